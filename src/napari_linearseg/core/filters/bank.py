@@ -1,0 +1,64 @@
+"""A bank of convolution filters."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..errors import require
+
+MAX_FILTERS = 512
+MAX_SIZE = 63
+
+
+@dataclass(frozen=True, eq=False)
+class Bank:
+    """Filters, and the objective (Eq. 3.2, per pixel) at each step that learned them.
+
+    `filters` is float32 (count, Z, Y, X), with odd sides, Y = X, and Z = 1 for 2D.
+    """
+
+    filters: np.ndarray
+    objective: tuple[float, ...] = ()
+
+    def __post_init__(self) -> None:
+        shape = self.filters.shape
+        require(
+            len(shape) == 4
+            and 0 < shape[0] <= MAX_FILTERS
+            and all(side % 2 and side <= MAX_SIZE for side in shape[1:])
+            and shape[2] == shape[3],
+            f"A bank cannot have the shape {shape}.",
+        )
+        require(
+            self.filters.dtype == np.float32 and np.isfinite(self.filters).all(),
+            "Filters must be finite float32 numbers.",
+        )
+
+    @property
+    def count(self) -> int:
+        return len(self.filters)
+
+    @property
+    def size(self) -> int:
+        return self.filters.shape[-1]
+
+    @property
+    def ndim(self) -> int:
+        return 2 if self.filters.shape[1] == 1 else 3
+
+    def mosaic(self, columns: int | None = None) -> np.ndarray:
+        """The filters row by row in one picture, each scaled to [-1, 1], with NaN between.
+
+        A cell is `size + 1` pixels wide and high. A 3D filter shows its middle plane.
+        """
+        columns = columns or math.ceil(math.sqrt(self.count))
+        rows, cell = math.ceil(self.count / columns), self.size + 1
+        planes = self.filters[:, self.filters.shape[1] // 2]
+        peaks = np.abs(self.filters).max(axis=(1, 2, 3))[:, None, None]
+        cells = np.full((rows * columns, cell, cell), np.nan, np.float32)
+        cells[: self.count, :-1, :-1] = planes / np.maximum(peaks, 1e-12)
+        picture = cells.reshape(rows, columns, cell, cell).swapaxes(1, 2)
+        return picture.reshape(rows * cell, columns * cell)[:-1, :-1]

@@ -1,0 +1,140 @@
+"""An image with its axes and pixel size, as it arrives from a file, a layer or a script."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from .errors import LinearsegError, require
+
+CHANNEL_AXES = "CS"
+UNKNOWN = "?"
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """Pixels and what is known about them.
+
+    Attributes
+    ----------
+    data
+        A NumPy, Dask or zarr array. It is only ever sliced, so a lazy one stays lazy.
+    axes
+        One letter for each axis of `data`: T (time), Z, Y, X, C (channels), S (the colour
+        samples of RGB or RGBA) or ? (unknown). Left empty, the last two axes are Y and X,
+        or Y, X and S where the last is 3 or 4 long.
+    spacing
+        The size of a pixel in `unit`, as (Y, X) or (Z, Y, X); None when it is not known.
+    name
+        What messages call the image.
+    """
+
+    data: Any
+    axes: str = ""
+    spacing: tuple[float, ...] | None = None
+    unit: str = "px"
+    name: str = "the image"
+
+    def __post_init__(self) -> None:
+        shape = tuple(self.data.shape)
+        require(len(shape) >= 2 and min(shape) > 0, f"{self.name} has shape {shape}: not an image.")
+        require(
+            np.dtype(self.data.dtype).kind in "buif",
+            f"{self.name} holds {self.data.dtype} values, not real numbers.",
+        )
+        axes = self.axes.upper() or _guess_axes(shape)
+        named = axes.replace(UNKNOWN, "").replace("S", "C")
+        require(
+            set("YX") <= set(named) <= set("TCZYX") and len(set(named)) == len(named),
+            f"The axes '{self.axes}' must name Y and X, and may name T, Z and C, each once.",
+        )
+        if len(axes) < len(shape) and len(axes) == sum(length > 1 for length in shape):
+            letters = iter(axes)
+            axes = "".join(next(letters) if length > 1 else UNKNOWN for length in shape)
+        require(
+            len(axes) == len(shape), f"The axes '{axes}' do not fit {self.name}, of shape {shape}."
+        )
+        object.__setattr__(self, "axes", axes)
+        if self.spacing is not None:
+            spacing = tuple(float(step) for step in self.spacing)
+            require(
+                len(spacing) in (2, 3) and all(0 < step < math.inf for step in spacing),
+                f"The pixel size of {self.name} must be 2 or 3 positive numbers, not {spacing}.",
+            )
+            object.__setattr__(self, "spacing", spacing)
+
+    def length(self, letters: str) -> int:
+        """The length of the axis named by one of `letters`; 1 if there is none."""
+        return math.prod(n for a, n in zip(self.axes, self.data.shape, strict=True) if a in letters)
+
+    @property
+    def grid_axes(self) -> str:
+        """The axes of this image's labels and results: all but the channels."""
+        return "".join(axis for axis in self.axes if axis not in CHANNEL_AXES)
+
+    @property
+    def grid_shape(self) -> tuple[int, ...]:
+        lengths = zip(self.axes, self.data.shape, strict=True)
+        return tuple(length for axis, length in lengths if axis not in CHANNEL_AXES)
+
+    @property
+    def channel_count(self) -> int:
+        """Channels that carry a picture: alpha does not, and grey stored as RGB has one."""
+        if "S" not in self.axes:
+            return self.length("C")
+        if self.length("S") <= 2:
+            return 1
+        # The middle of a lazy image stands for all of it.
+        reach = max(self.data.shape) if isinstance(self.data, np.ndarray) else 256
+        middle = tuple(
+            slice(0, 3) if axis == "S" else slice(max(0, n // 2 - reach), n // 2 + reach)
+            for axis, n in zip(self.axes, self.data.shape, strict=True)
+        )
+        red, green, blue = np.moveaxis(np.asarray(self.data[middle]), self.axes.index("S"), 0)
+        is_grey = all(np.array_equal(red, other, equal_nan=True) for other in (green, blue))
+        return 1 if is_grey else 3
+
+    def settled(self, like: str = "") -> Image:
+        """This image with every axis longer than 1 named, from `like` where it has no name."""
+        long_axes = [i for i, length in enumerate(self.data.shape) if length > 1]
+        unknown = [i for i in long_axes if self.axes[i] == UNKNOWN]
+        if not unknown:
+            return self
+        known = self.axes.replace("S", "C")
+        spare = [axis for axis in like.replace("S", "C") if axis not in known]
+        if len(spare) != len(unknown):
+            raise LinearsegError(
+                f"{self.name} has shape {tuple(self.data.shape)} and does not say which axes are "
+                "channels, slices or time. Name them with --axes (or `axes`), such as ZYX or CYX."
+            )
+        names = dict(zip(unknown, spare, strict=True))
+        return replace(self, axes="".join(names.get(i, a) for i, a in enumerate(self.axes)))
+
+    def on_grid(self, array: Any, what: str) -> Any:
+        """`array` (labels or a mask) in `grid_shape`; axes of length 1 may differ."""
+        if tuple(array.shape) == self.grid_shape:
+            return array
+        require(
+            [n for n in array.shape if n > 1] == [n for n in self.grid_shape if n > 1],
+            f"The shape of the {what}, {tuple(array.shape)}, is not that of {self.name}, "
+            f"{self.grid_shape}.",
+        )
+        return np.asarray(array).reshape(self.grid_shape)
+
+
+def as_image(source: Any) -> Image:
+    if isinstance(source, Image):
+        return source
+    return Image(source if hasattr(source, "shape") else np.asarray(source))
+
+
+def _guess_axes(shape: tuple[int, ...]) -> str:
+    long_axes = [i for i, length in enumerate(shape) if length > 1]
+    if len(long_axes) < 2:
+        return UNKNOWN * (len(shape) - 2) + "YX"
+    last = "YXS" if len(long_axes) > 2 and shape[long_axes[-1]] in (3, 4) else "YX"
+    names = dict(zip(reversed(long_axes), reversed(last), strict=False))
+    return "".join(names.get(i, UNKNOWN) for i in range(len(shape)))

@@ -1,0 +1,101 @@
+"""A trained model, and the one path from an image to its probability map."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .errors import require
+from .evaluation import binarise, check_threshold
+from .filters.bank import Bank
+from .image import as_image
+from .preprocessing import FILL_HALO, FILL_STRIDE, Statistics
+from .progress import Progress, Report, silent
+from .stage import Stage, logistic, run_stages
+from .tiling import tiles
+from .volume import Layout, Volume, Window, volumes
+
+TILE_PIXELS = 3072**2
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Everything needed to segment an image; `preset` only records where it came from."""
+
+    stages: tuple[Stage, ...]
+    layout: Layout
+    threshold: float
+    bank: Bank | None = None
+    preset: str = ""
+
+    def __post_init__(self) -> None:
+        check_threshold(self.threshold)
+        require(self.stages, "A model needs at least one stage.")
+        for index, stage in enumerate(self.stages):
+            stage.check(len(self.layout.channels) + (index > 0))
+
+    @property
+    def halo(self) -> tuple[int, ...]:
+        """How far, along Z, Y and X, a pixel can affect the result."""
+        fill = FILL_HALO if self.layout.ndim == 3 else (0, *FILL_HALO[1:])
+        return tuple(np.sum([fill, *(s.extractor.halo for s in self.stages)], axis=0).tolist())
+
+    @property
+    def stride(self) -> tuple[int, ...]:
+        """The result shifts with the image for shifts that are multiples of this."""
+        strides = [FILL_STRIDE, *(stage.extractor.stride for stage in self.stages)]
+        return tuple(np.max(strides, axis=0).tolist())
+
+    def probability(
+        self,
+        image: Any,
+        *,
+        mask: Any = None,
+        channel: int | None = None,
+        progress: Report = silent,
+    ) -> np.ndarray:
+        """The probability of structure, as float32 in the image's shape without its channels.
+
+        It is 0 outside `mask`, where the image is NaN, and in a constant image.
+        """
+        parts = volumes(as_image(image), self.layout, mask, channel)
+        result = np.zeros(parts[0].image.grid_shape, np.float32)
+        windows = tiles(parts[0].shape, self.halo, self.stride, TILE_PIXELS)
+        total = 100 * len(parts) * len(windows)
+        for index, volume in enumerate(parts):
+            statistics = Statistics.of(volume)
+            for number, window in enumerate(windows, index * len(windows)):
+
+                def report(step: Progress, start: int = 100 * number) -> None:
+                    progress(Progress(step.task, start + 100 * step.done // step.total, total))
+
+                volume.put(result, window, self.window(volume, statistics, window, report))
+        progress(Progress("Segmenting", total, total))
+        return result
+
+    def segment(
+        self,
+        image: Any,
+        *,
+        mask: Any = None,
+        channel: int | None = None,
+        progress: Report = silent,
+    ) -> np.ndarray:
+        """True where the probability reaches the model's threshold."""
+        probability = self.probability(image, mask=mask, channel=channel, progress=progress)
+        return binarise(probability, self.threshold)
+
+    def window(
+        self, volume: Volume, statistics: Statistics, window: Window, progress: Report = silent
+    ) -> np.ndarray:
+        """The probability in one (Z, Y, X) window, equal to that part of the whole result."""
+        from .tiling import surround
+
+        outer, inner = surround(window, volume.shape, self.halo, self.stride)
+        pixels, valid = statistics.normalise(*volume.read(outer))
+        if statistics.is_constant or not valid[inner].any():
+            return np.zeros(valid[inner].shape, np.float32)
+        scores = run_stages(self.stages, pixels, valid, inner, progress)
+        return logistic(scores[inner]) * valid[inner]

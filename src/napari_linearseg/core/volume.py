@@ -1,0 +1,154 @@
+"""From an `Image` with any axes to the (C, Z, Y, X) volumes that a model works on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from .errors import require
+from .image import CHANNEL_AXES, UNKNOWN, Image
+from .labels import mask_from
+
+Window = tuple[slice, ...]
+WHOLE: Window = (slice(None),) * 3
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a model remembers of its training images, so that segmenting needs no options.
+
+    `axes` leaves out axes of length 1. `channels` are the indices that the model reads.
+    """
+
+    axes: str
+    channels: tuple[int, ...]
+    spacing: tuple[float, ...] | None = None
+    unit: str = "px"
+
+    def __post_init__(self) -> None:
+        require(set("YX") <= set(self.axes) <= set("TCSZYX"), f"Unknown axes '{self.axes}'.")
+        require(self.channels and min(self.channels) >= 0, "Channels count from 0.")
+        require(
+            self.spacing is None
+            or (len(self.spacing) in (2, 3) and all(0 < s < np.inf for s in self.spacing)),
+            "A pixel size is 2 or 3 positive numbers.",
+        )
+
+    @classmethod
+    def of(cls, image: Image, channel: int | None = None) -> Layout:
+        image = image.settled()
+        lengths = zip(image.axes, image.data.shape, strict=True)
+        axes = "".join(axis for axis, length in lengths if length > 1 or axis in "YX")
+        channels = tuple(range(image.channel_count)) if channel is None else (channel,)
+        return cls(axes, channels, image.spacing, image.unit)
+
+    @property
+    def ndim(self) -> int:
+        return 3 if "Z" in self.axes else 2
+
+    def settle(self, image: Image) -> Image:
+        """`image` with its unknown axes named after the training images'."""
+        return image.settled(self.axes)
+
+    def channels_in(self, image: Image, channel: int | None = None) -> tuple[int, ...]:
+        """The channels of `image` to read; `channel` overrides the remembered one."""
+        count = image.channel_count
+        if channel is not None:
+            require(
+                len(self.channels) == 1,
+                f"The model reads {len(self.channels)} channels, so one cannot be chosen.",
+            )
+        wanted = self.channels if channel is None else (channel,)
+        is_colour = "S" in self.axes or "S" in image.axes
+        if count == 1 and max(wanted) < 3 and is_colour:
+            return (0,) * len(wanted)  # grey is the same in red, green and blue
+        has_channels = any(axis in self.axes for axis in CHANNEL_AXES)
+        if count == 1 and channel is None and len(wanted) == 1 and has_channels:
+            return (0,)  # the channel was split off into a file of its own
+        require(
+            count == 1 or channel is not None or has_channels or wanted != (0,),
+            f"{image.name} has {count} channels, and the model was trained on images with one. "
+            "Choose one with --channel (or `channel`).",
+        )
+        require(
+            min(wanted) >= 0 and max(wanted) < count,
+            f"{image.name} has {count} channel{'s' * (count > 1)}, counted from 0, so it has no "
+            f"channel {max(wanted) if min(wanted) >= 0 else min(wanted)}.",
+        )
+        return wanted
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """One plane or stack of an image, read window by window.
+
+    `position` gives the index along each axis that is not part of the volume.
+    """
+
+    image: Image
+    channels: tuple[int, ...]
+    position: dict[str, int]
+    mask: Any = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(1 if a in self.position else self.image.length(a) for a in "ZYX")
+
+    def read(self, window: Window = WHOLE) -> tuple[np.ndarray, np.ndarray]:
+        """Pixels as stored, (C, Z, Y, X), and where they are finite and inside the mask."""
+        block = self._take(self.image.data, self.image.axes.replace("S", "C"), window, "CZYX")
+        pixels = block[list(self.channels)]
+        valid = np.ones(pixels.shape[1:], bool)
+        if self.mask is not None:
+            valid &= self.take(self.mask, window)
+        if pixels.dtype.kind == "f":
+            valid &= np.isfinite(pixels).all(axis=0)
+        return pixels, valid
+
+    def take(self, grid: Any, window: Window = WHOLE) -> np.ndarray:
+        """The (Z, Y, X) part of an array in the image's `grid_shape`."""
+        return self._take(grid, self.image.grid_axes, window, "ZYX")
+
+    def put(self, grid: Any, window: Window, block: np.ndarray) -> None:
+        """The reverse of `take`."""
+        index, kept = self._index(self.image.grid_axes, window)
+        block = block if "Z" in kept else block[0]
+        grid[index] = block.transpose([[a for a in "ZYX" if a in kept].index(a) for a in kept])
+
+    def _index(self, axes: str, window: Window) -> tuple[tuple[int | slice, ...], str]:
+        parts = {"C": slice(None), **dict(zip("ZYX", window, strict=True)), **self.position}
+        kept = "".join(axis for axis in axes if isinstance(parts[axis], slice))
+        return tuple(parts[axis] for axis in axes), kept  # type: ignore[return-value]
+
+    def _take(self, array: Any, axes: str, window: Window, order: str) -> np.ndarray:
+        index, kept = self._index(axes, window)
+        block = np.asarray(array[index]).transpose([kept.index(a) for a in order if a in kept])
+        return np.expand_dims(block, [i for i, axis in enumerate(order) if axis not in kept])
+
+
+def volumes(
+    image: Image, layout: Layout, mask: Any = None, channel: int | None = None
+) -> list[Volume]:
+    """Split `image` by time point, and by plane too if `layout` is 2D.
+
+    A mask of one plane serves every plane.
+    """
+    image = layout.settle(image)
+    channels = layout.channels_in(image, channel)
+    require(
+        layout.ndim == 2 or image.length("Z") > 1,
+        f"The model was trained on stacks, and {image.name} is a single plane.",
+    )
+    if mask is not None:
+        plane = tuple(image.length(axis) if axis in "YX" else 1 for axis in image.grid_axes)
+        if [n for n in mask.shape if n > 1] == [n for n in plane if n > 1]:
+            mask = np.broadcast_to(mask_from(mask).reshape(plane), image.grid_shape)
+        else:
+            mask = mask_from(image.on_grid(mask, "mask"))
+    split = "T" if layout.ndim == 3 else "TZ"
+    return [
+        Volume(image, channels, {UNKNOWN: 0, **dict(zip(split, index, strict=True))}, mask)
+        for index in np.ndindex(*(image.length(axis) for axis in split))
+    ]
