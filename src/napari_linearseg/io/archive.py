@@ -1,0 +1,130 @@
+"""The container of models and banks: a zip of one versioned JSON record and .npy arrays."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import zipfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from ..core.errors import LinearsegError
+from .atomic import atomic_path
+
+VERSION = 1
+MANIFEST = "manifest.json"
+FORMAT = "napari-linearseg"
+MAX_UNPACKED_BYTES = 512 * 2**20
+MAX_MANIFEST_BYTES = 16 * 2**20
+
+T = TypeVar("T")
+
+
+class NewerFile(Exception):
+    """The file uses something that this version lacks; the message names it."""
+
+
+class _Refusal(Exception):
+    """The end of a sentence that starts with the file's name."""
+
+
+class _Header(BaseModel):
+    version: int
+
+
+def write_archive(path: Path, holds: str, content: Any) -> None:
+    """Write a tree of dataclasses, tuples, arrays and plain values; equal trees, equal bytes."""
+    arrays: dict[str, np.ndarray] = {}
+    manifest = {"format": FORMAT, "version": VERSION, "holds": holds}
+    manifest[holds] = _plain(content, holds, arrays)
+    with atomic_path(path) as partial, zipfile.ZipFile(partial, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1))
+        for name, array in arrays.items():
+            with archive.open(zipfile.ZipInfo(name), "w") as stream:
+                np.save(stream, array, allow_pickle=False)
+
+
+def read_archive(path: Path, holds: str, build: Callable[[Any], T]) -> T:
+    """`build` of the file's record, in which arrays stand in place of their names."""
+    try:
+        stream = path.open("rb")
+    except OSError as error:
+        raise LinearsegError(f"Cannot read {path}: {error.strerror}.") from error
+    with stream:
+        if stream.read(2) != b"PK":
+            raise LinearsegError(f"{path} is not a linearseg {holds} file.")
+        try:
+            with zipfile.ZipFile(stream) as archive:
+                return build(_record(archive, holds))
+        except _Refusal as refusal:
+            raise LinearsegError(f"{path} {refusal}.") from None
+        except NewerFile as lack:
+            raise LinearsegError(
+                f"{path} was saved by a newer napari-linearseg: it uses {lack}. Upgrade to open it."
+            ) from None
+        except Exception as error:  # Zip, JSON and NumPy each have their own for damage.
+            raise LinearsegError(f"{path} is damaged: {_cause(error)}.") from error
+
+
+def _record(archive: zipfile.ZipFile, holds: str) -> Any:
+    foreign = _Refusal(f"is not a linearseg {holds} file")
+    if MANIFEST not in archive.namelist():
+        raise foreign
+    unpacked = sum(member.file_size for member in archive.infolist())
+    if unpacked > MAX_UNPACKED_BYTES or archive.getinfo(MANIFEST).file_size > MAX_MANIFEST_BYTES:
+        raise _Refusal(f"unpacks to {unpacked // 2**20} MiB, too much for a {holds}")
+    with archive.open(MANIFEST) as stream:
+        text = stream.read(MAX_MANIFEST_BYTES)
+    manifest = json.loads(text)
+    if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
+        raise foreign
+    if _Header.model_validate(manifest).version > VERSION:
+        raise NewerFile(f"format version {manifest['version']}")
+    if manifest["holds"] != holds:
+        raise _Refusal(f"holds a {manifest['holds']}, not a {holds}")
+    arrays = {name: _array(archive, name) for name in archive.namelist() if name.endswith(".npy")}
+
+    def with_arrays(record: dict[str, Any]) -> Any:
+        return arrays[record["array"]] if record.keys() == {"array"} else record
+
+    return json.loads(text, object_hook=with_arrays)[holds]
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:
+    with archive.open(name) as stream:
+        array = np.lib.format.read_array(stream, allow_pickle=False)
+        # Reaching the end is what checks the CRC.
+        if stream.read(1) or array.dtype.kind not in "buif":
+            raise ValueError(f"{name} is not an array of numbers")
+    return array.astype(array.dtype.newbyteorder("="), copy=False)
+
+
+def _plain(value: Any, name: str, arrays: dict[str, np.ndarray]) -> Any:
+    if isinstance(value, np.ndarray):
+        arrays[f"{name}.npy"] = value
+        return {"array": f"{name}.npy"}
+    if isinstance(value, tuple | list):
+        return [_plain(item, f"{name}/{index}", arrays) for index, item in enumerate(value)]
+    if dataclasses.is_dataclass(value):
+        record = {"kind": value.kind} if hasattr(value, "kind") else {}
+        for field in dataclasses.fields(value):
+            if field.init:
+                item = getattr(value, field.name)
+                record[field.name] = _plain(item, f"{name}/{field.name}", arrays)
+        return record
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+    if isinstance(error, KeyError):
+        return f"{error} is missing"
+    if isinstance(error, zipfile.BadZipFile | EOFError):
+        return "it is cut short or its bytes have changed"
+    return str(error).rstrip(".")

@@ -1,0 +1,133 @@
+"""Sample data that needs no download."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+
+import numpy as np
+from scipy import ndimage
+from skimage import data, draw
+
+from .core.image import Image
+from .core.labels import BACKGROUND, STRUCTURE, Example
+
+RETINA_CHANNEL = 1  # green, where vessels have most contrast
+
+Stroke = tuple[tuple[int, int], ...]
+
+# Model-labelled strokes, as (Y, X) corners on the half-size photograph.
+# fmt: off
+WIDE_VESSELS: tuple[Stroke, ...] = (
+    ((166, 278), (168, 321), (172, 339), (174, 345), (182, 358), (193, 370), (205, 388)),
+    ((217, 481), (214, 504), (208, 519), (198, 535)),
+    ((572, 178), (583, 200), (597, 220), (602, 236), (603, 259), (607, 277)),
+    ((78, 375), (78, 417), (82, 433), (88, 450)),
+    ((385, 89), (409, 96), (416, 98), (424, 103)),
+)
+THIN_VESSELS: tuple[Stroke, ...] = (
+    ((433, 421), (432, 449), (433, 480), (436, 500), (435, 517)),
+    ((69, 177), (85, 179), (100, 193), (118, 191)),
+    ((247, 257), (223, 283), (216, 299), (215, 318), (220, 329), (226, 335)),
+    ((481, 455), (498, 454), (507, 447), (528, 436), (546, 430), (564, 422)),
+    ((163, 73), (212, 74), (239, 78)),
+    ((297, 594), (322, 607), (334, 618), (347, 633)),
+    ((475, 198), (481, 208), (483, 265), (483, 288), (479, 300)),
+    ((265, 260), (269, 262), (284, 262), (292, 265), (305, 264), (310, 267)),
+    ((495, 473), (492, 502), (486, 520), (487, 530)),
+    ((239, 42), (252, 46), (261, 51), (272, 58)),
+    ((433, 310), (413, 310), (407, 311), (402, 315)),
+    ((106, 464), (117, 458), (140, 464)),
+)
+BESIDE_VESSELS: tuple[Stroke, ...] = (
+    ((159, 278), (161, 321), (165, 339), (167, 346)),
+    ((173, 280), (175, 320), (179, 337), (188, 353)),
+    ((210, 481), (207, 502), (202, 515)),
+    ((224, 481), (221, 505), (215, 521)),
+    ((577, 204), (590, 223), (595, 238), (596, 259)),
+    ((609, 238), (610, 259), (613, 275)),
+    ((71, 378), (71, 417), (75, 434)),
+    ((438, 425), (437, 449), (438, 470)),
+    ((428, 425), (427, 449), (428, 468)),
+    ((163, 78), (212, 79), (235, 82)),
+    ((163, 68), (212, 69), (235, 72)),
+    ((248, 264), (228, 286), (222, 300), (221, 316)),
+    ((488, 210), (490, 262)),
+    ((491, 476), (488, 500)),
+    ((304, 592), (324, 603), (337, 615)),
+    ((270, 266), (284, 266), (292, 269), (303, 268)),
+)
+OPEN_BACKGROUND: tuple[Stroke, ...] = (
+    ((345, 305), (352, 355), (350, 410)),  # the fovea
+    ((312, 120), (335, 126), (342, 140)),  # the optic disc
+    ((350, 150), (356, 175), (345, 225)),
+    ((345, 450), (375, 520), (370, 560)),
+    ((535, 260), (560, 300), (565, 370)),
+    ((25, 290), (55, 265)),
+    ((300, 696), (400, 694)),
+    ((560, 95), (600, 125)),
+    ((120, 265), (125, 320)),
+)
+# fmt: on
+
+
+def retina() -> Example:
+    """scikit-image's fundus photograph (Mikael Häggström, CC0) at half size, with scribbles."""
+    photograph = data.retina()[:-1, :-1].reshape(705, 2, 705, 2, 3).mean(axis=(1, 3))
+    field = ndimage.binary_erosion(ndimage.binary_fill_holes(photograph[..., 0] > 60), iterations=3)
+    scribbles = np.zeros(field.shape, np.uint8)
+    for strokes, value, radius in (
+        (OPEN_BACKGROUND, BACKGROUND, 2),
+        (BESIDE_VESSELS, BACKGROUND, 1),
+        (WIDE_VESSELS, STRUCTURE, 1),
+        (THIN_VESSELS, STRUCTURE, 0),
+    ):
+        scribbles[_painted(strokes, field.shape, radius) & field] = value
+    image = Image(photograph.round().astype(np.uint8), "YXS", name="retina")
+    return Example(image, scribbles=scribbles, mask=field)
+
+
+def branching_lines(seed: int = 0, shape: tuple[int, int] = (384, 384)) -> Example:
+    """Bright trees that thin and fade as they branch, among blobs and noise, with exact truth."""
+    random = np.random.default_rng(seed)
+    truth = np.zeros(shape, bool)
+    brightness = np.zeros(shape)
+    middle = np.array(shape) / 2
+    for side in random.uniform(0, 2 * np.pi) + np.arange(3) * 2 * np.pi / 3:
+        root = middle + (middle - 1) * (np.sin(side), np.cos(side))
+        for y, x, radius in _tree(random, root, side + np.pi, 3.8, min(shape) / 4):
+            disc = draw.disk((y, x), radius, shape=shape)
+            truth[disc] = True
+            brightness[disc] = np.maximum(brightness[disc], 0.25 + 0.1 * radius)
+    for centre in random.uniform(0, shape, (truth.size // 6000, 2)):
+        disc = draw.disk(tuple(centre), random.uniform(3, 8), shape=shape)
+        brightness[disc] = np.maximum(brightness[disc], random.uniform(0.2, 0.5))
+    haze = ndimage.gaussian_filter(random.normal(size=shape), 24)
+    picture = ndimage.gaussian_filter(brightness, 0.8) + 0.07 * haze / haze.std()
+    picture += random.normal(0, 0.1, shape)
+    pixels = np.clip(70 + 170 * picture, 0, 255).astype(np.uint8)
+    return Example(Image(pixels, "YX", name="branching lines"), truth=truth.astype(np.uint8))
+
+
+def _painted(strokes: tuple[Stroke, ...], shape: tuple[int, ...], radius: int) -> np.ndarray:
+    painted = np.zeros(shape, bool)
+    for stroke in strokes:
+        for start, end in pairwise(stroke):
+            painted[draw.line(*start, *end)] = True
+    return ndimage.binary_dilation(painted, iterations=radius) if radius else painted
+
+
+def _tree(
+    random: np.random.Generator, start: np.ndarray, heading: float, radius: float, length: float
+) -> list[tuple[float, float, float]]:
+    """The discs (y, x, radius) along a winding branch and all that grows from it."""
+    steps = max(2, int(length * random.uniform(0.7, 1.2)))
+    headings = heading + np.cumsum(random.normal(0, 0.06, steps))
+    path = start + np.cumsum(np.column_stack([np.sin(headings), np.cos(headings)]), axis=0)
+    discs = [(y, x, radius) for y, x in path]
+    if radius > 1.3:
+        for turn in (-1, 1):
+            onward = headings[-1] + turn * random.uniform(0.3, 0.9)
+            discs += _tree(
+                random, path[-1], onward, radius * random.uniform(0.6, 0.75), length * 0.8
+            )
+    return discs
