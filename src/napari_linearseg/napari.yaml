@@ -1,0 +1,34 @@
+name: napari-linearseg
+display_name: Linear structure segmentation
+visibility: public
+categories: [Segmentation, Annotation, Image Processing]
+contributions:
+  commands:
+    - id: napari-linearseg.segment_lines
+      title: Segment lines
+      python_name: napari_linearseg.plugin.segment_dock:SegmentDock
+    - id: napari-linearseg.batch_segment
+      title: Batch segment
+      python_name: napari_linearseg.plugin.batch_dock:BatchDock
+    - id: napari-linearseg.retina
+      title: Open a retina photograph with scribbles
+      python_name: napari_linearseg.plugin.sample_data:retina
+    - id: napari-linearseg.branching_lines
+      title: Open branching lines with their truth
+      python_name: napari_linearseg.plugin.sample_data:branching_lines
+  widgets:
+    - command: napari-linearseg.segment_lines
+      display_name: Segment lines
+    - command: napari-linearseg.batch_segment
+      display_name: Batch segment
+  sample_data:
+    - command: napari-linearseg.retina
+      key: retina
+      display_name: Retina with scribbles
+    - command: napari-linearseg.branching_lines
+      key: branching_lines
+      display_name: Branching lines with truth
+  menus:
+    napari/layers/segment:
+      - command: napari-linearseg.segment_lines
+      - command: napari-linearseg.batch_segment

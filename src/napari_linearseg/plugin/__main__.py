@@ -1,0 +1,14 @@
+"""`python -m napari_linearseg.plugin` opens napari with the dock and a sample."""
+
+import napari
+
+
+def main() -> None:
+    viewer = napari.Viewer()
+    viewer.window.add_plugin_dock_widget("napari-linearseg", "Segment lines")
+    viewer.open_sample("napari-linearseg", "retina")
+    napari.run()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,111 @@
+"""What every dock has: a line of guidance, a progress bar with Cancel, and the last message."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from qtpy.QtCore import QEvent
+from qtpy.QtWidgets import QProgressBar, QPushButton, QVBoxLayout, QWidget
+
+from ..core.progress import Progress
+from .runner import Job
+from .session import Session
+from .widgets.controls import button, row, text_label
+
+if TYPE_CHECKING:
+    from napari.components import ViewerModel
+
+MakeJob = Callable[[Session], Job[Any]]
+
+
+class Dock(QWidget):
+    """A subclass fills `body`, extends `refresh`, and calls it at the end of its constructor."""
+
+    def __init__(self, viewer: ViewerModel, next_step: Callable[[Session], str]) -> None:
+        super().__init__()
+        self.session = Session.of(viewer)
+        self._next_step = next_step
+        self._actions: list[tuple[QPushButton, str, Callable[[Session], str]]] = []
+        self._token = token = object()
+
+        self.guidance = text_label()
+        self.guidance.setStyleSheet("font-weight: bold")
+        self.guidance.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 4)
+        self.body = QVBoxLayout()
+        self.progress = QProgressBar()
+        self.progress.setTextVisible(False)
+        self.cancel = button("Cancel", self._cancel, "Stop the work. Earlier results are kept.")
+        self.status = text_label()
+        self.status.setMinimumHeight(self.fontMetrics().lineSpacing() + 2)
+
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(6, 4, 6, 4)
+        layout.addWidget(self.guidance)
+        layout.addLayout(self.body, 1)
+        layout.addLayout(row(self.progress, self.cancel, stretch=0))
+        layout.addWidget(self.status)
+
+        runner = self.session.runner
+        self.session.changed.connect(self.refresh)
+        runner.started.connect(self._show_start)
+        runner.progressed.connect(self._show_progress)
+
+        def stop_own_job() -> None:
+            if runner.owner is token:
+                runner.cancel("Stopped, because the dock was closed.")
+
+        # A closure, because no method can be called by the time that `destroyed` fires.
+        self._stop_own_job = stop_own_job
+        self.destroyed.connect(stop_own_job)
+
+    def run(self, make_job: MakeJob) -> None:
+        self.session.run(make_job, self._token)
+
+    def action(
+        self, text: str, make_job: MakeJob, obstacle: Callable[[Session], str], tip: str
+    ) -> QPushButton:
+        """A button that starts a job. While there is an `obstacle`, it is off and says why."""
+        action = button(text, lambda: self.run(make_job), tip)
+        self._actions.append((action, tip, obstacle))
+        return action
+
+    def refresh(self) -> None:
+        session, busy = self.session, self.session.runner.busy
+        for action, tip, obstacle in self._actions:
+            reason = obstacle(session)
+            action.setEnabled(not busy and not reason)
+            action.setToolTip(reason or tip)
+        self.cancel.setEnabled(busy)
+        self.guidance.setText(
+            "Working. You can go on using the viewer." if busy else self._next_step(session)
+        )
+        if not busy:
+            self.progress.setRange(0, 1)
+            self.progress.reset()
+            self._show_status(session.message, session.is_problem)
+
+    def event(self, event: QEvent | None) -> bool:
+        # napari closes a dock by taking its widget's parent away.
+        if event is not None and event.type() == QEvent.Type.ParentChange and not self.parent():
+            self._stop_own_job()
+        return super().event(event)
+
+    def _cancel(self) -> None:
+        self.session.runner.cancel()
+        self._show_status("Stopping…")
+
+    def _show_start(self) -> None:
+        if (job := self.session.runner.job) is not None:
+            self._show_progress(Progress(job.task, 0, 0))
+
+    def _show_progress(self, progress: Progress) -> None:
+        self.progress.setRange(0, progress.total)
+        self.progress.setValue(progress.done)
+        self._show_status(f"{progress.task}…")
+
+    def _show_status(self, text: str, is_problem: bool = False) -> None:
+        style = "border-left: 3px solid orange; padding-left: 4px" if is_problem else ""
+        if style != self.status.styleSheet():
+            self.status.setStyleSheet(style)
+        self.status.setText(text)

@@ -1,0 +1,101 @@
+"""One row of the training list: an image layer, its labels and its field of view."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+import numpy as np
+from napari.layers import Layer
+
+from ..core.errors import require
+from ..core.labels import Example, looks_like_scribbles
+from .layers import (
+    PURPOSE,
+    drawing_from,
+    glance,
+    image_of,
+    is_rgb,
+    is_unplaced,
+    lies_over,
+    pixels_of,
+)
+
+
+class Kind(StrEnum):
+    TRUTH = "truth"
+    SCRIBBLES = "scribbles"
+
+
+class Role(StrEnum):
+    TRAIN = "train"
+    HELD_OUT = "held out"
+
+
+@dataclass(eq=False)
+class Entry:
+    """`kind` is None while it is read from the label values.
+
+    `chosen` names the slots ("labels", "mask") that the user set, which pairing leaves alone.
+    """
+
+    image: Layer
+    labels: Layer | None = None
+    kind: Kind | None = None
+    mask: Layer | None = None
+    role: Role = Role.TRAIN
+    chosen: set[str] = field(default_factory=set)
+
+    @property
+    def layers(self) -> list[Layer]:
+        return [layer for layer in (self.image, self.labels, self.mask) if layer is not None]
+
+    def likely_kind(self) -> Kind | None:
+        """The kind to show, from a sample of the labels. `reader` looks at all of them."""
+        if self.labels is None:
+            return None
+        sample = glance(self.labels)
+        return self._stated_kind() or (None if sample is None else _kind_of(sample))
+
+    def reader(self, like: str = "", *, with_labels: bool = True) -> Callable[[], Example]:
+        """Notes the layers' state now; the function returned reads the pixels on any thread."""
+        image, stated = image_of(self.image, like), self._stated_kind()
+        labels = self.labels if with_labels else None
+        read_labels, read_mask = self._drawing_reader(labels), self._drawing_reader(self.mask)
+        # Strokes were aimed at what was on screen; a file without a pixel size was not.
+        is_astray = labels is not None and not labels.source.path
+        is_astray = is_astray and labels is not None and not lies_over(labels, self.image)
+        astray = self._astray(labels) if is_astray and labels is not None else ""
+
+        def read() -> Example:
+            values, mask = read_labels(), read_mask()
+            if values is None:
+                return Example(image, mask=mask)
+            if (stated or _kind_of(values)) is Kind.TRUTH:
+                return Example(image, truth=values, mask=mask)
+            require(not astray, astray)
+            return Example(image, scribbles=values, mask=mask)
+
+        return read
+
+    def _stated_kind(self) -> Kind | None:
+        purpose = None if self.labels is None else self.labels.metadata.get(PURPOSE)
+        return self.kind or (Kind(purpose) if purpose in tuple(Kind) else None)
+
+    def _drawing_reader(self, layer: Layer | None) -> Callable[[], np.ndarray | None]:
+        if layer is None:
+            return lambda: None
+        require(is_unplaced(layer) or lies_over(layer, self.image), self._astray(layer))
+        data, rgb = pixels_of(layer), is_rgb(layer)
+        return lambda: drawing_from(data, rgb)
+
+    def _astray(self, layer: Layer) -> str:
+        return (
+            f"'{layer.name}' has another scale or position than '{self.image.name}', so its "
+            "pixels are not where they appear. Give both layers the same, or click New scribbles."
+        )
+
+
+def _kind_of(values: np.ndarray) -> Kind:
+    return Kind.SCRIBBLES if looks_like_scribbles(values) or not values.any() else Kind.TRUTH

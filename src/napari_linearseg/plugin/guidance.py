@@ -1,0 +1,63 @@
+"""Which steps can run, and what a newcomer should do next."""
+
+from __future__ import annotations
+
+from .layers import glance
+from .session import Session
+
+NO_IMAGE = "Open an image: click Open images, or try File > Open Sample."
+NO_LABELS = "Click New scribbles and paint some examples, or open labels from a file."
+NO_MODEL = "Train a model first, or open one."
+
+# Each `before_…` says what has to be done before its step can run, or "" if nothing has.
+
+
+def before_learning(session: Session) -> str:
+    if not session.data.entries:
+        return NO_IMAGE
+    return "" if session.data.training else "Every image is held out. Set one to be trained on."
+
+
+def before_training(session: Session) -> str:
+    has_labels = any(entry.labels is not None for entry in session.data.training)
+    return before_learning(session) or ("" if has_labels else NO_LABELS)
+
+
+def before_segmenting(session: Session) -> str:
+    if not session.data.entries:
+        return NO_IMAGE
+    return NO_MODEL if session.model is None else ""
+
+
+def before_evaluating(session: Session) -> str:
+    return before_segmenting(session) or ("" if session.data.labelled else NO_LABELS)
+
+
+def next_step(session: Session) -> str:
+    current = session.data.current
+    if current is None:
+        return NO_IMAGE
+    if session.model is None:
+        return before_training(session) or _before_the_first_model(session)
+    if current.image not in session.results:
+        return f"Click Segment to find the lines in {current.image.name}."
+    if session.data.labelled and not session.curves():
+        return "Adjust the threshold, or click Evaluate to compare the result with the labels."
+    return "Paint where the result is wrong and train again, or save the model in step 3."
+
+
+def next_batch_step(session: Session) -> str:
+    if not session.data.entries:
+        return "Open the images to segment."
+    if session.model is None:
+        return "Open a model, or train one in the Segment lines dock."
+    return "Click Segment open layers."
+
+
+def _before_the_first_model(session: Session) -> str:
+    samples = [glance(entry.labels) for entry in session.data.training if entry.labels is not None]
+    if all(sample is not None and not sample.any() for sample in samples):
+        return "Paint a few lines as Structure and the space around them as Background, then Train."
+    if session.usable_bank is None:
+        return "Click Train. It learns filters from your images first."
+    return "Click Train to tell lines from background with these filters."

@@ -1,0 +1,205 @@
+"""The work behind the main buttons.
+
+Each function notes what it needs of the session on the GUI thread, and returns a `Job`.
+"""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from ..core.errors import Cancelled, LinearsegError, require
+from ..core.evaluation import Curve, scored_labels
+from ..core.labels import Example
+from ..core.progress import Progress, Report
+from ..core.volume import Layout
+from .entries import Entry
+from .results import Result
+from .runner import Job, explain
+from .session import Session
+
+if TYPE_CHECKING:
+    from ..core.filters.bank import Bank
+    from ..core.model import Model
+
+Cut = tuple[Result, dict[str, Any]]
+
+
+def learn(session: Session) -> Job[Bank]:
+    entries, preset, channel = session.data.training, session.preset, session.channel
+    readers, origin = [entry.reader() for entry in entries], session.bank_origin()
+
+    def work(report: Report) -> Iterator[Bank]:
+        from ..core.training import learn_bank
+
+        examples = _alike([read() for read in readers])
+        yield learn_bank(examples, preset, channel=_in(examples[0], channel), progress=report)
+
+    def receive(bank: Bank) -> None:
+        session.set_bank(bank, origin)
+        session.say(f"Learned {bank.count} filters.")
+
+    return Job("Learning filters", work, receive, _layers(entries))
+
+
+def train(session: Session) -> Job[Model]:
+    entries, preset, channel = session.data.training, session.preset, session.channel
+    readers, origin = [entry.reader() for entry in entries], session.bank_origin()
+    bank = session.usable_bank
+    labelled = frozenset(entry.image.unique_id for entry in entries if entry.labels is not None)
+
+    def work(report: Report) -> Iterator[Model]:
+        from ..core.training import train_model
+
+        examples = _alike([read() for read in readers])
+        yield train_model(
+            examples, preset, bank=bank, channel=_in(examples[0], channel), progress=report
+        )
+
+    def receive(model: Model) -> None:
+        if bank is None:
+            session.set_bank(model.bank, origin)
+        session.set_model(model, labelled)
+        session.say(f"Trained on {_images(len(labelled))}.")
+
+    return Job("Training", work, receive, _layers(entries))
+
+
+def segment(session: Session) -> Job[Cut]:
+    entry = session.data.current
+    assert entry is not None
+    predict, threshold = _predictor(session, entry), _model(session).threshold
+
+    def work(report: Report) -> Iterator[Cut]:
+        yield predict(report)
+
+    def receive(cut: Cut) -> None:
+        session.add_result(*cut, threshold)
+        session.say(f"Segmented {entry.image.name}.")
+
+    return Job("Segmenting", work, receive, entry.layers)
+
+
+def evaluate(session: Session) -> Job[Cut]:
+    entries, threshold = session.data.labelled, _model(session).threshold
+    predictors = [_predictor(session, entry, scored=True) for entry in entries]
+    finished: list[Result] = []
+
+    def work(report: Report) -> Iterator[Cut]:
+        # Loaded here so that the window does not wait for them when the curve is drawn.
+        for module in ("matplotlib.backends.backend_qtagg", "napari_linearseg.plots"):
+            importlib.import_module(module)
+        for index, predict in enumerate(predictors):
+            yield predict(_share(report, "Evaluating", index, len(predictors)))
+
+    def receive(cut: Cut) -> None:
+        if not finished:
+            # Scores against labels that have since been taken away must not be pooled.
+            for image, result in session.results.items():
+                session.results[image] = replace(result, labels=None, curve=None)
+        finished.append(cut[0])
+        session.add_result(*cut, threshold)
+        session.say(f"Evaluated {_images(len(finished))}.")
+
+    return Job("Evaluating", work, receive, _layers(entries))
+
+
+def segment_all(session: Session) -> Job[Cut | str]:
+    """Every open image. One that fails is named, and the rest go on."""
+    threshold = _model(session).threshold
+    predictors, problems, finished = [], [], []
+    for entry in session.data.entries:
+        try:
+            predictors.append((entry.image.name, _predictor(session, entry)))
+        except LinearsegError as error:
+            problems.append(str(error))
+    require(predictors, "\n".join(problems))
+
+    def work(report: Report) -> Iterator[Cut | str]:
+        for index, (name, predict) in enumerate(predictors):
+            try:
+                yield predict(_share(report, "Segmenting", index, len(predictors)))
+            except Cancelled:
+                raise
+            except Exception as error:
+                cause = explain(error)
+                yield cause if name in cause else f"{name}: {cause}"
+
+    def receive(outcome: Cut | str) -> None:
+        if isinstance(outcome, str):
+            problems.append(outcome)
+        elif outcome[0].image in session.viewer.layers:
+            finished.append(outcome[0])
+            session.add_result(*outcome, threshold)
+        lines = [f"Segmented {_images(len(finished))}.", *problems[:3]]
+        if len(problems) > 3:
+            lines.append(f"{_images(len(problems) - 3)} more could not be segmented.")
+        session.say("\n".join(lines), is_problem=bool(problems))
+
+    return Job("Segmenting", work, receive)
+
+
+def _predictor(session: Session, entry: Entry, scored: bool = False) -> Callable[[Report], Cut]:
+    model, layer = _model(session), entry.image
+    chosen = session.channel if len(model.layout.channels) == 1 else None
+    read = entry.reader(model.layout.axes, with_labels=scored)
+
+    def predict(report: Report) -> Cut:
+        example = read()
+        image, channel = model.layout.settle(example.image), _in(example, chosen)
+        labels = scored_labels(example, model.layout, channel) if scored else None
+        require(
+            labels is None or labels.any(),
+            f"{image.name} has no labelled pixels to score. Paint some, or open its truth.",
+        )
+        probability = model.probability(image, mask=example.mask, channel=channel, progress=report)
+        curve = None if labels is None else Curve.of(probability, labels)
+        result = Result(layer, image.axes, probability, labels, curve)
+        return result, result.cut(model.threshold)
+
+    return predict
+
+
+def _alike(examples: list[Example]) -> list[Example]:
+    """Labelled examples, then those others that match them: any image may happen to be open."""
+    labelled = [e for e in examples if e.truth is not None or e.scribbles is not None]
+    labelled = labelled or examples[:1]
+    first = Layout.of(labelled[0].image)
+
+    def matches(example: Example) -> bool:
+        try:
+            layout = Layout.of(example.image)
+        except LinearsegError:
+            return False
+        return (layout.ndim, layout.channels) == (first.ndim, first.channels)
+
+    return labelled + [e for e in examples if e not in labelled and matches(e)]
+
+
+def _in(example: Example, channel: int | None) -> int | None:
+    """The chosen channel, which an image with only one ignores."""
+    return channel if example.image.channel_count > 1 else None
+
+
+def _share(report: Report, task: str, index: int, count: int) -> Report:
+    """Reports the work on one image as its share of the work on `count`."""
+    task = f"{task} image {index + 1} of {count}"
+    report(Progress(task, 100 * index, 100 * count))
+    return lambda step: report(
+        Progress(task, 100 * index + 100 * step.done // max(step.total, 1), 100 * count)
+    )
+
+
+def _model(session: Session) -> Model:
+    assert session.model is not None
+    return session.model
+
+
+def _layers(entries: Sequence[Entry]) -> list[Any]:
+    return [layer for entry in entries for layer in entry.layers]
+
+
+def _images(count: int) -> str:
+    return f"{count} image{'s' * (count != 1)}"

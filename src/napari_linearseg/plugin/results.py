@@ -1,0 +1,111 @@
+"""The probability, mask and error layers of each image."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from napari import layers
+from napari.layers import Layer
+
+from ..core import evaluation
+from ..core.evaluation import Curve
+from .layers import colormap, placement
+
+if TYPE_CHECKING:
+    from napari.components import ViewerModel
+
+ERROR_COLOURS: dict[int | None, str] = {
+    evaluation.TRUE_POSITIVE: "red",
+    evaluation.FALSE_POSITIVE: "lime",
+    evaluation.FALSE_NEGATIVE: "blue",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """What a model made of the layer `image`, whose axes are `axes`, and how that scored."""
+
+    image: Layer
+    axes: str
+    probability: np.ndarray
+    labels: np.ndarray | None = None
+    curve: Curve | None = None
+
+    def cut(self, threshold: float) -> dict[str, np.ndarray]:
+        """The arrays that depend on the threshold, by the last word of their layer's name."""
+        mask = evaluation.binarise(self.probability, threshold)
+        arrays = {"mask": mask.view(np.uint8)}
+        if self.labels is not None:
+            arrays["errors"] = evaluation.error_map(mask, self.labels)
+        return arrays
+
+
+class ResultLayers:
+    """Makes each result layer once, and from then on updates it in place."""
+
+    def __init__(self, viewer: Callable[[], ViewerModel]) -> None:
+        self._viewer = viewer
+        self._layers: dict[tuple[Layer, str], Layer] = {}
+        self._made: set[Any] = set()
+
+    def __contains__(self, layer: Layer) -> bool:
+        if layer.unique_id in self._made:
+            return True
+        # A probability layer that was saved and opened again.
+        source = layer.name.removesuffix(" probability")
+        return source != layer.name and source in self._viewer().layers
+
+    def of(self, image: Layer) -> dict[str, Layer]:
+        return {name: layer for (source, name), layer in self._layers.items() if source is image}
+
+    def forget(self, removed: Layer) -> None:
+        self._layers = {
+            key: layer for key, layer in self._layers.items() if removed not in (layer, key[0])
+        }
+
+    def show(self, result: Result, arrays: dict[str, np.ndarray]) -> None:
+        """Show `result` and its `cut`, and leave the brush where it was."""
+        selection = self._viewer().layers.selection
+        selected, active = set(selection), selection.active
+        for name, data in {"probability": result.probability, **arrays}.items():
+            self._put(result, name, data)
+        if set(selection) != selected:
+            selection.clear()
+            selection.update(selected)
+            if active is not None:
+                selection.active = active
+        shown = self.of(result.image)
+        shown["mask"].visible = result.image.visible and "errors" not in arrays
+        if "errors" in shown:
+            shown["errors"].visible = result.image.visible and "errors" in arrays
+
+    def update(self, image: Layer, arrays: dict[str, np.ndarray]) -> None:
+        """Change the pixels of those layers that are still open."""
+        for name, layer in self.of(image).items():
+            if name in arrays:
+                layer.data = arrays[name]
+
+    def _put(self, result: Result, name: str, data: np.ndarray) -> None:
+        options = {"name": f"{result.image.name} {name}", **placement(result.image, result.axes)}
+        layer = self._layers.get((result.image, name))
+        if layer is not None and layer.ndim == data.ndim:
+            layer.data = data
+            for key, value in options.items():
+                setattr(layer, key, value)
+            return
+        if layer is not None:
+            self._viewer().layers.remove(layer)
+        if name == "probability":
+            layer = layers.Image(
+                data, rgb=False, colormap="magma", contrast_limits=(0, 1), visible=False, **options
+            )
+        elif name == "mask":
+            layer = layers.Labels(data, colormap=colormap({1: "cyan"}), opacity=0.6, **options)
+        else:
+            layer = layers.Labels(data, colormap=colormap(ERROR_COLOURS), opacity=1, **options)
+        self._layers[result.image, name] = layer
+        self._made.add(layer.unique_id)
+        self._viewer().add_layer(layer)

@@ -1,0 +1,122 @@
+"""Runs one job at a time off the GUI thread."""
+
+from __future__ import annotations
+
+import logging
+import threading
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal
+
+from ..core.errors import Cancelled, LinearsegError
+from ..core.progress import Progress, Report
+
+POLL_MILLISECONDS = 40
+
+T = TypeVar("T")
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Job(Generic[T]):
+    """`work` runs on a thread and touches no layer; `receive` gets what it yields, in the GUI.
+
+    Removing one of `layers` from the viewer stops the job.
+    """
+
+    task: str
+    work: Callable[[Report], Iterator[T]]
+    receive: Callable[[T], None]
+    layers: Collection[Any] = ()
+
+
+class Runner(QObject):
+    """The GUI polls the thread, so it sees only the newest progress and never lags behind."""
+
+    started = Signal()
+    progressed = Signal(object)
+    # The sentence that says why the job stopped early, or "" if it ran to its end.
+    ended = Signal(str)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.job: Job[Any] | None = None
+        self.owner: object = None
+        self._thread = threading.Thread()
+        self._results: deque[Any] = deque()
+        self._progress: deque[Progress] = deque(maxlen=1)
+        self._stop_reason = ""
+        self._timer = QTimer(self)
+        self._timer.setInterval(POLL_MILLISECONDS)
+        self._timer.timeout.connect(self._poll)
+        if application := QCoreApplication.instance():
+            application.aboutToQuit.connect(self.cancel)
+
+    @property
+    def busy(self) -> bool:
+        """True until the thread has ended, even after `cancel`."""
+        return self.job is not None
+
+    def start(self, job: Job[Any], owner: object = None) -> None:
+        if self.busy:
+            raise RuntimeError(f"'{job.task}' was started while another job was running.")
+        self.job, self.owner, self._stop_reason = job, owner, ""
+        self._progress.clear()
+        self._thread = threading.Thread(target=self._work, args=(job,), name="linearseg")
+        self._thread.start()
+        self._timer.start()
+        self.started.emit()
+
+    def cancel(self, reason: str = "Cancelled.") -> None:
+        if self.busy and not self._stop_reason:
+            self._stop_reason = reason
+
+    def _work(self, job: Job[Any]) -> None:
+        try:
+            for result in job.work(self._report):
+                self._check()
+                self._results.append(result)
+        except Cancelled:
+            self.cancel()
+        except Exception as error:
+            self.cancel(explain(error))
+
+    def _check(self) -> None:
+        if self._stop_reason:
+            raise Cancelled
+
+    def _report(self, progress: Progress) -> None:
+        self._check()
+        self._progress.append(progress)
+
+    def _poll(self) -> None:
+        if self.job is None:
+            return
+        is_over = not self._thread.is_alive()
+        if self._progress and not self._stop_reason:
+            self.progressed.emit(self._progress.pop())
+        # One result a turn, so that the window is redrawn between them.
+        if self._results:
+            try:
+                self.job.receive(self._results.popleft())
+            except Exception as error:
+                self.cancel(explain(error))
+        if is_over and not self._results:
+            self._timer.stop()
+            self.job = self.owner = None
+            self.ended.emit(self._stop_reason)
+
+
+def explain(error: Exception) -> str:
+    """A sentence for the user. The traceback of an unforeseen error goes to the debug log."""
+    if isinstance(error, LinearsegError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory for this. Try a crop of the image, or fewer filters."
+    if isinstance(error, OSError):
+        return f"{error.filename or 'A file'} could not be used: {error.strerror or error}."
+    logger.debug("A job failed.", exc_info=error)
+    return f"Something unexpected went wrong ({type(error).__name__}: {error})."

@@ -1,0 +1,36 @@
+"""The samples in napari's File > Open Sample menu."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from .. import samples
+from ..core.labels import Example
+from .layers import BEST_CHANNEL, drawing_options, image_layer_data
+
+LayerData = tuple[Any, dict[str, Any], str]
+GREEN = 1
+
+
+def retina() -> list[LayerData]:
+    layers = _layers(samples.retina(), "retina")
+    layers[0][1]["metadata"][BEST_CHANNEL] = GREEN
+    return layers
+
+
+def branching_lines() -> list[LayerData]:
+    return _layers(samples.branching_lines(), "lines")
+
+
+def _layers(example: Example, name: str) -> list[LayerData]:
+    data, options = image_layer_data(replace(example.image, name=name))
+    place = {key: options[key] for key in ("scale", "units") if key in options}
+    layers: list[LayerData] = [(data, options, "image")]
+    for purpose, word in [("mask", "field of view"), ("truth",) * 2, ("scribbles",) * 2]:
+        if (values := getattr(example, purpose)) is not None:
+            style = drawing_options(f"{name} {word}", purpose)
+            layers.append((np.array(values, np.uint8), {**style, **place}, "labels"))
+    return layers

@@ -1,0 +1,222 @@
+"""The state that all docks of one viewer share. It outlives a closed dock."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from napari.layers import Layer
+from qtpy.QtCore import QObject, Signal
+
+from ..core.errors import LinearsegError
+from ..core.evaluation import Curve
+from ..core.presets import DEFAULT_PRESET, Preset, choose
+from ..core.progress import Report
+from .entries import Entry
+from .layers import BEST_CHANNEL
+from .results import Result, ResultLayers
+from .runner import Job, Runner
+from .training_list import TrainingList
+
+if TYPE_CHECKING:
+    from napari.components import ViewerModel
+
+    from ..core.filters.bank import Bank
+    from ..core.model import Model
+
+TRAINED_ON, NOT_TRAINED_ON = "training images", "other images"
+
+_sessions: dict[int, Session] = {}
+
+
+@dataclass(frozen=True)
+class BankOrigin:
+    """What a bank was learned with."""
+
+    settings: object
+    channel: int | None
+    images: frozenset[Any]
+
+
+class Session(QObject):
+    """Widgets read the attributes, call the methods, and redraw on `changed`."""
+
+    changed = Signal()
+
+    @classmethod
+    def of(cls, viewer: ViewerModel) -> Session:
+        # Each dock gets its own proxy of the viewer, and proxies of layers cannot be compared.
+        viewer = getattr(viewer, "__wrapped__", viewer)
+        if id(viewer) not in _sessions:
+            _sessions[id(viewer)] = cls(viewer)
+            weakref.finalize(viewer, _sessions.pop, id(viewer))
+        return _sessions[id(viewer)]
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        super().__init__()
+        self._viewer: Any = weakref.ref(viewer)
+        self.preset_name = DEFAULT_PRESET
+        self.options: dict[str, Any] = {}
+        self.channel: int | None = None
+        self.bank: Bank | None = None
+        self.model: Model | None = None
+        self.trained_on: frozenset[Any] = frozenset()
+        self.results: dict[Layer, Result] = {}
+        self.message, self.is_problem = "", False
+        self._bank_origin: BankOrigin | None = None
+        self._is_channel_chosen = False
+
+        self.runner = Runner()
+        self.runner.started.connect(self.changed)
+        self.runner.ended.connect(self._job_ended)
+        # The threshold has a runner of its own, so that dragging it disables nothing.
+        self._cutter = Runner()
+        self._cutter.ended.connect(self._follow_threshold)
+        self._is_cut_stale = False
+
+        self.result_layers = ResultLayers(self._viewer)
+        self.data = TrainingList(self._viewer, self.result_layers)
+        self.data.changed.connect(self._data_changed)
+        viewer.layers.events.removed.connect(self._layer_removed)
+        self._data_changed()
+
+    @property
+    def viewer(self) -> ViewerModel:
+        return self._viewer()
+
+    @property
+    def preset(self) -> Preset:
+        return choose(self.preset_name, **self.options)
+
+    def say(self, message: str, *, is_problem: bool = False) -> None:
+        self.message, self.is_problem = message, is_problem
+        self.changed.emit()
+
+    def run(self, make_job: Callable[[Session], Job[Any]], owner: object = None) -> None:
+        if self.runner.busy:
+            return
+        try:
+            job = make_job(self)
+        except LinearsegError as error:
+            self.say(str(error), is_problem=True)
+        else:
+            self.message, self.is_problem = "", False
+            self.runner.start(job, owner)
+
+    def set_preset(self, name: str) -> None:
+        self.preset_name, self.options = name, {}
+        self.changed.emit()
+
+    def set_option(self, name: str, value: Any) -> None:
+        try:
+            choose(self.preset_name, **{**self.options, name: value})
+        except LinearsegError as error:
+            self.say(str(error), is_problem=True)
+        else:
+            self.options[name] = value
+            self.changed.emit()
+
+    def set_channel(self, channel: int | None) -> None:
+        self.channel, self._is_channel_chosen = channel, True
+        self.changed.emit()
+
+    def bank_origin(self) -> BankOrigin:
+        """The origin of a bank learned now."""
+        images = frozenset(entry.image.unique_id for entry in self.data.training)
+        return BankOrigin(self.preset.filters, self.channel, images)
+
+    @property
+    def usable_bank(self) -> Bank | None:
+        """The bank, unless it was learned with other settings or from other images only."""
+        then, now = self._bank_origin, self.bank_origin()
+        if then is None or (then == replace(now, images=then.images) and then.images & now.images):
+            return self.bank
+        return None
+
+    def set_bank(self, bank: Bank | None, origin: BankOrigin | None = None) -> None:
+        """A bank with no origin, such as one from a file, is used whatever the settings."""
+        self.bank, self._bank_origin = bank, origin
+        self.changed.emit()
+
+    def set_model(self, model: Model, trained_on: frozenset[Any] = frozenset()) -> None:
+        self.model, self.trained_on, self.results = model, trained_on, {}
+        self.changed.emit()
+
+    def add_result(self, result: Result, arrays: dict[str, Any], threshold: float) -> None:
+        """Show a result that was cut into `arrays` at `threshold`, if its image is still open."""
+        if result.image not in self.viewer.layers:
+            return
+        self.results[result.image] = result
+        self.result_layers.show(result, arrays)
+        if self.model is not None and self.model.threshold != threshold:
+            self.set_threshold(self.model.threshold)
+        self.changed.emit()
+
+    def curves(self) -> dict[str, Curve]:
+        """The evaluated images, pooled by whether the model was trained on them."""
+        groups: dict[str, list[Curve]] = {NOT_TRAINED_ON: [], TRAINED_ON: []}
+        for image, result in self.results.items():
+            if result.curve is not None:
+                name = TRAINED_ON if image.unique_id in self.trained_on else NOT_TRAINED_ON
+                groups[name].append(result.curve)
+        return {name: Curve.pooled(curves) for name, curves in groups.items() if curves}
+
+    def set_threshold(self, threshold: float) -> None:
+        """The model keeps it, and the mask and error layers follow."""
+        if self.model is not None:
+            self.model = replace(self.model, threshold=threshold)
+            self._is_cut_stale = True
+            self._follow_threshold()
+            self.changed.emit()
+
+    def bring_forward(self, entry: Entry) -> None:
+        """Show this entry and hide the others, which lie over and under it."""
+        for other in sorted(self.data.entries, key=lambda other: other is entry):
+            for layer in (other.image, other.labels):
+                if layer is not None:
+                    layer.visible = other is entry
+            result = self.results.get(other.image)
+            best = "errors" if result is not None and result.labels is not None else "mask"
+            for name, layer in self.result_layers.of(other.image).items():
+                layer.visible = other is entry and name == best
+        self.data.current = entry
+        self.viewer.layers.selection.active = entry.image if entry.labels is None else entry.labels
+        self.changed.emit()
+
+    def _follow_threshold(self, _stop_reason: str = "") -> None:
+        if self._cutter.busy or not self._is_cut_stale or self.model is None:
+            return
+        self._is_cut_stale = False
+        results, threshold = list(self.results.values()), self.model.threshold
+
+        def work(_: Report) -> Iterator[list[dict[str, Any]]]:
+            yield [result.cut(threshold) for result in results]
+
+        def receive(cuts: list[dict[str, Any]]) -> None:
+            for result, arrays in zip(results, cuts, strict=True):
+                if self.results.get(result.image) is result:
+                    self.result_layers.update(result.image, arrays)
+
+        self._cutter.start(Job("Thresholding", work, receive))
+
+    def _data_changed(self) -> None:
+        if not self._is_channel_chosen:
+            hints = {entry.image.metadata.get(BEST_CHANNEL) for entry in self.data.entries}
+            self.channel = hints.pop() if len(hints) == 1 else None
+        self.changed.emit()
+
+    def _layer_removed(self, event: Any) -> None:
+        layer = event.value
+        self.results.pop(layer, None)
+        self.result_layers.forget(layer)
+        if self.runner.job is not None and layer in self.runner.job.layers:
+            self.runner.cancel(f"Stopped, because the layer '{layer.name}' was deleted.")
+        self.changed.emit()
+
+    def _job_ended(self, stop_reason: str) -> None:
+        if stop_reason:
+            self.say(stop_reason, is_problem=True)
+        else:
+            self.changed.emit()

@@ -1,0 +1,1 @@
+"""The pages of the "Segment lines" dock, one for each step."""

@@ -1,0 +1,119 @@
+"""The list of entries, kept in step with the viewer's layers."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Container
+from typing import TYPE_CHECKING, Any
+
+from napari.layers import Image, Labels, Layer
+from qtpy.QtCore import QObject, Signal
+
+from .entries import Entry, Kind, Role
+from .layers import PURPOSE, glance
+from .pairing import pair, purpose_of
+
+if TYPE_CHECKING:
+    from napari.components import ViewerModel
+
+
+class TrainingList(QObject):
+    """An entry for every open image that is not in `results`.
+
+    `current` is the entry that the dock shows and segments. It follows the selected layer.
+    """
+
+    changed = Signal()
+
+    def __init__(self, viewer: Callable[[], ViewerModel], results: Container[Layer]) -> None:
+        super().__init__()
+        self._viewer, self._results = viewer, results
+        self.entries: list[Entry] = []
+        self.current: Entry | None = None
+        self._purposes: dict[Layer, str] = {}
+        self._started_blank: set[Layer] = set()
+        self._set_aside: set[Layer] = set()
+        layers = viewer().layers
+        for event in (layers.events.inserted, layers.events.removed):
+            event.connect(self._pair)
+        layers.selection.events.active.connect(self._follow_selection)
+        self._pair()
+
+    @property
+    def candidates(self) -> list[Layer]:
+        """The layers that can be chosen as labels or as a mask."""
+        return list(self._purposes)
+
+    @property
+    def training(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.role is Role.TRAIN]
+
+    @property
+    def labelled(self) -> list[Entry]:
+        return [entry for entry in self.entries if entry.labels is not None]
+
+    def choose(self, entry: Entry, slot: str, layer: Layer | None) -> None:
+        """Make `layer` the entry's "labels" or "mask", whatever pairing would propose."""
+        if (replaced := getattr(entry, slot)) is not None:
+            self._set_aside.add(replaced)
+        setattr(entry, slot, layer)
+        entry.chosen.add(slot)
+        if slot == "labels":
+            entry.kind = None
+        self.current = entry
+        self._pair()
+
+    def describe(self, entry: Entry, *, kind: Kind | None, role: Role) -> None:
+        entry.kind, entry.role = kind, role
+        self.changed.emit()
+
+    def _pair(self, _event: Any = None) -> None:
+        layers = [
+            layer
+            for layer in self._viewer().layers
+            if isinstance(layer, Image | Labels) and layer not in self._results
+        ]
+        for layer in layers:
+            if layer not in self._purposes:
+                self._watch(layer)
+        self._purposes = {layer: self._purposes[layer] for layer in layers}
+        for entry in self.entries:
+            if entry.image not in self._purposes:
+                # Its labels must not pass to whichever image is left.
+                self._set_aside.update(entry.layers)
+        self._set_aside &= set(layers)
+        self._started_blank &= set(layers)
+        self.entries = pair(self._purposes, self.entries, self._set_aside)
+        if self.current not in self.entries:
+            self.current = next(iter(self.labelled or self.entries), None)
+        self.changed.emit()
+
+    def _watch(self, layer: Layer) -> None:
+        self._purposes[layer] = purpose_of(layer)
+        layer.events.name.connect(self._look_again)
+        layer.events.data.connect(self._look_again)
+        if isinstance(layer, Labels):
+            layer.events.paint.connect(self._note_stroke)
+            sample = glance(layer)
+            if sample is not None and not sample.any():
+                self._started_blank.add(layer)
+
+    def _look_again(self, event: Any) -> None:
+        layer = event.source
+        if event.type == "data":
+            self._started_blank.discard(layer)
+        if layer in self._purposes:
+            self._purposes[layer] = purpose_of(layer)
+            self._pair()
+
+    def _note_stroke(self, event: Any) -> None:
+        # By their values alone, strokes of one class would pass for truth.
+        if event.source in self._started_blank:
+            event.source.metadata.setdefault(PURPOSE, Kind.SCRIBBLES.value)
+        self.changed.emit()
+
+    def _follow_selection(self, _event: Any = None) -> None:
+        active = self._viewer().layers.selection.active
+        owners = [entry for entry in self.entries if active in entry.layers]
+        if owners and self.current not in owners:
+            self.current = owners[0]
+            self.changed.emit()

@@ -1,0 +1,107 @@
+"""Small controls, made the same way in every dock."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from qtpy.QtCore import Qt, Signal
+from qtpy.QtWidgets import (
+    QComboBox,
+    QFormLayout,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QPushButton,
+    QScrollArea,
+    QSizePolicy,
+    QWidget,
+)
+from superqt import QCollapsible
+
+
+class Choice(QComboBox):
+    """A combo box of any objects, whose `chosen` does not fire when it is refilled."""
+
+    chosen = Signal(object)
+
+    def __init__(self, on_chosen: Callable[[Any], None], tip: str) -> None:
+        super().__init__()
+        self._options: list[tuple[str, Any]] = []
+        self.setToolTip(tip)
+        # A long layer name must not widen the dock.
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(8)
+        self.currentIndexChanged.connect(self._emit)
+        self.chosen.connect(on_chosen)
+
+    def offer(self, options: Sequence[tuple[str, Any]], current: Any) -> None:
+        self.blockSignals(True)
+        if list(options) != self._options:
+            self._options = list(options)
+            self.clear()
+            self.addItems([text for text, _ in options])
+        values = [value for _, value in options]
+        self.setCurrentIndex(values.index(current) if current in values else 0)
+        self.blockSignals(False)
+
+    def _emit(self, index: int) -> None:
+        self.chosen.emit(self._options[index][1])
+
+
+def button(text: str, on_click: Callable[[], object], tip: str = "") -> QPushButton:
+    widget = QPushButton(text)
+    widget.setToolTip(tip)
+    widget.clicked.connect(lambda: on_click())
+    return widget
+
+
+def text_label(text: str = "") -> QLabel:
+    """Wrapping text that is never read as markup, since it may quote a name."""
+    label = QLabel(text)
+    label.setTextFormat(Qt.TextFormat.PlainText)
+    label.setWordWrap(True)
+    label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+    policy = label.sizePolicy()
+    policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
+    label.setSizePolicy(policy)
+    return label
+
+
+def row(*widgets: QWidget, stretch: int | None = None) -> QHBoxLayout:
+    """Side by side. The widget at index `stretch` takes the spare width."""
+    layout = QHBoxLayout()
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setSpacing(4)
+    for index, widget in enumerate(widgets):
+        layout.addWidget(widget, int(index == stretch))
+    return layout
+
+
+def form(rows: dict[str, Any]) -> QFormLayout:
+    layout = QFormLayout()
+    layout.setContentsMargins(0, 0, 0, 0)
+    layout.setVerticalSpacing(4)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    for text, field in rows.items():
+        layout.addRow(text, field)
+    return layout
+
+
+def advanced(rows: dict[str, Any]) -> QCollapsible:
+    """Settings that are folded away at first."""
+    content = QWidget()
+    content.setLayout(form(rows))
+    fold = QCollapsible("Advanced")
+    fold.layout().setContentsMargins(0, 0, 0, 0)
+    fold.addWidget(content)
+    fold.collapse(animate=False)
+    return fold
+
+
+def scrolling(widget: QWidget) -> QScrollArea:
+    area = QScrollArea()
+    area.setWidget(widget)
+    area.setWidgetResizable(True)
+    area.setFrameShape(QFrame.Shape.NoFrame)
+    return area

@@ -1,0 +1,42 @@
+"""Asking for files."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import NamedTuple
+
+from qtpy.QtWidgets import QFileDialog, QWidget
+
+
+class FileType(NamedTuple):
+    noun: str
+    suffix: str
+
+    @property
+    def pattern(self) -> str:
+        return f"{self.noun.capitalize()} (*{self.suffix});;All files (*)"
+
+
+MODEL = FileType("model", ".linearseg")
+BANK = FileType("filters", ".linearbank")
+
+
+def ask_for_pictures(parent: QWidget, title: str) -> list[Path]:
+    return [Path(name) for name in QFileDialog.getOpenFileNames(parent, title)[0]]
+
+
+def ask_to_open(parent: QWidget, kind: FileType) -> Path | None:
+    name = QFileDialog.getOpenFileName(parent, f"Open {kind.noun}", "", kind.pattern)[0]
+    return Path(name) if name else None
+
+
+def ask_to_save(parent: QWidget, kind: FileType) -> Path | None:
+    proposal = kind.noun + kind.suffix
+    while name := QFileDialog.getSaveFileName(parent, f"Save {kind.noun}", proposal, kind.pattern)[
+        0
+    ]:
+        proposal = name.removesuffix(kind.suffix) + kind.suffix
+        # The dialog has asked about overwriting only the name that was typed.
+        if proposal == name or not Path(proposal).exists():
+            return Path(proposal)
+    return None

@@ -1,0 +1,41 @@
+"""The threshold, as a slider and a number."""
+
+from __future__ import annotations
+
+from qtpy.QtCore import Qt, Signal
+from qtpy.QtWidgets import QDoubleSpinBox, QLabel, QSlider, QWidget
+
+from .controls import row
+
+STEPS = 1000
+
+
+class ThresholdSlider(QWidget):
+    moved = Signal(float)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setToolTip("Pixels at least this likely are in the mask. Lower it to find more.")
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.setRange(0, STEPS)
+        self.slider.setPageStep(STEPS // 20)
+        self.slider.valueChanged.connect(self._slid)
+        self.number = QDoubleSpinBox()
+        self.number.setRange(0, 1)
+        self.number.setDecimals(3)
+        self.number.setSingleStep(0.01)
+        self.number.setKeyboardTracking(False)
+        self.number.valueChanged.connect(self.moved)
+        self.setLayout(row(QLabel("Threshold"), self.slider, self.number, stretch=1))
+
+    def show_value(self, threshold: float | None) -> None:
+        self.setEnabled(threshold is not None)
+        for control in (self.slider, self.number):
+            control.blockSignals(True)
+        self.slider.setValue(round((threshold or 0) * STEPS))
+        self.number.setValue(threshold or 0)
+        for control in (self.slider, self.number):
+            control.blockSignals(False)
+
+    def _slid(self, position: int) -> None:
+        self.moved.emit(position / STEPS)
