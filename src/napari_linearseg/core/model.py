@@ -14,7 +14,7 @@ from .image import as_image
 from .preprocessing import FILL_HALO, FILL_STRIDE, Statistics
 from .progress import Progress, Report, silent
 from .stage import Stage, logistic, run_stages
-from .tiling import tiles
+from .tiling import surround, tiles
 from .volume import Layout, Volume, Window, volumes
 
 TILE_PIXELS = 3072**2
@@ -39,8 +39,8 @@ class Model:
     @property
     def halo(self) -> tuple[int, ...]:
         """How far, along Z, Y and X, a pixel can affect the result."""
-        fill = FILL_HALO if self.layout.ndim == 3 else (0, *FILL_HALO[1:])
-        return tuple(np.sum([fill, *(s.extractor.halo for s in self.stages)], axis=0).tolist())
+        halos = [FILL_HALO, *(stage.extractor.halo for stage in self.stages)]
+        return tuple(np.sum(halos, axis=0).tolist())
 
     @property
     def stride(self) -> tuple[int, ...]:
@@ -91,8 +91,6 @@ class Model:
         self, volume: Volume, statistics: Statistics, window: Window, progress: Report = silent
     ) -> np.ndarray:
         """The probability in one (Z, Y, X) window, equal to that part of the whole result."""
-        from .tiling import surround
-
         outer, inner = surround(window, volume.shape, self.halo, self.stride)
         pixels, valid = statistics.normalise(*volume.read(outer))
         if statistics.is_constant or not valid[inner].any():

@@ -1,0 +1,27 @@
+"""Classifiers: each turns feature vectors into the log-odds of structure, with arrays alone."""
+
+from __future__ import annotations
+
+from typing import ClassVar, Protocol
+
+import numpy as np
+
+from .mlp import Mlp
+from .svm import Svm
+
+
+class Classifier(Protocol):
+    """A frozen dataclass of plain data, which is all that a model file stores of it."""
+
+    kind: ClassVar[str]
+
+    @property
+    def feature_count(self) -> int: ...
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        """float32 (n, features) -> float32 (n,) log-odds."""
+
+    def describe(self) -> str: ...
+
+
+CLASSIFIERS: dict[str, type[Classifier]] = {Mlp.kind: Mlp, Svm.kind: Svm}

@@ -1,0 +1,140 @@
+"""A small perceptron, fitted to a stream of samples so that augmentation costs no memory."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ..errors import require
+from ..parallel import single_threaded_blas
+from ..progress import Progress, Report, silent
+from .common import check_arrays, standardisation
+
+# Features (n, d), and the probability (n,) that each is structure.
+Samples = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True, eq=False)
+class Mlp:
+    """h ← max(0, h W + b) for each layer; the last has one output and no max."""
+
+    kind: ClassVar[str] = "mlp"
+    weights: tuple[np.ndarray, ...]
+    biases: tuple[np.ndarray, ...]
+
+    def __post_init__(self) -> None:
+        require(
+            len(self.weights) == len(self.biases) > 0 and all(w.ndim == 2 for w in self.weights),
+            "A perceptron needs a matrix and a bias for each layer.",
+        )
+        widths = [*(len(weight) for weight in self.weights), 1]
+        check_arrays(
+            *zip(self.weights, itertools.pairwise(widths), strict=True),
+            *((bias, (width,)) for bias, width in zip(self.biases, widths[1:], strict=True)),
+        )
+
+    @property
+    def feature_count(self) -> int:
+        return len(self.weights[0])
+
+    def scores(self, features: np.ndarray) -> np.ndarray:
+        return activations(features, self.weights, self.biases)[-1][:, 0]
+
+    def describe(self) -> str:
+        hidden = " and ".join(str(len(weight)) for weight in self.weights[1:])
+        return f"a perceptron with hidden layers of {hidden}"
+
+
+def activations(
+    features: np.ndarray, weights: Sequence[np.ndarray], biases: Sequence[np.ndarray]
+) -> list[np.ndarray]:
+    layers = [features]
+    for weight, bias in zip(weights, biases, strict=True):
+        layer = layers[-1] @ weight
+        layer += bias
+        if len(layers) < len(weights):
+            np.maximum(layer, 0, out=layer)
+        layers.append(layer)
+    return layers
+
+
+def gradients(
+    samples: Samples, weights: Sequence[np.ndarray], biases: Sequence[np.ndarray]
+) -> list[np.ndarray]:
+    """Those of the mean cross-entropy, for each weight and then each bias."""
+    features, targets = samples
+    layers = activations(features, weights, biases)
+    error = (0.5 + 0.5 * np.tanh(layers[-1] / 2) - targets[:, None]) / len(targets)
+    ones = np.ones(len(targets), features.dtype)
+    by_weight, by_bias = [], []
+    for index in reversed(range(len(weights))):
+        by_weight.append(layers[index].T @ error)
+        by_bias.append(ones @ error)
+        if index:
+            error = error * weights[index].T if error.shape[1] == 1 else error @ weights[index].T
+            error *= layers[index] > 0
+    return by_weight[::-1] + by_bias[::-1]
+
+
+def fit_mlp(
+    chunks: Iterator[Samples],
+    *,
+    hidden: tuple[int, ...],
+    steps: int,
+    batch: int,
+    rate: float,
+    decay: float,
+    rng: np.random.Generator,
+    start: Mlp | None = None,
+    progress: Report = silent,
+) -> Mlp:
+    """AdamW on batches cut from `chunks`, whose arrays it overwrites.
+
+    Features are standardised by the first chunk, and that is folded into the first layer. The
+    rate warms up and then falls to 0. `start` is a fit to go on from.
+    """
+    first = next(chunks)
+    mean, deviation = standardisation(first[0])
+    widths = [len(mean), *hidden, 1]
+    shapes = [*itertools.pairwise(widths), *((width,) for width in widths[1:])]
+    ends = np.cumsum([math.prod(shape) for shape in shapes])
+    # One vector holds every parameter, so that a step is a handful of array operations.
+    vector, momentum, energy = np.zeros((3, ends[-1]), np.float32)
+    parts = [p.reshape(s) for p, s in zip(np.split(vector, ends[:-1]), shapes, strict=True)]
+    weights, biases = parts[: len(widths) - 1], parts[len(widths) - 1 :]
+    if start is None:
+        for weight in weights:
+            weight[:] = rng.normal(0, len(weight) ** -0.5, weight.shape)
+    else:
+        for part, value in zip(parts, start.weights + start.biases, strict=True):
+            part[:] = value
+        biases[0] += mean @ weights[0]
+        weights[0] *= deviation[:, None]
+
+    def batches() -> Iterator[Samples]:
+        for features, targets in itertools.chain([first], chunks):
+            for at in range(0, len(targets), batch):
+                part = features[at : at + batch]
+                part -= mean
+                part /= deviation
+                yield part, targets[at : at + batch]
+
+    with single_threaded_blas():
+        for step, samples in enumerate(itertools.islice(batches(), steps), 1):
+            gradient = np.concatenate([g.ravel() for g in gradients(samples, weights, biases)])
+            momentum += 0.1 * (gradient - momentum)
+            energy += 0.01 * (gradient * gradient + 1e-16 - energy)
+            pace = rate * min(20 * step / steps, 1, 1.5 * (1 - (step - 1) / steps))
+            vector[: ends[len(weights) - 1]] *= 1 - pace * decay
+            correction = math.sqrt(1 - 0.99**step) / (1 - 0.9**step)
+            vector -= pace * correction * momentum / np.sqrt(energy)
+            if step % 25 == 0 or step == steps:
+                progress(Progress("Training", step, steps))
+    weights[0] /= deviation[:, None]
+    biases[0] -= mean @ weights[0]
+    return Mlp(tuple(w.copy() for w in weights), tuple(b.copy() for b in biases))

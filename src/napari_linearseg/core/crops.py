@@ -1,0 +1,141 @@
+"""Reading what training needs from any number of images, in bounded memory."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from .errors import require
+from .labels import BACKGROUND, STRUCTURE, Example
+from .parallel import pieces
+from .preprocessing import Statistics
+from .progress import Progress, Report, silent
+from .volume import Layout, Window, volumes
+
+# How many pixels are kept of images with labels, and of those without.
+LABELLED_PIXELS = 8_000_000
+UNLABELLED_PIXELS = 3_000_000
+_SMALLEST, _LARGEST = 256**2, 1200**2
+
+
+@dataclass(frozen=True, eq=False)
+class Crop:
+    """Normalised `pixels` (C, Z, Y, X), the field of view, and labels that are 0 outside it."""
+
+    pixels: np.ndarray
+    valid: np.ndarray
+    labels: np.ndarray
+    is_dense: bool
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    crops: list[Crop]
+    layout: Layout
+
+    @property
+    def labelled(self) -> list[Crop]:
+        return [crop for crop in self.crops if crop.labels.any()]
+
+    @property
+    def z_step(self) -> float | None:
+        """The distance between planes in pixels, or None in 2D."""
+        if self.layout.ndim == 2:
+            return None
+        spacing = self.layout.spacing
+        return spacing[0] / spacing[-1] if spacing and len(spacing) == 3 else 1.0
+
+    def require_labels(self) -> None:
+        has_structure, has_background = (
+            any((crop.labels == value).any() for crop in self.crops)
+            for value in (STRUCTURE, BACKGROUND)
+        )
+        require(
+            has_structure or has_background,
+            "There are no labels inside the field of view. Paint some structure with label 1 "
+            "and some background with label 2.",
+        )
+        require(has_structure, "No structure is labelled. Paint some with label 1.")
+        require(has_background, "No background is labelled. Paint some with label 2.")
+
+
+class _Reservoir:
+    """Keeps the crops of lowest rank that fit in a number of pixels."""
+
+    def __init__(self, pixels: int) -> None:
+        self.room = pixels
+        self.heap: list[tuple[float, int, Crop]] = []
+
+    def takes(self, rank: float) -> bool:
+        return self.room > 0 or rank < -self.heap[0][0]
+
+    def add(self, rank: float, order: int, crop: Crop) -> None:
+        heapq.heappush(self.heap, (-rank, order, crop))
+        self.room -= crop.valid.size
+        while self.room + self.heap[0][2].valid.size <= 0:
+            self.room += heapq.heappop(self.heap)[2].valid.size
+
+
+def gather(
+    examples: Sequence[Example],
+    channel: int | None,
+    rng: np.random.Generator,
+    progress: Report = silent,
+) -> TrainingSet:
+    """Visit each example once, and keep a random choice of its windows.
+
+    Windows are as large as lets every image have one, and each image's first goes before any
+    image's second. Only those that are kept are read.
+    """
+    require(len(examples), "There are no images to learn from.")
+    labelled, unlabelled = _Reservoir(LABELLED_PIXELS), _Reservoir(UNLABELLED_PIXELS)
+    layout, order = None, itertools.count()
+    for done in range(len(examples)):
+        progress(Progress("Reading images", done, len(examples)))
+        example = examples[done]
+        layout = layout or Layout.of(example.image, channel)
+        example = replace(example, image=layout.settle(example.image))
+        labels, is_dense = example.labels(), example.truth is not None
+        # Strokes are few and precious, so their windows do not shrink to make room.
+        is_scribbled = labels is not None and not is_dense
+        area = _LARGEST if is_scribbled else LABELLED_PIXELS // len(examples)
+        candidates = []
+        for volume in volumes(example.image, layout, example.mask, channel):
+            for window in _windows(volume.shape, min(max(area, _SMALLEST), _LARGEST)):
+                marks = None if labels is None else volume.take(labels, window)
+                has_structure = marks is not None and (marks == STRUCTURE).any()
+                # Where structure is rare, the windows that have some must not be crowded out.
+                candidates.append(
+                    (rng.random() * (1 if has_structure else 2), volume, window, marks)
+                )
+        ranks, statistics = {labelled: 0, unlabelled: 0}, {}
+        for _, volume, window, marks in sorted(candidates, key=lambda candidate: candidate[0]):
+            reservoir = labelled if marks is not None and marks.any() else unlabelled
+            rank = ranks[reservoir] + rng.random()
+            if not reservoir.takes(rank):
+                continue
+            progress(Progress("Reading images", done, len(examples)))
+            if volume not in statistics:
+                statistics[volume] = Statistics.of(volume)
+            pixels, valid = statistics[volume].normalise(*volume.read(window))
+            if valid.any() and not statistics[volume].is_constant:
+                marks = np.zeros(valid.shape, np.uint8) if marks is None else marks * valid
+                reservoir.add(rank, next(order), Crop(pixels, valid, marks, is_dense))
+                ranks[reservoir] += 1
+    kept = sorted(labelled.heap + unlabelled.heap, key=lambda entry: entry[1])
+    require(kept, "There is nothing to learn from: the images are constant, or the mask is empty.")
+    assert layout is not None
+    return TrainingSet([crop for _, _, crop in kept], layout)
+
+
+def _windows(shape: tuple[int, ...], area: int) -> list[Window]:
+    """Equal windows that cover `shape`, of at most `area` pixels."""
+    counts = [1, 1, 1]
+    while math.prod(sides := [math.ceil(n / c) for n, c in zip(shape, counts, strict=True)]) > area:
+        counts[int(np.argmax(np.multiply(sides, (2, 1, 1))))] += 1
+    return list(itertools.product(*map(pieces, shape, sides)))

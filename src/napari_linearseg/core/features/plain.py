@@ -1,0 +1,52 @@
+"""The report's features (Eq. 3.5): the convolution of the image with each filter."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from ..pyramid import mirrored
+from .kernels import coordinates, patches
+from .protocol import Sampler
+from .taps import box, check_filters, radius_of, size_text
+
+
+@dataclass(frozen=True, eq=False)
+class PlainFeatures:
+    """v(z) = [(f¹ * x)(z), …, (fⁿ * x)(z)] for each channel x, as a product with its patches.
+
+    `filters` is (n, Z, Y, X). Borders are mirrored.
+    """
+
+    kind: ClassVar[str] = "plain"
+    filters: np.ndarray
+
+    def __post_init__(self) -> None:
+        check_filters(self.filters, 4)
+
+    @property
+    def halo(self) -> tuple[int, ...]:
+        return radius_of(self.filters)
+
+    @property
+    def stride(self) -> tuple[int, ...]:
+        return (1, 1, 1)
+
+    def feature_count(self, channels: int) -> int:
+        return channels * len(self.filters)
+
+    def describe(self) -> str:
+        return f"{len(self.filters)} filters of {size_text(self.filters)} at one scale"
+
+    def prepare(self, pixels: np.ndarray) -> Sampler:
+        padded, taps = mirrored(pixels, self.halo), box(self.filters.shape[1:])
+        flipped = self.filters.reshape(len(self.filters), -1)[:, ::-1].T.copy()
+        height, width = pixels.shape[-2:]
+
+        def sample(indices: np.ndarray) -> np.ndarray:
+            points = coordinates(indices, height, width)
+            return np.hstack([patches(channel, points, taps).T @ flipped for channel in padded])
+
+        return sample

@@ -1,0 +1,73 @@
+"""Convolutional sparse coding (Eq. 3.3), in the Fourier domain.
+
+Signals are (n, Z, Y, X) and their maps (n, filters, Z, Y, X). Convolution is circular, so callers
+give the border no weight, or pad.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+from scipy import fft
+
+_RELAXATION = 1.8
+
+
+def spectrum(array: np.ndarray) -> np.ndarray:
+    return fft.rfftn(array, axes=_axes(array.shape))
+
+
+def from_spectrum(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    axes = _axes(shape)
+    return fft.irfftn(array, [shape[axis] for axis in axes], axes=axes, overwrite_x=True)
+
+
+def support(filter_shape: tuple[int, ...], shape: tuple[int, ...]) -> tuple:
+    """Where a filter's pixels lie in an array of `shape` when its centre is at the origin."""
+    sides = zip(filter_shape[-3:], shape[-3:], strict=True)
+    return (..., *np.ix_(*((np.arange(side) - side // 2) % length for side, length in sides)))
+
+
+def filter_spectra(filters: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    placed = np.zeros((len(filters), *shape[-3:]), filters.dtype)
+    placed[support(filters.shape, shape)] = filters
+    return spectrum(placed)
+
+
+def sparse_maps(
+    signals: np.ndarray,
+    spectra: np.ndarray,
+    sparsity: float,
+    iterations: int,
+    retarget: Callable[[np.ndarray], np.ndarray] | None = None,
+) -> np.ndarray:
+    """argmin_t ‖x - Σ_j f^j * t^j‖² + λ Σ_j ‖t^j‖₁ by over-relaxed ADMM, with λ = `sparsity`.
+
+    At each frequency the least-squares step has rank one, and so a closed form. For another data
+    term, `retarget` maps a reconstruction to the x whose squared error majorises that term there.
+    """
+    penalty = 4 * sparsity + 0.1
+    cut = sparsity / 2 / penalty
+    gain = 1 / (penalty + (spectra.real**2 + spectra.imag**2).sum(axis=0))
+    adjoint = _RELAXATION * spectra.conj()
+    target = spectrum(signals)
+    # `state` is the maps plus the scaled dual variable, which is its part within ±cut.
+    state = from_spectrum(adjoint * (gain * target)[:, None], signals.shape)
+    for _ in range(iterations - 1):
+        dual = np.clip(state, -cut, cut)
+        state -= dual
+        transformed = spectrum(state - dual)
+        transformed *= spectra
+        residual = gain * (target - transformed.sum(axis=1))
+        if retarget is not None:
+            target = spectrum(retarget(from_spectrum(target - penalty * residual, signals.shape)))
+        np.multiply(adjoint, residual[:, None], out=transformed)
+        state += from_spectrum(transformed, signals.shape)
+        dual *= _RELAXATION - 1
+        state -= dual
+    return state - np.clip(state, -cut, cut)
+
+
+def _axes(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return (-2, -1) if shape[-3] == 1 else (-3, -2, -1)

@@ -1,0 +1,114 @@
+"""Online learning of a filter bank, by Eq. 3.2 of the report:
+
+    min over f, t of  Σ_i ( ‖x_i - Σ_j f^j * t_i^j‖² + λ Σ_j ‖t_i^j‖₁ + ξ Σ_j Σ_{k≠j} ⟨f^j, f^k⟩² )
+
+with ‖f^j‖ = 1, without which filters would grow and maps shrink for ever. ξ = 0 is Eq. 3.1. The
+first two terms are taken per pixel, so that ξ does not depend on the size of the crops.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ..errors import require
+from ..parallel import in_parallel, pieces
+from ..presets import FilterSettings
+from ..progress import Progress, Report, silent
+from .bank import Bank
+from .coding import filter_spectra, sparse_maps, spectrum
+from .objective import Batch, filter_gradient, overlap, reconstruct
+from .upkeep import recentred, seeds, unit_norm, wasted
+
+_CODING_ITERATIONS = 10
+_UPKEEP_EVERY = 10
+_MOMENTUM = 0.5
+# Maps of about this many numbers stay in a core's cache.
+_PIECE = 2**17
+
+
+def learn(
+    batches: Iterator[Batch],
+    shape: tuple[int, ...],
+    settings: FilterSettings,
+    rng: np.random.Generator,
+    progress: Report = silent,
+) -> Bank:
+    """Learn `settings.count` filters of `shape` (Z, Y, X), one step for each batch.
+
+    A step finds the batch's maps, then moves each filter against its gradient, divided by the
+    energy of its maps. That is the curvature, so rare and common filters learn equally fast.
+    """
+    first = next(batches)
+    filters = seeds(first.signals * first.weights, settings.count, shape, rng)
+    velocity = np.zeros_like(filters)
+    usage, curvature = np.zeros((2, settings.count), np.float32)
+    objective: list[float] = []
+    for step in range(1, settings.steps + 1):
+        batch = next(batches)
+        loss, gradient, mass, energy, residual = _coded(batch, filters, settings.sparsity)
+        penalty, repulsion = overlap(filters)
+        objective.append(loss + settings.diversity * penalty)
+        require(
+            np.isfinite(objective[-1]) and objective[-1] <= 100 * objective[0] + 1e-6,
+            "Filter learning diverged. Lower the step size (--rate).",
+        )
+        usage += mass
+        curvature = np.maximum(energy, 0.7 * curvature + 0.3 * energy)
+        bound = batch.curvature * curvature + 4 * settings.diversity * _stiffness(filters) + 1e-9
+        gradient += settings.diversity * repulsion
+        gradient -= filters * (gradient * filters).sum(axis=(1, 2, 3), keepdims=True)
+        velocity = _MOMENTUM * velocity - gradient / bound[:, None, None, None]
+        pace = settings.rate * min(1, 2 * (1 - (step - 1) / settings.steps))
+        filters = unit_norm(filters + pace * velocity)
+        if step % _UPKEEP_EVERY == 0 or step == settings.steps:
+            before, filters = filters, recentred(filters)
+            # A late seed would have no time to become a filter.
+            if step <= 0.8 * settings.steps and len(spare := wasted(filters, usage)):
+                filters[spare] = seeds(residual, len(spare), shape, rng)
+            velocity[np.abs(filters - before).max(axis=(1, 2, 3)) > 1e-4] = 0
+            usage[:] = 0
+        bank = Bank(filters.astype(np.float32), tuple(objective))
+        progress(Progress("Learning filters", step, settings.steps, bank))
+    return bank
+
+
+def random_bank(count: int, shape: tuple[int, ...], rng: np.random.Generator) -> Bank:
+    """The control: Gaussian noise of unit norm."""
+    return Bank(unit_norm(rng.normal(size=(count, *shape))).astype(np.float32))
+
+
+def _stiffness(filters: np.ndarray) -> float:
+    """The largest eigenvalue of the filters' Gram matrix, which bounds the penalty's curvature."""
+    return float(np.linalg.norm(filters.reshape(len(filters), -1), 2) ** 2)
+
+
+def _coded(
+    batch: Batch, filters: np.ndarray, sparsity: float
+) -> tuple[float, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Per pixel: Eq. 3.1, its gradient, Σ|t| and Σt² for each filter; and the residual crops."""
+    shape = batch.signals.shape
+    size = max(1, _PIECE // (len(filters) * batch.signals[0].size))
+    code = partial(_code_part, filters, filter_spectra(filters, shape), sparsity)
+    *sums, residuals = zip(*in_parallel(code, (batch[p] for p in pieces(shape[0], size))))
+    pixels = max(float(batch.weights.sum()), 1.0)
+    loss, gradient, mass, energy = (sum(parts) / pixels for parts in sums)
+    return loss, gradient, mass, energy, np.concatenate(residuals)
+
+
+def _code_part(filters: np.ndarray, spectra: np.ndarray, sparsity: float, batch: Batch) -> tuple:
+    def retarget(reconstruction: np.ndarray) -> np.ndarray:
+        return reconstruction - batch.gradient(reconstruction) / batch.curvature
+
+    start = batch.signals * (batch.weights > 0)
+    scaled = sparsity * 2 / batch.curvature
+    maps = sparse_maps(start, spectra, scaled, _CODING_ITERATIONS, retarget)
+    map_spectra = spectrum(maps)
+    reconstruction = reconstruct(spectra, map_spectra, batch.signals.shape)
+    pixel_gradient = batch.gradient(reconstruction)
+    mass, energy = np.abs(maps).sum(axis=(0, 2, 3, 4)), (maps**2).sum(axis=(0, 2, 3, 4))
+    loss = batch.loss(reconstruction) + sparsity * float(mass.sum())
+    gradient = filter_gradient(pixel_gradient, map_spectra, filters.shape)
+    return loss, gradient, mass, energy, -pixel_gradient

@@ -1,0 +1,112 @@
+"""A stage turns channels into a score for each pixel: features, then a classifier."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .classifiers import Classifier
+from .errors import require
+from .features import Extractor, Sampler
+from .parallel import in_parallel, pieces
+from .progress import Progress, Report, silent
+from .tiling import surround
+from .volume import WHOLE, Window
+
+# Scores are log-odds. This one stands wherever nothing was computed.
+NO_STRUCTURE = np.float32(-20)
+_POINTS_PER_PIECE = 2048
+_PIECES_PER_TASK = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """Every stage but the first also reads the score before it, as a last channel.
+
+    Such a stage leaves pixels that scored below `gate` as they are, which skips plain background.
+    Its own score fades in over the next unit of log-odds, so the gate leaves no step.
+    """
+
+    extractor: Extractor
+    classifier: Classifier
+    gate: float | None = None
+
+    def check(self, channels: int) -> None:
+        require(
+            self.extractor.feature_count(channels) == self.classifier.feature_count,
+            "A stage's classifier does not fit its features.",
+        )
+
+    def scores(
+        self,
+        pixels: np.ndarray,
+        wanted: np.ndarray,
+        previous: np.ndarray | None = None,
+        progress: Report = silent,
+    ) -> np.ndarray:
+        """Scores (Z, Y, X) for `pixels` (C, Z, Y, X), computed where `wanted` is set."""
+        result = np.full(wanted.shape, NO_STRUCTURE) if previous is None else previous.copy()
+        gate = None if previous is None else self.gate
+        indices = np.flatnonzero(wanted if gate is None else wanted & (result > gate))
+        if len(indices):
+            sampler = self.extractor.prepare(with_context(pixels, previous))
+            scores = classify(sampler, self.classifier, indices, progress)
+            flat = result.reshape(-1)
+            if gate is not None:
+                before = flat[indices]
+                scores = before + np.minimum(before - np.float32(gate), 1) * (scores - before)
+            flat[indices] = scores
+        return result
+
+
+def classify(
+    sampler: Sampler, classifier: Classifier, indices: np.ndarray, progress: Report = silent
+) -> np.ndarray:
+    """The scores of the pixels at flat `indices`."""
+    scores = np.empty(len(indices), np.float32)
+
+    def run(task: slice) -> int:
+        for piece in pieces(task.stop - task.start, _POINTS_PER_PIECE):
+            scores[task][piece] = classifier.scores(sampler(indices[task][piece]))
+        return task.stop
+
+    for done in in_parallel(run, pieces(len(indices), _POINTS_PER_PIECE * _PIECES_PER_TASK)):
+        progress(Progress("Segmenting", done, len(indices)))
+    return scores
+
+
+def run_stages(
+    stages: Sequence[Stage],
+    pixels: np.ndarray,
+    valid: np.ndarray,
+    window: Window = WHOLE,
+    progress: Report = silent,
+) -> np.ndarray:
+    """The last stage's scores, which hold inside `window`. Each stage does only what that needs."""
+    scores = None
+    for index, stage in enumerate(stages):
+        halo = np.sum([(0, 0, 0), *(s.extractor.halo for s in stages[index + 1 :])], axis=0)
+        needed, _ = surround(window, valid.shape, tuple(halo), (1, 1, 1))
+        wanted = np.zeros_like(valid)
+        wanted[needed] = valid[needed]
+
+        def report(step: Progress, start: int = 100 * index) -> None:
+            progress(Progress(step.task, start + 100 * step.done // step.total, 100 * len(stages)))
+
+        scores = stage.scores(pixels, wanted, scores, report)
+    assert scores is not None
+    return scores
+
+
+def with_context(pixels: np.ndarray, previous: np.ndarray | None) -> np.ndarray:
+    """`pixels`, and the scores so far as one more channel, squashed to about unit variance."""
+    if previous is None:
+        return pixels
+    return np.concatenate([pixels, 2 * np.tanh(previous[None] / 3) + 1])
+
+
+def logistic(scores: np.ndarray) -> np.ndarray:
+    """Probability from log-odds. It never reaches 0, which marks the outside."""
+    return 1 / (1 + np.exp(-np.maximum(scores, -80)))
