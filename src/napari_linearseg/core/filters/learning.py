@@ -92,7 +92,8 @@ def _coded(
     shape = batch.signals.shape
     size = max(1, _PIECE // (len(filters) * batch.signals[0].size))
     code = partial(_code_part, filters, filter_spectra(filters, shape), sparsity)
-    *sums, residuals = zip(*in_parallel(code, (batch[p] for p in pieces(shape[0], size))))
+    coded = in_parallel(code, (batch[piece] for piece in pieces(shape[0], size)))
+    *sums, residuals = zip(*coded, strict=True)
     pixels = max(float(batch.weights.sum()), 1.0)
     loss, gradient, mass, energy = (sum(parts) / pixels for parts in sums)
     return loss, gradient, mass, energy, np.concatenate(residuals)

@@ -34,7 +34,9 @@ def crop_batches(
     by_level: list[list[tuple[np.ndarray, np.ndarray]]] = [[] for _ in strides]
     for pixels, valid in images:
         masks = gaussian_levels(valid.astype(np.float32), strides)
-        for crops, level, mask in zip(by_level, gaussian_levels(pixels, strides), masks):
+        for crops, level, mask in zip(
+            by_level, gaussian_levels(pixels, strides), masks, strict=True
+        ):
             detail = level - ndimage.gaussian_filter(level, sigma, truncate=2.5)
             crops += _random_crops(detail, mask > 0.5, size, share, rng)
     pool = []

@@ -1,0 +1,103 @@
+"""Whole models on generated images."""
+
+import numpy as np
+import pytest
+
+from napari_linearseg.core import model as model_module
+from napari_linearseg.core.errors import LinearsegError
+from napari_linearseg.core.image import Image
+from napari_linearseg.core.labels import Example
+from napari_linearseg.core.presets import choose
+from napari_linearseg.core.training import train_model
+from napari_linearseg.samples import branching_lines
+
+TRAINING = [branching_lines(seed, (192, 192)) for seed in range(3)]
+UNSEEN = branching_lines(9, (200, 230))
+PICTURE = UNSEEN.image.data
+
+
+def f1(mask, truth):
+    return 2 * (mask & (truth > 0)).sum() / (mask.sum() + (truth > 0).sum())
+
+
+@pytest.fixture(scope="module", params=["fast"])
+def model(request):
+    return train_model(TRAINING, choose(request.param))
+
+
+def test_a_preset_finds_unseen_lines(model):
+    assert f1(model.segment(UNSEEN.image), UNSEEN.truth) > 0.85
+
+
+def test_the_reports_pipeline_finds_unseen_lines():
+    small = choose("paper", count=16, size=11, steps=30, samples=1200)
+    assert f1(train_model(TRAINING, small).segment(UNSEEN.image), UNSEEN.truth) > 0.7
+
+
+def test_dark_lines_need_no_setting():
+    inverted = [Example(Image(-np.float32(e.image.data)), e.truth) for e in TRAINING]
+    mask = train_model(inverted, choose("fast")).segment(-np.float32(PICTURE))
+    assert f1(mask, UNSEEN.truth) > 0.85
+
+
+@pytest.mark.parametrize("dtype", [">u2", "i2", "f4", "f8"])
+def test_one_picture_gives_one_result_in_any_type(model, dtype):
+    grey = np.uint8(255 * (PICTURE - PICTURE.min()).astype(float) / np.ptp(PICTURE))
+    stored = (16 * grey.astype(int) - 2000 * (dtype != ">u2")).astype(dtype)
+    np.testing.assert_allclose(model.probability(stored), model.probability(grey), atol=2e-3)
+
+
+def test_grey_is_grey_however_it_is_stored(model):
+    expected = model.probability(PICTURE)
+    np.testing.assert_array_equal(model.probability(np.dstack([PICTURE] * 3)), expected)
+    np.testing.assert_array_equal(model.probability(PICTURE[None, None])[0, 0], expected)
+
+
+def test_each_plane_of_a_series_is_segmented_as_if_alone(model):
+    planes = np.stack([PICTURE, PICTURE[::-1] // 2])
+    expected = [model.probability(plane) for plane in planes]
+    np.testing.assert_array_equal(model.probability(Image(planes, "TYX")), expected)
+
+
+def test_nan_is_outside_and_the_edge_of_the_outside_is_no_line(model):
+    inside = np.hypot(*(np.indices(PICTURE.shape) - 100)) < 90
+    masked = model.probability(np.float32(PICTURE * inside), mask=inside)
+    np.testing.assert_array_equal(
+        model.probability(np.where(inside, np.float32(PICTURE), np.nan)), masked
+    )
+    assert not masked[~inside].any()
+    assert f1(masked >= model.threshold, UNSEEN.truth * inside) > 0.85
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 70), (40, 40)])
+def test_a_constant_image_gives_an_empty_mask(model, shape):
+    assert not model.segment(np.full(shape, 7)).any()
+
+
+@pytest.mark.parametrize("shape", [(1, 9), (2, 2), (5, 70)])
+def test_an_image_smaller_than_the_filters_is_segmented(model, shape):
+    probability = model.probability(PICTURE[: shape[0], : shape[1]])
+    assert probability.shape == shape
+    assert np.isfinite(probability).all()
+
+
+def test_tiles_join_without_seams(model, monkeypatch):
+    wide = np.tile(PICTURE[:70], (1, 12))
+    mask = np.sin(np.indices(wide.shape).sum(axis=0) / 40) > -0.8
+    whole = model.probability(wide, mask=mask)
+    monkeypatch.setattr(model_module, "TILE_PIXELS", 50_000)
+    np.testing.assert_allclose(model.probability(wide, mask=mask), whole, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("value", "sentence"), [(0, "There are no labels"), (1, "No background"), (2, "No structure")]
+)
+def test_missing_labels_get_a_sentence(value, sentence):
+    example = Example(UNSEEN.image, scribbles=np.full(PICTURE.shape, value))
+    with pytest.raises(LinearsegError, match=sentence):
+        train_model([example], choose("fast"))
+
+
+def test_truth_of_another_shape_is_refused():
+    with pytest.raises(LinearsegError, match="shape of the truth"):
+        train_model([Example(UNSEEN.image, UNSEEN.truth[1:])], choose("fast"))
