@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from qtpy.QtWidgets import QListWidget
+from qtpy.QtWidgets import QListWidget, QSizePolicy
 
 from . import files, guidance, jobs
 from .dock import Dock
 from .steps.classifier import describe_model
-from .widgets.controls import button, text_label
+from .widgets.controls import button, row, text_label
 from .widgets.file_dialogs import MODEL, ask_to_open
 
 if TYPE_CHECKING:
@@ -25,14 +25,16 @@ class BatchDock(Dock):
         self.images = QListWidget()
         self.images.setSelectionMode(QListWidget.SelectionMode.NoSelection)
         self.images.setMinimumHeight(40)
+        self.images.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         segment = self.action(
             "Segment open layers",
             jobs.segment_all,
             guidance.before_segmenting,
             "Find the lines in every image in this list.",
         )
-        for widget in (self.model, self.open_model, self.images, segment):
-            self.body.addWidget(widget)
+        self.body.addWidget(self.model)
+        self.body.addWidget(self.images, 1)
+        self.body.addLayout(row(self.open_model, segment))
         self.refresh()
 
     def refresh(self) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from qtpy.QtCore import QEvent
-from qtpy.QtWidgets import QProgressBar, QPushButton, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QProgressBar, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
 from ..core.progress import Progress
 from .runner import Job
@@ -39,6 +39,8 @@ class Dock(QWidget):
         self.status = text_label()
         self.status.setMinimumHeight(self.fontMetrics().lineSpacing() + 2)
 
+        # Otherwise napari pads the bottom, by more for each dock that has been opened.
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         layout = QVBoxLayout(self)
         layout.setContentsMargins(6, 4, 6, 4)
         layout.addWidget(self.guidance)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
-from napari.layers import Layer
+from napari.layers import Labels, Layer
 
 from ..core.errors import require
 from ..core.labels import Example, looks_like_scribbles
@@ -51,6 +51,12 @@ class Entry:
     def layers(self) -> list[Layer]:
         return [layer for layer in (self.image, self.labels, self.mask) if layer is not None]
 
+    def uncover(self) -> None:
+        """Hide truth or a field of view that was opened as an image, and so hides the picture."""
+        for layer in (self.labels, self.mask):
+            if layer is not None and not isinstance(layer, Labels):
+                layer.visible = False
+
     def likely_kind(self) -> Kind | None:
         """The kind to show, from a sample of the labels. `reader` looks at all of them."""
         if self.labels is None:
@@ -64,9 +70,9 @@ class Entry:
         labels = self.labels if with_labels else None
         read_labels, read_mask = self._drawing_reader(labels), self._drawing_reader(self.mask)
         # Strokes were aimed at what was on screen; a file without a pixel size was not.
-        is_astray = labels is not None and not labels.source.path
-        is_astray = is_astray and labels is not None and not lies_over(labels, self.image)
-        astray = self._astray(labels) if is_astray and labels is not None else ""
+        astray = ""
+        if labels is not None and not labels.source.path and not lies_over(labels, self.image):
+            astray = self._astray(labels)
 
         def read() -> Example:
             values, mask = read_labels(), read_mask()

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from napari.layers import Labels
 
+from ..core.errors import LinearsegError
 from ..core.image import Image
 from ..core.labels import looks_like_scribbles, mask_from
 from ..core.progress import Progress, Report
 from .entries import Entry
-from .layers import drawing_options, image_layer_data, image_of, placement
-from .runner import Job
+from .layers import LAYER_WORDS, drawing_options, image_layer_data, image_of, placement
+from .runner import Job, list_problems
 from .session import Session
 
 if TYPE_CHECKING:
@@ -23,17 +24,27 @@ if TYPE_CHECKING:
     from ..core.model import Model
 
 
-def open_images(session: Session, paths: Sequence[Path]) -> Job[Image]:
-    def work(report: Report) -> Iterator[Image]:
+def open_images(session: Session, paths: Sequence[Path]) -> Job[Image | str]:
+    """A file that cannot be read is named, and the rest are opened."""
+    problems: list[str] = []
+
+    def work(report: Report) -> Iterator[Image | str]:
         from ..io.images import read_image
 
         for index, path in enumerate(paths):
             report(Progress("Opening images", index, len(paths)))
-            yield replace(read_image(path), name=path.stem)
+            try:
+                yield replace(read_image(path), name=path.stem)
+            except LinearsegError as error:
+                yield str(error)
 
-    def receive(image: Image) -> None:
-        data, options = image_layer_data(image)
-        session.viewer.add_image(data, **options)
+    def receive(outcome: Image | str) -> None:
+        if isinstance(outcome, str):
+            problems.append(outcome)
+            session.say(list_problems(problems), is_problem=True)
+        else:
+            data, options = image_layer_data(outcome)
+            session.viewer.add_image(data, **options)
 
     return Job("Opening images", work, receive)
 
@@ -60,8 +71,7 @@ def open_drawings(
 
     def receive(opened: tuple[Path, np.ndarray, str]) -> None:
         path, values, purpose = opened
-        word = "field of view" if slot == "mask" else purpose
-        layer = Labels(values, **drawing_options(f"{path.stem} {word}", purpose))
+        layer = Labels(values, **drawing_options(f"{path.stem} {LAYER_WORDS[purpose]}", purpose))
         session.viewer.add_layer(layer)
         if target in session.data.entries and target is not None:
             session.data.choose(target, slot, layer)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .entries import Kind
 from .layers import glance
 from .session import Session
 
@@ -43,6 +44,8 @@ def next_step(session: Session) -> str:
         return f"Click Segment to find the lines in {current.image.name}."
     if session.data.labelled and not session.curves():
         return "Adjust the threshold, or click Evaluate to compare the result with the labels."
+    if current.likely_kind() is Kind.TRUTH:
+        return "Save the model in step 3, or open another image and segment it."
     return "Paint where the result is wrong and train again, or save the model in step 3."
 
 
@@ -51,6 +54,8 @@ def next_batch_step(session: Session) -> str:
         return "Open the images to segment."
     if session.model is None:
         return "Open a model, or train one in the Segment lines dock."
+    if all(entry.image in session.results for entry in session.data.entries):
+        return "Every open image is segmented."
     return "Click Segment open layers."
 
 

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from ..core.errors import Cancelled, LinearsegError, require
 from ..core.evaluation import Curve, scored_labels
 from ..core.labels import Example
@@ -17,7 +19,7 @@ from ..core.progress import Progress, Report
 from ..core.volume import Layout
 from .entries import Entry
 from .results import Result
-from .runner import Job, explain
+from .runner import Job, explain, list_problems
 from .session import Session
 
 if TYPE_CHECKING:
@@ -115,7 +117,7 @@ def segment_all(session: Session) -> Job[Cut | str]:
             predictors.append((entry.image.name, _predictor(session, entry)))
         except LinearsegError as error:
             problems.append(str(error))
-    require(predictors, "\n".join(problems))
+    require(predictors, list_problems(problems))
 
     def work(report: Report) -> Iterator[Cut | str]:
         for index, (name, predict) in enumerate(predictors):
@@ -133,10 +135,8 @@ def segment_all(session: Session) -> Job[Cut | str]:
         elif outcome[0].image in session.viewer.layers:
             finished.append(outcome[0])
             session.add_result(*outcome, threshold)
-        lines = [f"Segmented {_images(len(finished))}.", *problems[:3]]
-        if len(problems) > 3:
-            lines.append(f"{_images(len(problems) - 3)} more could not be segmented.")
-        session.say("\n".join(lines), is_problem=bool(problems))
+        message = f"Segmented {_images(len(finished))}.\n{list_problems(problems)}"
+        session.say(message.strip(), is_problem=bool(problems))
 
     return Job("Segmenting", work, receive)
 
@@ -145,6 +145,7 @@ def _predictor(session: Session, entry: Entry, scored: bool = False) -> Callable
     model, layer = _model(session), entry.image
     chosen = session.channel if len(model.layout.channels) == 1 else None
     read = entry.reader(model.layout.axes, with_labels=scored)
+    earlier = None if scored else session.results.get(layer)
 
     def predict(report: Report) -> Cut:
         example = read()
@@ -157,6 +158,8 @@ def _predictor(session: Session, entry: Entry, scored: bool = False) -> Callable
         probability = model.probability(image, mask=example.mask, channel=channel, progress=report)
         curve = None if labels is None else Curve.of(probability, labels)
         result = Result(layer, image.axes, probability, labels, curve)
+        if earlier is not None and np.array_equal(earlier.probability, probability):
+            result = earlier  # the same answer keeps its scores
         return result, result.cut(model.threshold)
 
     return predict
@@ -165,7 +168,8 @@ def _predictor(session: Session, entry: Entry, scored: bool = False) -> Callable
 def _alike(examples: list[Example]) -> list[Example]:
     """Labelled examples, then those others that match them: any image may happen to be open."""
     labelled = [e for e in examples if e.truth is not None or e.scribbles is not None]
-    labelled = labelled or examples[:1]
+    # The first sets the layout, and grey can stand in for a colour but not the reverse.
+    labelled = sorted(labelled, key=lambda e: -e.image.channel_count) or examples[:1]
     first = Layout.of(labelled[0].image)
 
     def matches(example: Example) -> bool:

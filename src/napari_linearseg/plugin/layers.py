@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from napari.layers import Labels, Layer
+from napari.utils import CyclicLabelColormap
 
 from ..core.errors import LinearsegError
 from ..core.image import UNKNOWN, Image
@@ -20,10 +21,12 @@ AXES = "linearseg_axes"
 BEST_CHANNEL = "linearseg_channel"
 
 GLANCE_PIXELS = 2**18
-DRAWING_COLOURS: dict[str, dict[int | None, str]] = {
-    "scribbles": {STRUCTURE: "yellow", BACKGROUND: "dodgerblue", None: "white"},
-    "truth": {None: "yellow"},
-    "mask": {None: "white"},
+# How the name of a layer ends, by its purpose. "<image> mask" is a result.
+LAYER_WORDS = {"mask": "field of view", "truth": "truth", "scribbles": "scribbles"}
+DRAWING_COLOURS: dict[str, dict[int, str]] = {
+    "scribbles": {STRUCTURE: "yellow", BACKGROUND: "dodgerblue"},
+    "truth": {1: "yellow"},
+    "mask": {1: "white"},
 }
 
 
@@ -147,10 +150,10 @@ def drawing_options(name: str, purpose: str) -> dict[str, Any]:
     }
 
 
-def colormap(colours: dict[int | None, str]) -> Any:
-    from napari.utils import DirectLabelColormap
-
-    return DirectLabelColormap(color_dict={None: "transparent", **colours, 0: "transparent"})
+def colormap(colours: dict[int, str]) -> CyclicLabelColormap:
+    """Colours for the values 1, 2, … in a row."""
+    # The first use of a DirectLabelColormap compiles code on the GUI thread, for seconds.
+    return CyclicLabelColormap(colors=["transparent", *(colours[key] for key in sorted(colours))])
 
 
 def pick_brush(layer: Labels, value: int) -> None:

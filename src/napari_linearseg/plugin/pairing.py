@@ -33,7 +33,8 @@ def pair(
 ) -> list[Entry]:
     """An entry for each image among `purposes`, which is in the viewer's order.
 
-    Entries of `previous` are updated and reused. Layers in `set_aside` pair only by name.
+    Entries of `previous` are updated and reused. Layers in `set_aside` pair only by
+    an image's whole name.
     """
     known = {entry.image: entry for entry in previous}
     chosen = {getattr(e, slot) for e in previous if e.image in purposes for slot in e.chosen}
@@ -80,8 +81,15 @@ def _match(
     found: dict[Entry, Layer] = {}
     before = {getattr(entry, slot): entry for entry in entries}
     unnamed = []
-    for drawing in sorted(drawings, key=lambda layer: layer not in before):
-        scores = [_shared_words(entry.image.name, drawing.name) for entry in entries]
+    likeness = {
+        drawing: [
+            _likeness(entry.image.name, drawing.name, whole=drawing in set_aside)
+            for entry in entries
+        ]
+        for drawing in drawings
+    }
+    for drawing in sorted(drawings, key=lambda d: (-max(likeness[d], default=0), d not in before)):
+        scores = likeness[drawing]
         if any(scores) and scores.count(max(scores)) == 1:
             found.setdefault(entries[scores.index(max(scores))], drawing)
         elif drawing in before or drawing not in set_aside:
@@ -98,8 +106,11 @@ def _match(
     return found
 
 
-def _shared_words(image_name: str, drawing_name: str) -> int:
-    """How many words both names start with; 0 if they go on to differ in a number."""
+def _likeness(image_name: str, drawing_name: str, *, whole: bool) -> int:
+    """A score for the words that both names start with.
+
+    It is 0 if they go on to differ in a number, or if `whole` asks for all of the image's name.
+    """
     words = [
         re.findall(r"\d+|[^\W\d_]+", re.sub(r" \[\d+\]$", "", name).casefold())
         for name in (image_name, drawing_name)
@@ -107,6 +118,8 @@ def _shared_words(image_name: str, drawing_name: str) -> int:
     pairs = list(zip(*words, strict=False))
     count = len(list(takewhile(lambda both: both[0] == both[1], pairs)))
     if count < len(pairs) and all(word.isdigit() for word in pairs[count]):
+        return 0
+    if whole and count < len(words[0]):
         return 0
     # "img" is the better owner of "img truth" than "img 2" is.
     return 2 * count + (count == len(words[0])) if count else 0

@@ -17,7 +17,7 @@ from .layers import colormap, placement
 if TYPE_CHECKING:
     from napari.components import ViewerModel
 
-ERROR_COLOURS: dict[int | None, str] = {
+ERROR_COLOURS = {
     evaluation.TRUE_POSITIVE: "red",
     evaluation.FALSE_POSITIVE: "lime",
     evaluation.FALSE_NEGATIVE: "blue",

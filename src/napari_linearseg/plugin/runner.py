@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import re
 import threading
 from collections import deque
 from collections.abc import Callable, Collection, Iterator
@@ -15,6 +16,8 @@ from ..core.errors import Cancelled, LinearsegError
 from ..core.progress import Progress, Report
 
 POLL_MILLISECONDS = 40
+PROBLEMS_SHOWN = 3
+COMMAND_LINE_HINT = re.compile(r"with --\w+ \(or `\w+`\)")
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
@@ -52,7 +55,8 @@ class Runner(QObject):
         self._timer = QTimer(self)
         self._timer.setInterval(POLL_MILLISECONDS)
         self._timer.timeout.connect(self._poll)
-        if application := QCoreApplication.instance():
+        application: QCoreApplication | None = QCoreApplication.instance()
+        if application is not None:
             application.aboutToQuit.connect(self.cancel)
 
     @property
@@ -113,10 +117,16 @@ class Runner(QObject):
 def explain(error: Exception) -> str:
     """A sentence for the user. The traceback of an unforeseen error goes to the debug log."""
     if isinstance(error, LinearsegError):
-        return str(error)
+        return COMMAND_LINE_HINT.sub("in step 1 of Segment lines", str(error))
     if isinstance(error, MemoryError):
         return "There is not enough memory for this. Try a crop of the image, or fewer filters."
     if isinstance(error, OSError):
         return f"{error.filename or 'A file'} could not be used: {error.strerror or error}."
     logger.debug("A job failed.", exc_info=error)
     return f"Something unexpected went wrong ({type(error).__name__}: {error})."
+
+
+def list_problems(problems: list[str]) -> str:
+    """The first few, a line each, so that the dock keeps its size."""
+    rest = len(problems) - PROBLEMS_SHOWN
+    return "\n".join(problems[:PROBLEMS_SHOWN] + [f"{rest} more failed too."] * (rest > 0))

@@ -9,15 +9,14 @@ import numpy as np
 
 from .. import samples
 from ..core.labels import Example
-from .layers import BEST_CHANNEL, drawing_options, image_layer_data
+from .layers import BEST_CHANNEL, LAYER_WORDS, drawing_options, image_layer_data
 
 LayerData = tuple[Any, dict[str, Any], str]
-GREEN = 1
 
 
 def retina() -> list[LayerData]:
     layers = _layers(samples.retina(), "retina")
-    layers[0][1]["metadata"][BEST_CHANNEL] = GREEN
+    layers[0][1]["metadata"][BEST_CHANNEL] = samples.RETINA_CHANNEL
     return layers
 
 
@@ -27,9 +26,9 @@ def branching_lines() -> list[LayerData]:
 
 def _layers(example: Example, name: str) -> list[LayerData]:
     data, options = image_layer_data(replace(example.image, name=name))
-    place = {key: options[key] for key in ("scale", "units") if key in options}
+    place: dict[str, Any] = {key: options[key] for key in ("scale", "units") if key in options}
     layers: list[LayerData] = [(data, options, "image")]
-    for purpose, word in [("mask", "field of view"), ("truth",) * 2, ("scribbles",) * 2]:
+    for purpose, word in LAYER_WORDS.items():
         if (values := getattr(example, purpose)) is not None:
             style = drawing_options(f"{name} {word}", purpose)
             layers.append((np.array(values, np.uint8), {**style, **place}, "labels"))

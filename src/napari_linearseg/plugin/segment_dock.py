@@ -32,6 +32,8 @@ class SegmentDock(Dock):
         self.steps: list[Step] = [self.data, self.filters, self.classifier, self.evaluation]
         self.pages = QTabWidget()
         self.pages.setStyleSheet("QTabBar::tab { padding: 4px 8px; min-width: 0px }")
+        # A second dock below must not squeeze the page to nothing.
+        self.pages.setMinimumHeight(220)
         for number, step in enumerate(self.steps, 1):
             self.pages.addTab(scrolling(step), f"{number} {step.title}")
 
@@ -79,11 +81,9 @@ class SegmentDock(Dock):
             step.refresh()
 
     def minimumSizeHint(self) -> QSize:
-        return (
-            super()
-            .minimumSizeHint()
-            .expandedTo(QSize(self.pages.tabBar().sizeHint().width() + 16, 0))
-        )
+        tabs = self.pages.tabBar()
+        width = 0 if tabs is None else tabs.sizeHint().width() + 16
+        return super().minimumSizeHint().expandedTo(QSize(width, 0))
 
     def _turn_to(self, step: Step, _checked: bool = False) -> None:
         self.pages.setCurrentIndex(self.steps.index(step))

@@ -15,9 +15,9 @@ from ..core.evaluation import Curve
 from ..core.presets import DEFAULT_PRESET, Preset, choose
 from ..core.progress import Report
 from .entries import Entry
-from .layers import BEST_CHANNEL
+from .layers import BEST_CHANNEL, is_rgb
 from .results import Result, ResultLayers
-from .runner import Job, Runner
+from .runner import Job, Runner, explain
 from .training_list import TrainingList
 
 if TYPE_CHECKING:
@@ -100,7 +100,7 @@ class Session(QObject):
         try:
             job = make_job(self)
         except LinearsegError as error:
-            self.say(str(error), is_problem=True)
+            self.say(explain(error), is_problem=True)
         else:
             self.message, self.is_problem = "", False
             self.runner.start(job, owner)
@@ -150,6 +150,9 @@ class Session(QObject):
             return
         self.results[result.image] = result
         self.result_layers.show(result, arrays)
+        for entry in self.data.entries:
+            if entry.image is result.image:
+                entry.uncover()
         if self.model is not None and self.model.threshold != threshold:
             self.set_threshold(self.model.threshold)
         self.changed.emit()
@@ -181,6 +184,8 @@ class Session(QObject):
             best = "errors" if result is not None and result.labels is not None else "mask"
             for name, layer in self.result_layers.of(other.image).items():
                 layer.visible = other is entry and name == best
+        if entry.image in self.results:
+            entry.uncover()
         self.data.current = entry
         self.viewer.layers.selection.active = entry.image if entry.labels is None else entry.labels
         self.changed.emit()
@@ -203,7 +208,8 @@ class Session(QObject):
 
     def _data_changed(self) -> None:
         if not self._is_channel_chosen:
-            hints = {entry.image.metadata.get(BEST_CHANNEL) for entry in self.data.entries}
+            in_colour = [entry.image for entry in self.data.entries if is_rgb(entry.image)]
+            hints = {layer.metadata.get(BEST_CHANNEL) for layer in in_colour}
             self.channel = hints.pop() if len(hints) == 1 else None
         self.changed.emit()
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
+from ...core.presets import CLASSIFIERS
 from .. import files
 from ..widgets.controls import Choice, advanced, button, row, text_label
 from ..widgets.file_dialogs import MODEL, ask_to_open, ask_to_save
@@ -13,11 +14,8 @@ from .step import Step
 if TYPE_CHECKING:
     from ...core.model import Model
 
-CLASSIFIERS = [
-    ("as in the preset", None),
-    ("small neural network", "mlp"),
-    ("support vector machine", "svm"),
-]
+PLAIN_NAMES = {"mlp": "small neural network", "svm": "support vector machine"}
+CHOICES = [("as in the preset", None), *((PLAIN_NAMES.get(n, n), n) for n in CLASSIFIERS)]
 
 
 class ClassifierStep(Step):
@@ -40,12 +38,12 @@ class ClassifierStep(Step):
         self.column.addWidget(self.description)
         self.column.addLayout(row(self.open_model, self.save_model))
         self.column.addWidget(self.outputs)
-        self.column.addWidget(advanced({"Classifier": self.classifier}))
+        self.column.addWidget(advanced("classifier", {"Classifier": self.classifier}))
         self.column.addStretch()
 
     def refresh(self) -> None:
         self.description.setText(describe_model(self.session.model))
-        self.classifier.offer(CLASSIFIERS, self.session.options.get("classifier"))
+        self.classifier.offer(CHOICES, self.session.options.get("classifier"))
         self.classifier.setEnabled(self.is_idle)
         self.open_model.setEnabled(self.is_idle)
         self.save_model.setEnabled(self.is_idle and self.session.model is not None)

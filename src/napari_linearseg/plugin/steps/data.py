@@ -42,7 +42,8 @@ class DataStep(Step):
         self.table.setHeaderLabels(["Image", "Labels", "Use"])
         self.table.setRootIsDecorated(False)
         self.table.setMinimumHeight(70)
-        self.table.header().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        if (header := self.table.header()) is not None:
+            header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.table.currentItemChanged.connect(self._select)
 
         self.labels = Choice(partial(self._choose, "labels"), "The layer that marks the lines.")
@@ -80,7 +81,7 @@ class DataStep(Step):
         self.column.addWidget(self.table, 1)
         self.column.addLayout(row(self.new_scribbles, *self.brushes))
         self.column.addWidget(self.details)
-        self.column.addWidget(advanced({"Axes": self.axes}))
+        self.column.addWidget(advanced("axes", {"Axes": self.axes}))
 
     def refresh(self) -> None:
         entry = self.session.data.current

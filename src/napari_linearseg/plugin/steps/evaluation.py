@@ -62,12 +62,11 @@ class EvaluationStep(Step):
 
 
 def _describe(name: str, curve: Curve, scores: Scores) -> str:
-    values = {"F1": scores.f1, "precision": scores.precision, "recall": scores.recall}
-    figures = [
-        f"{word} {'n/a' if math.isnan(value) else format(value, '.3f')}"
-        for word, value in {**values, "AUC": curve.auc}.items()
-    ]
-    return f"On {name}:\n{', '.join(figures)}"
+    f1, auc, precision, recall = (
+        "n/a" if math.isnan(value) else f"{value:.3f}"
+        for value in (scores.f1, curve.auc, scores.precision, scores.recall)
+    )
+    return f"On {name}: F1 {f1}\nprecision {precision}, recall {recall}, AUC {auc}"
 
 
 def _swatch(colour: str) -> QLabel:

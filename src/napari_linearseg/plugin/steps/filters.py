@@ -19,7 +19,7 @@ from .step import Step
 
 def _option_fields() -> list[Any]:
     """A field for each filter option of `presets.choose`, under that option's name."""
-    weight: dict[str, Any] = {"min": 0, "max": 100, "step": 0.001}
+    weight: dict[str, Any] = {"min": 0, "max": 1000, "step": 0.001}
     return [
         SpinBox(
             name="count",
@@ -76,15 +76,17 @@ class FiltersStep(Step):
             field.native.setKeyboardTracking(False)
             field.changed.connect(partial(self.session.set_option, name))
 
+        fields = {field.label: field.native for field in self.options.values()}
         pictures = row(self.mosaic, self.objective)
-        pictures.setStretch(0, 2)
-        pictures.setStretch(1, 1)
+        pictures.setStretch(0, 3)
+        pictures.setStretch(1, 2)
+        pictures.setSpacing(10)
         self.column.addLayout(form({"Preset": self.preset}))
         self.column.addWidget(self.summary)
         self.column.addLayout(pictures, 1)
         self.column.addWidget(self.caption)
         self.column.addLayout(row(self.open_bank, self.save_bank))
-        self.column.addWidget(advanced({f.label: f.native for f in self.options.values()}))
+        self.column.addWidget(advanced("filters", fields))
         self.session.runner.progressed.connect(self._preview)
 
     def refresh(self) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from qtpy.QtCore import QPointF, QRect, QRectF, Qt
-from qtpy.QtGui import QImage, QPainter, QPaintEvent, QPen, QPolygonF
+from qtpy.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen, QPolygonF
 from qtpy.QtWidgets import QSizePolicy, QWidget
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class ObjectiveCurve(BankPicture):
         if len(values) < 2:
             return
         line = self.fontMetrics().lineSpacing()
-        side = min(self.height(), 2 * self.width())
+        side = min(self.height(), 1.5 * self.width())
         frame = QRectF(2, (self.height() - side) / 2, self.width() - 4, side)
         box = frame.adjusted(0, line + 2, 0, -line - 2)
         painter.drawText(frame, Qt.AlignmentFlag.AlignTop, f"objective {values[-1]:.3g}")
@@ -77,5 +77,5 @@ class ObjectiveCurve(BankPicture):
         xs = np.linspace(box.left(), box.right(), len(values))
         ys = box.bottom() - 4 - (box.height() - 4) * (values - values.min()) / (np.ptp(values) or 1)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(Qt.GlobalColor.darkCyan, 1))
+        painter.setPen(QPen(QColor("dodgerblue"), 1.5))
         painter.drawPolyline(QPolygonF([QPointF(x, y) for x, y in zip(xs, ys, strict=True)]))

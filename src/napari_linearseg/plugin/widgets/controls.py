@@ -88,12 +88,13 @@ def form(rows: dict[str, Any]) -> QFormLayout:
     return layout
 
 
-def advanced(rows: dict[str, Any]) -> QCollapsible:
+def advanced(subject: str, rows: dict[str, Any]) -> QCollapsible:
     """Settings that are folded away at first."""
     content = QWidget()
     content.setLayout(form(rows))
-    fold = QCollapsible("Advanced")
-    fold.layout().setContentsMargins(0, 0, 0, 0)
+    fold = QCollapsible(f"Advanced: {subject}")
+    if (layout := fold.layout()) is not None:
+        layout.setContentsMargins(0, 0, 0, 0)
     fold.addWidget(content)
     fold.collapse(animate=False)
     return fold

@@ -31,10 +31,8 @@ def ask_to_open(parent: QWidget, kind: FileType) -> Path | None:
 
 
 def ask_to_save(parent: QWidget, kind: FileType) -> Path | None:
-    proposal = kind.noun + kind.suffix
-    while name := QFileDialog.getSaveFileName(parent, f"Save {kind.noun}", proposal, kind.pattern)[
-        0
-    ]:
+    title, proposal = f"Save {kind.noun}", kind.noun + kind.suffix
+    while name := QFileDialog.getSaveFileName(parent, title, proposal, kind.pattern)[0]:
         proposal = name.removesuffix(kind.suffix) + kind.suffix
         # The dialog has asked about overwriting only the name that was typed.
         if proposal == name or not Path(proposal).exists():

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from qtpy.QtCore import QEvent, QTimer
-from qtpy.QtWidgets import QVBoxLayout, QWidget
+from qtpy.QtWidgets import QSizePolicy, QVBoxLayout, QWidget
 
 from ...core.evaluation import Curve, Scores
 
@@ -27,6 +27,8 @@ class RocPlot(QWidget):
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(0, 0, 0, 0)
         self.setMinimumHeight(190)
+        # matplotlib asks for 640×480, which would push the axes out of the dock.
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
 
     def show_curves(self, curves: dict[str, Curve], point: Scores | None) -> None:
         if (point, list(curves)) != (self._point, list(self._curves)):

@@ -1,0 +1,122 @@
+"""A real viewer with the real docks, driven the way a person or an outside script would."""
+
+import threading
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+from qtpy.QtWidgets import QFileDialog, QPushButton
+
+from napari_linearseg import samples
+from napari_linearseg.core import presets, training
+from napari_linearseg.core.model import Model
+from napari_linearseg.core.progress import Progress
+
+SHAPE = (96, 112)
+PATIENCE_MILLISECONDS = 120_000
+
+
+class User:
+    def __init__(self, viewer, qtbot, monkeypatch):
+        self.viewer, self.qtbot, self.monkeypatch = viewer, qtbot, monkeypatch
+        self.frame, self.dock = self.open_dock("Segment lines")
+        self.session = self.dock.session
+        self.dock.filters.preset.setCurrentText("fast")
+
+    def open_dock(self, name):
+        return self.viewer.window.add_plugin_dock_widget("napari-linearseg", name)
+
+    def button(self, text, dock=None):
+        (found,) = [b for b in (dock or self.dock).findChildren(QPushButton) if b.text() == text]
+        return found
+
+    def start(self, text, dock=None):
+        assert self.button(text, dock).isEnabled(), self.button(text, dock).toolTip()
+        self.button(text, dock).click()
+
+    def wait(self):
+        self.qtbot.waitUntil(lambda: not self.session.runner.busy, timeout=PATIENCE_MILLISECONDS)
+
+    def click(self, text, dock=None):
+        """Returns the dock's message once the work is over."""
+        self.start(text, dock)
+        self.wait()
+        return (dock or self.dock).status.text()
+
+    def pick(self, text, *paths, dock=None):
+        """Click a button that asks for files, and answer with `paths`."""
+        names = [str(path) for path in paths]
+        self.monkeypatch.setattr(QFileDialog, "getOpenFileNames", lambda *_: (names, ""))
+        for dialog in ("getOpenFileName", "getSaveFileName"):
+            self.monkeypatch.setattr(QFileDialog, dialog, lambda *_: (names[0], ""))
+        return self.click(text, dock)
+
+    @contextmanager
+    def in_the_middle_of(self, text, dock=None):
+        """Hold the real work at its first report, so that what follows is surely in mid-run."""
+        reached, released = threading.Event(), threading.Event()
+
+        def held(work):
+            def run(*args, progress, **options):
+                def report(step: Progress):
+                    reached.set()
+                    released.wait(PATIENCE_MILLISECONDS / 1000)
+                    progress(step)
+
+                return work(*args, progress=report, **options)
+
+            return run
+
+        self.monkeypatch.setattr(training, "train_model", held(training.train_model))
+        self.monkeypatch.setattr(Model, "probability", held(Model.probability))
+        self.start(text, dock)
+        try:
+            self.qtbot.waitUntil(reached.is_set, timeout=PATIENCE_MILLISECONDS)
+            yield
+        finally:
+            released.set()
+            self.wait()
+
+
+@pytest.fixture
+def user(make_napari_viewer, qtbot, monkeypatch):
+    user = User(make_napari_viewer(), qtbot, monkeypatch)
+    yield user
+    user.session.runner.cancel()
+    user.wait()
+
+
+@pytest.fixture(scope="session")
+def lines():
+    """The pixels and the truth of a small picture, by its seed."""
+
+    def make(seed=0):
+        example = samples.branching_lines(seed, SHAPE)
+        return example.image.data, example.truth
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def f1():
+    def score(mask, truth):
+        mask, truth = np.asarray(mask) > 0, truth > 0
+        return 2 * (mask & truth).sum() / (mask.sum() + truth.sum())
+
+    return score
+
+
+@pytest.fixture(scope="session")
+def lines_model():
+    return training.train_model([samples.branching_lines(0, SHAPE)], presets.choose("fast"))
+
+
+@pytest.fixture
+def trained(user, lines, lines_model):
+    """A user who has the image "lines", its truth and a model."""
+    pixels, truth = lines()
+    image = user.viewer.add_image(pixels, name="lines")
+    user.viewer.add_labels(truth, name="lines truth")
+    user.session.set_bank(lines_model.bank)
+    user.session.set_model(lines_model, frozenset([image.unique_id]))
+    return user

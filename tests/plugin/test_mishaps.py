@@ -1,0 +1,93 @@
+"""Bad input and interruptions end in a sentence. pytest-qt fails a test on any traceback."""
+
+import threading
+
+import numpy as np
+import pytest
+from qtpy.QtCore import Qt
+
+from napari_linearseg.core import training
+
+
+def test_truth_of_the_wrong_shape(user, lines):
+    pixels, truth = lines()
+    user.viewer.add_image(pixels, name="<b>a</b>")
+    user.viewer.add_labels(truth[:50])
+    message = user.click("Train")
+    assert all(part in message for part in ("<b>a</b>", "(50, 112)", "(96, 112)"))
+    assert user.dock.status.textFormat() == Qt.TextFormat.PlainText
+    assert user.button("Train").isEnabled()
+
+
+def test_missing_labels_say_what_to_paint(user, lines):
+    user.viewer.add_image(lines()[0])
+    assert "New scribbles" in user.dock.guidance.text()
+    assert "New scribbles" in user.button("Train").toolTip()
+    layer = user.viewer.add_labels(np.zeros_like(lines()[1]))
+    assert "paint" in user.click("Train").lower()
+    layer.paint((20, 20), 1)
+    message = user.click("Train").lower()
+    assert "paint" in message
+    assert "background" in message
+    assert user.session.model is None
+
+
+def test_labels_that_are_not_where_they_appear(trained):
+    trained.viewer.layers["lines truth"].scale = (2, 2)
+    assert "another scale or position" in trained.click("Train")
+
+
+def test_an_even_filter_size_is_refused_and_put_back(user):
+    field = user.dock.filters.options["size"]
+    before = field.value
+    field.value = 8
+    assert "odd number" in user.dock.status.text()
+    assert field.value == before
+
+
+@pytest.mark.parametrize(
+    ("step", "name"), [("Train", "lines truth"), ("Segment", "lines"), ("Evaluate", "lines")]
+)
+def test_a_layer_deleted_in_mid_run(trained, lines_model, step, name):
+    with trained.in_the_middle_of(step):
+        trained.viewer.layers.remove(name)
+    assert trained.dock.status.text() == f"Stopped, because the layer '{name}' was deleted."
+    assert len(trained.viewer.layers) == 1
+    assert trained.session.model is lines_model
+    assert not trained.button("Cancel").isEnabled()
+
+
+def test_a_dock_closed_in_mid_run_stops_and_reopens_with_its_model(trained, lines_model):
+    with trained.in_the_middle_of("Train"):
+        trained.viewer.window.remove_dock_widget(trained.frame)
+    _, dock = trained.open_dock("Segment lines")
+    assert dock is not trained.dock
+    assert dock.status.text() == "Stopped, because the dock was closed."
+    assert dock.session.model is lines_model
+    assert trained.click("Segment", dock) == "Segmented lines."
+
+
+def test_hiding_the_dock_or_closing_another_stops_nothing(trained):
+    frame, _ = trained.open_dock("Batch segment")
+    with trained.in_the_middle_of("Segment"):
+        trained.frame.hide()
+        trained.viewer.window.remove_dock_widget(frame)
+    assert "lines mask" in trained.viewer.layers
+
+
+def test_the_viewer_closed_in_mid_run_leaves_no_thread(trained, lines_model):
+    with trained.in_the_middle_of("Train"):
+        trained.viewer.close()
+    assert trained.session.model is lines_model
+    assert "linearseg" not in [thread.name for thread in threading.enumerate()]
+
+
+def test_an_unforeseen_error_is_a_sentence(trained, monkeypatch):
+    for error, words in [(RuntimeError("odd"), "unexpected"), (MemoryError(), "memory")]:
+
+        def fail(*_, error=error, **__):
+            raise error
+
+        monkeypatch.setattr(training, "train_model", fail)
+        assert words in trained.click("Train")
+        assert trained.button("Train").isEnabled()

@@ -1,0 +1,68 @@
+"""The docks in a window: their size, their buttons, and the way in."""
+
+import time
+from itertools import pairwise
+
+import napari
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QPushButton
+
+from napari_linearseg.plugin.__main__ import main
+
+
+def test_both_docks_fit_a_small_screen_with_their_buttons_in_reach(trained):
+    viewer, dock = trained.viewer, trained.dock
+    viewer.layers["lines"].name = "a very long name " * 5
+    viewer.show()
+    viewer.window.resize(1366, 768)
+    trained.click("Evaluate")
+    trained.qtbot.waitUntil(lambda: dock.evaluation.plot.canvas is not None)
+    for index in range(dock.pages.count()):
+        dock.pages.setCurrentIndex(index)
+        trained.qtbot.wait(50)
+        page = dock.pages.currentWidget()
+        assert page.horizontalScrollBar().maximum() == page.verticalScrollBar().maximum() == 0
+        for name in ("Learn filters", "Train", "Segment", "Evaluate", "Cancel"):
+            assert trained.button(name).isVisible()
+
+    _, batch = trained.open_dock("Batch segment")
+    trained.qtbot.wait(50)
+    assert viewer.window.geometry()[2:] == (1366, 768)
+    for widget in (dock, batch):
+        names = [button.text() for button in widget.findChildren(QPushButton)]
+        assert len(names) == len(set(names))
+
+
+def test_the_window_stays_alive_during_training(trained):
+    trained.session.set_bank(None)
+    ticks, timer = [time.perf_counter()], QTimer()
+    timer.timeout.connect(lambda: ticks.append(time.perf_counter()))
+    timer.start(10)
+    assert trained.click("Train") == "Trained on 1 image."
+    timer.stop()
+    ticks.append(time.perf_counter())
+    # A share of the run and not a time, so that a busy machine gives the same verdict.
+    assert max(b - a for a, b in pairwise(ticks)) < (ticks[-1] - ticks[0]) / 3
+
+
+def test_the_module_opens_the_dock_on_a_sample_that_is_ready_to_train(
+    make_napari_viewer, monkeypatch
+):
+    viewer = make_napari_viewer()
+    monkeypatch.setattr(napari, "Viewer", lambda: viewer)
+    monkeypatch.setattr(napari, "run", lambda: None)
+    main()
+    (dock,) = viewer.window.dock_widgets.values()
+    (entry,) = dock.session.data.entries
+    names = [layer.name for layer in entry.layers]
+    assert names == ["retina", "retina scribbles", "retina field of view"]
+    assert dock.data.channel.currentText() == "1 (green)"
+    assert dock.guidance.text().startswith("Click Train")
+
+
+def test_both_samples_can_be_trained_on_together(user):
+    user.viewer.open_sample("napari-linearseg", "branching_lines")
+    assert user.session.data.current.labels.name == "lines truth"
+    user.viewer.open_sample("napari-linearseg", "retina")
+    assert user.click("Train") == "Trained on 2 images."
+    assert user.click("Evaluate") == "Evaluated 2 images."
