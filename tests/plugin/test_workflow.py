@@ -48,6 +48,7 @@ def test_painting_scribbles_trains_a_model_and_keeps_the_brush(user, lines, f1):
     user.click("New scribbles")
     scribbles = user.viewer.layers["a scribbles"]
     assert (scribbles.mode, list(scribbles.scale)) == ("paint", [0.5, 0.5])
+    assert scribbles.brush_size == 3
     rows = np.arange(len(truth))[:, None] % 8 == 0
     for brush, where in (("Structure", truth == 1), ("Background", truth == 0)):
         user.click(brush)

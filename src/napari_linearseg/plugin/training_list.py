@@ -15,6 +15,9 @@ from .pairing import pair, purpose_of
 if TYPE_CHECKING:
     from napari.components import ViewerModel
 
+# napari's brush of 10 pixels is wider than most lines.
+SCRIBBLE_BRUSH_PIXELS = 3
+
 
 class TrainingList(QObject):
     """An entry for every open image that is not in `results`.
@@ -93,6 +96,8 @@ class TrainingList(QObject):
         layer.events.data.connect(self._look_again)
         if isinstance(layer, Labels):
             layer.events.paint.connect(self._note_stroke)
+            if layer.metadata.get(PURPOSE) == Kind.SCRIBBLES:
+                layer.brush_size = SCRIBBLE_BRUSH_PIXELS
             sample = glance(layer)
             if sample is not None and not sample.any():
                 self._started_blank.add(layer)

@@ -184,7 +184,6 @@ class DataStep(Step):
             **drawing_options(f"{image.name} scribbles", "scribbles"),
             **placement(entry.image, image.axes),
         )
-        layer.brush_size = 3
         self.session.viewer.add_layer(layer)
         self.session.data.choose(entry, "labels", layer)
         self._brush(STRUCTURE)
