@@ -1,0 +1,43 @@
+"""Segment vessels, neurites and roads with filters learned from your own images."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .api import (
+        Bank,
+        Evaluation,
+        Image,
+        LinearsegError,
+        Model,
+        evaluate,
+        learn_filters,
+        load_model,
+        read_image,
+        train,
+    )
+
+__all__ = [
+    "Bank",
+    "Evaluation",
+    "Image",
+    "LinearsegError",
+    "Model",
+    "evaluate",
+    "learn_filters",
+    "load_model",
+    "read_image",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # Loading on first use keeps NumPy out of `linearseg --help`.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from . import api
+
+    return getattr(api, name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

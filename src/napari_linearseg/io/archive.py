@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -48,18 +48,19 @@ def write_archive(path: Path, holds: str, content: Any) -> None:
                 np.save(stream, array, allow_pickle=False)
 
 
-def read_archive(path: Path, holds: str, build: Callable[[Any], T]) -> T:
-    """`build` of the file's record, in which arrays stand in place of their names."""
+def read_archive(path: Path, builders: Mapping[str, Callable[[Any], T]]) -> T:
+    """Build what the file holds from its record, in which arrays stand in place of their names."""
+    wanted = " or ".join(builders)
     try:
         stream = path.open("rb")
     except OSError as error:
         raise LinearsegError(f"Cannot read {path}: {error.strerror}.") from error
     with stream:
         if stream.read(2) != b"PK":
-            raise LinearsegError(f"{path} is not a linearseg {holds} file.")
+            raise LinearsegError(f"{path} is not a linearseg {wanted} file.")
         try:
             with zipfile.ZipFile(stream) as archive:
-                return build(_record(archive, holds))
+                return _content(archive, builders, wanted)
         except _Refusal as refusal:
             raise LinearsegError(f"{path} {refusal}.") from None
         except NewerFile as lack:
@@ -70,13 +71,15 @@ def read_archive(path: Path, holds: str, build: Callable[[Any], T]) -> T:
             raise LinearsegError(f"{path} is damaged: {_cause(error)}.") from error
 
 
-def _record(archive: zipfile.ZipFile, holds: str) -> Any:
-    foreign = _Refusal(f"is not a linearseg {holds} file")
+def _content(
+    archive: zipfile.ZipFile, builders: Mapping[str, Callable[[Any], T]], wanted: str
+) -> T:
+    foreign = _Refusal(f"is not a linearseg {wanted} file")
     if MANIFEST not in archive.namelist():
         raise foreign
     unpacked = sum(member.file_size for member in archive.infolist())
     if unpacked > MAX_UNPACKED_BYTES or archive.getinfo(MANIFEST).file_size > MAX_MANIFEST_BYTES:
-        raise _Refusal(f"unpacks to {unpacked // 2**20} MiB, too much for a {holds}")
+        raise _Refusal(f"unpacks to {unpacked // 2**20} MiB, too much for a {wanted}")
     with archive.open(MANIFEST) as stream:
         text = stream.read(MAX_MANIFEST_BYTES)
     manifest = json.loads(text)
@@ -84,14 +87,15 @@ def _record(archive: zipfile.ZipFile, holds: str) -> Any:
         raise foreign
     if _Header.model_validate(manifest).version > VERSION:
         raise NewerFile(f"format version {manifest['version']}")
-    if manifest["holds"] != holds:
-        raise _Refusal(f"holds a {manifest['holds']}, not a {holds}")
+    holds = manifest["holds"]
+    if holds not in builders:
+        raise _Refusal(f"holds a {holds}, not a {wanted}")
     arrays = {name: _array(archive, name) for name in archive.namelist() if name.endswith(".npy")}
 
     def with_arrays(record: dict[str, Any]) -> Any:
         return arrays[record["array"]] if record.keys() == {"array"} else record
 
-    return json.loads(text, object_hook=with_arrays)[holds]
+    return builders[holds](json.loads(text, object_hook=with_arrays)[holds])
 
 
 def _array(archive: zipfile.ZipFile, name: str) -> np.ndarray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, TypeVar, get_type_hints
 
@@ -28,7 +28,7 @@ def save_model(model: Model, path: str | Path) -> None:
 
 
 def load_model(path: str | Path) -> Model:
-    return read_archive(Path(path), "model", _model)
+    return read_archive(Path(path), {"model": _model})
 
 
 def save_bank(bank: Bank, path: str | Path) -> None:
@@ -36,7 +36,16 @@ def save_bank(bank: Bank, path: str | Path) -> None:
 
 
 def load_bank(path: str | Path) -> Bank:
-    return read_archive(Path(path), "bank", lambda record: _build(Bank, record))
+    return read_archive(Path(path), {"bank": _bank})
+
+
+def load_model_or_bank(path: str | Path) -> Model | Bank:
+    builders: dict[str, Callable[[Any], Model | Bank]] = {"model": _model, "bank": _bank}
+    return read_archive(Path(path), builders)
+
+
+def _bank(record: dict[str, Any]) -> Bank:
+    return _build(Bank, record)
 
 
 def _model(record: dict[str, Any]) -> Model:
@@ -45,7 +54,7 @@ def _model(record: dict[str, Any]) -> Model:
         record,
         stages=tuple(_stage(stage) for stage in record["stages"]),
         layout=_build(Layout, record["layout"]),
-        bank=None if record["bank"] is None else _build(Bank, record["bank"]),
+        bank=None if record["bank"] is None else _bank(record["bank"]),
     )
 
 

@@ -1,0 +1,224 @@
+"""The public Python interface.
+
+An *image* is a path, an array or an `Image`. *Images* may also be a folder or a list. Truth,
+scribbles and masks are given the same way: folders pair with the images by name, lists by position.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .core import model as core_model
+from .core import training
+from .core.errors import LinearsegError, require
+from .core.evaluation import binarise, check_threshold
+from .core.filters import bank as core_bank
+from .core.image import Image
+from .core.presets import DEFAULT_PRESET, choose
+from .core.progress import Report, silent
+from .io import model_file
+from .io.dataset import Examples, find_sources
+from .io.images import read_image
+from .scoring import Evaluation, check_operating_point, compare, shares, summarise, with_truth
+
+__all__ = [
+    "Bank",
+    "Evaluation",
+    "Image",
+    "LinearsegError",
+    "Model",
+    "evaluate",
+    "learn_filters",
+    "load_model",
+    "read_image",
+    "train",
+]
+
+# Called with (task, done, total). Whatever it raises stops the work.
+OnProgress = Callable[[str, int, int], None]
+
+
+class Bank:
+    """Learned filters, from `learn_filters`."""
+
+    def __init__(self, bank: core_bank.Bank) -> None:
+        self._bank = bank
+
+    def __repr__(self) -> str:
+        return f"<Bank of {self._bank.count} filters, {self._bank.size} pixels wide>"
+
+    @property
+    def filters(self) -> np.ndarray:
+        """A float32 copy, as (count, Y, X) or (count, Z, Y, X)."""
+        filters = self._bank.filters
+        return np.array(filters[:, 0] if self._bank.ndim == 2 else filters)
+
+    def save(self, path: str | Path) -> None:
+        """Write a file for `train(filters=path)`, the command line or the dock."""
+        model_file.save_bank(self._bank, path)
+
+
+class Model:
+    """A trained segmenter, from `train` or `load_model`."""
+
+    def __init__(self, model: core_model.Model) -> None:
+        self._model = model
+
+    def __repr__(self) -> str:
+        return f"<Model '{self._model.preset}', threshold {self.threshold:.3g}>"
+
+    @property
+    def threshold(self) -> float:
+        """The probability from which a pixel counts as structure."""
+        return self._model.threshold
+
+    def probability(
+        self,
+        image: Any,
+        *,
+        mask: Any = None,
+        channel: int | None = None,
+        progress: OnProgress | None = None,
+    ) -> np.ndarray:
+        """float32 in the image's shape without its channels; 0 outside `mask` and at NaN."""
+        sources = find_sources(image, mask=mask)
+        require(len(sources) == 1, f"Give one image at a time, not {len(sources)}.")
+        example = sources[0].read()
+        return self._model.probability(
+            example.image, mask=example.mask, channel=channel, progress=_report(progress)
+        )
+
+    def segment(
+        self,
+        image: Any,
+        *,
+        mask: Any = None,
+        channel: int | None = None,
+        threshold: float | None = None,
+        progress: OnProgress | None = None,
+    ) -> np.ndarray:
+        """True where the probability reaches `threshold`, which defaults to the model's."""
+        threshold = self.threshold if threshold is None else threshold
+        check_threshold(threshold)
+        probability = self.probability(image, mask=mask, channel=channel, progress=progress)
+        return binarise(probability, threshold)
+
+    def save(self, path: str | Path) -> None:
+        model_file.save_model(self._model, path)
+
+
+def learn_filters(
+    images: Any,
+    *,
+    mask: Any = None,
+    preset: str = DEFAULT_PRESET,
+    count: int | None = None,
+    size: int | None = None,
+    channel: int | None = None,
+    axes: str | None = None,
+    spacing: Sequence[float] | None = None,
+    seed: int = 0,
+    progress: OnProgress | None = None,
+) -> Bank:
+    """Learn `count` filters, `size` pixels wide, without labels; both default to the preset's."""
+    settings = choose(preset, count=count, size=size)
+    examples = Examples(find_sources(images, mask=mask, axes=axes, spacing=spacing))
+    report = _report(progress)
+    return Bank(
+        training.learn_bank(examples, settings, channel=channel, seed=seed, progress=report)
+    )
+
+
+def train(
+    images: Any,
+    *,
+    truth: Any = None,
+    scribbles: Any = None,
+    mask: Any = None,
+    preset: str = DEFAULT_PRESET,
+    filters: Bank | str | Path | None = None,
+    features: str | None = None,
+    classifier: str | None = None,
+    channel: int | None = None,
+    axes: str | None = None,
+    spacing: Sequence[float] | None = None,
+    seed: int = 0,
+    progress: OnProgress | None = None,
+) -> Model:
+    """Train a model from either `truth` or `scribbles`. Images with neither still teach filters.
+
+    Parameters
+    ----------
+    truth
+        Full drawings: 0 is background.
+    scribbles
+        Strokes: 0 unlabelled, 1 structure, 2 background.
+    mask
+        The field of view. One mask may serve every image.
+    filters
+        A bank, or its file, to use instead of learning one.
+    features, classifier
+        Replace the preset's.
+    channel
+        The one channel to read, from 0. By default all are read.
+    axes, spacing
+        As in `read_image`.
+    """
+    require((truth is None) != (scribbles is None), "Give either `truth` or `scribbles`.")
+    settings = choose(preset, features=features, classifier=classifier)
+    if isinstance(filters, Bank):
+        bank = filters._bank
+    else:
+        bank = None if filters is None else model_file.load_bank(filters)
+    examples = Examples(
+        find_sources(
+            images, truth=truth, scribbles=scribbles, mask=mask, axes=axes, spacing=spacing
+        )
+    )
+    return Model(
+        training.train_model(
+            examples, settings, bank=bank, channel=channel, seed=seed, progress=_report(progress)
+        )
+    )
+
+
+def load_model(path: str | Path) -> Model:
+    """Open a model saved by `Model.save`, the command line or the dock."""
+    return Model(model_file.load_model(path))
+
+
+def evaluate(
+    model: Model,
+    images: Any,
+    *,
+    truth: Any,
+    mask: Any = None,
+    tpr: float | None = None,
+    fpr: float | None = None,
+    channel: int | None = None,
+    axes: str | None = None,
+    spacing: Sequence[float] | None = None,
+    progress: OnProgress | None = None,
+) -> Evaluation:
+    """Score `model` on the images that have truth, pooled over their pixels.
+
+    The threshold is the model's, or the one that gives the true positive rate `tpr` or the
+    false positive rate `fpr`.
+    """
+    check_operating_point(tpr, fpr)
+    sources = with_truth(find_sources(images, truth=truth, mask=mask, axes=axes, spacing=spacing))
+    curves = [
+        (source.name, compare(model._model, source.read(), channel, share).curve)
+        for source, share in zip(sources, shares(_report(progress), len(sources)), strict=True)
+    ]
+    return summarise(curves, model.threshold, tpr, fpr)
+
+
+def _report(progress: OnProgress | None) -> Report:
+    if progress is None:
+        return silent
+    return lambda step: progress(step.task, step.done, step.total)

@@ -1,0 +1,50 @@
+"""The `linearseg` command.
+
+Commands import what they need when they run, so that `--help` answers at once.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import typer
+
+from ..core.errors import LinearsegError
+from .demo import demo
+from .evaluate import evaluate
+from .info import info
+from .learn import learn
+from .segment import segment
+from .terminal import complain
+from .train import train
+
+FAILED, INTERRUPTED = 1, 130
+
+app = typer.Typer(
+    help="Segment vessels, neurites and roads with filters learned from your own images.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (learn, train, segment, evaluate, info, demo):
+    app.command()(command)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. Every failure ends as a sentence."""
+    try:
+        app(arguments, prog_name="linearseg")
+    except SystemExit as end:
+        if end.code == INTERRUPTED:
+            complain("Stopped. The files that were finished are kept.")
+        return int(end.code or 0)
+    except LinearsegError as error:
+        complain(str(error))
+    except MemoryError:
+        complain("There is not enough memory for this.")
+    except OSError as error:
+        complain(f"{error.filename or 'The system'}: {error.strerror or error}.")
+    except Exception as error:
+        complain(f"This is a fault in napari-linearseg. {type(error).__name__}: {error}")
+    return FAILED

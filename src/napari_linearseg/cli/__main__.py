@@ -1,0 +1,5 @@
+"""`python -m napari_linearseg.cli` is `linearseg`."""
+
+from . import main
+
+raise SystemExit(main())

@@ -1,0 +1,47 @@
+"""Arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..core.errors import LinearsegError
+from ..core.presets import PRESETS
+
+Images = Annotated[Path, Argument(metavar="IMAGES", help="An image, or a folder of them.")]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model saved by `train` or napari.")]
+OutputFolder = Annotated[
+    Path, Option("--output", "-o", metavar="DIR", help="The folder to write into.")
+]
+Mask = Annotated[
+    Path | None,
+    Option(help="The field of view: one file for all images, or a folder that pairs by name."),
+]
+Channel = Annotated[int | None, Option(metavar="N", help="The one channel to read, from 0.")]
+Axes = Annotated[str | None, Option(metavar="ZYX", help="The images' axes, from T, Z, C, Y and X.")]
+Spacing = Annotated[
+    str | None, Option(metavar="Z,Y,X", help="The pixel size in µm, as Y,X or Z,Y,X.")
+]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
+PresetName = Annotated[
+    str,
+    Option(
+        metavar="|".join(PRESETS),
+        help=" ".join(f"{name}: {preset.summary}" for name, preset in PRESETS.items()),
+    ),
+]
+
+
+def parse_spacing(text: str | None) -> tuple[float, ...] | None:
+    if text is None:
+        return None
+    mistake = LinearsegError(
+        f"--spacing takes 2 or 3 positive numbers, such as 0.5,0.5 or 2,0.5,0.5, not '{text}'."
+    )
+    try:
+        steps = tuple(float(step) for step in text.split(","))
+    except ValueError:
+        raise mistake from None
+    if len(steps) not in (2, 3) or not all(0 < step < float("inf") for step in steps):
+        raise mistake
+    return steps

@@ -1,0 +1,50 @@
+"""`linearseg segment`."""
+
+from contextlib import closing
+from dataclasses import replace
+from typing import Annotated
+
+from typer import Exit, Option
+
+from .options import Axes, Channel, Images, Mask, ModelFile, OutputFolder, Spacing, parse_spacing
+from .terminal import complain, counted, progress_bars, say, show_pairs
+
+
+def segment(
+    model_file: ModelFile,
+    images: Images,
+    output: OutputFolder,
+    mask: Mask = None,
+    probability: Annotated[
+        bool, Option("--probability", help="Also write <stem>_probability.tif.")
+    ] = False,
+    threshold: Annotated[
+        float | None, Option(metavar="X", help="Replaces the model's threshold.")
+    ] = None,
+    channel: Channel = None,
+    axes: Axes = None,
+    spacing: Spacing = None,
+) -> None:
+    """Write <stem>_mask.tif for each image."""
+    from ..batch import segment_files
+    from ..io.dataset import find_sources
+    from ..io.model_file import load_model
+
+    model = load_model(model_file)
+    if threshold is not None:
+        model = replace(model, threshold=threshold)
+    sources = find_sources(images, mask=mask, axes=axes, spacing=parse_spacing(spacing))
+    show_pairs(sources)
+    failures = 0
+    with progress_bars() as report:
+        outcomes = segment_files(
+            model, sources, output, with_probability=probability, channel=channel, progress=report
+        )
+        with closing(outcomes):
+            for outcome in outcomes:
+                if outcome.problem:
+                    failures += 1
+                    complain(outcome.problem)
+    say(f"Segmented {len(sources) - failures} of {counted(len(sources), 'image')} into {output}")
+    if failures:
+        raise Exit(1)

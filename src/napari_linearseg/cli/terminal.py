@@ -1,0 +1,82 @@
+"""What commands print: results on standard output, progress and problems on standard error."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+
+if TYPE_CHECKING:
+    from ..core.progress import Progress, Report
+    from ..io.dataset import Source
+
+# File names are printed as they are: never as markup, and never broken across lines.
+_out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+_err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stderr=True)
+
+
+def say(text: str) -> None:
+    _out.print(_printable(text, _out))
+
+
+def complain(text: str) -> None:
+    _err.print(_printable(text, _err), style="red")
+
+
+def show_columns(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+
+
+def show_pairs(sources: Sequence[Source]) -> None:
+    """List each image beside its labels and mask, if any were asked for."""
+    if kinds := list(sources[0].drawings):
+        rows = [
+            [source.name, *(file.name if file else "(none)" for file in source.drawings.values())]
+            for source in sources
+        ]
+        show_columns([["image", *kinds], *rows, [""] * (len(kinds) + 1)])
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+@contextmanager
+def progress_bars() -> Iterator[Report]:
+    """A report that draws a bar for each task. A log file gets each bar once, at the end."""
+    from rich import progress as bars
+
+    display = bars.Progress(
+        bars.TextColumn("{task.description}"),
+        bars.BarColumn(),
+        bars.TaskProgressColumn(),
+        bars.TimeRemainingColumn(elapsed_when_finished=True),
+        console=_err,
+        redirect_stdout=False,
+    )
+    tasks: dict[str, bars.TaskID] = {}
+
+    def finish_tasks() -> None:
+        for task in display.tasks:
+            display.update(task.id, completed=task.total)
+
+    def report(step: Progress) -> None:
+        if step.task not in tasks:
+            finish_tasks()
+            tasks[step.task] = display.add_task(step.task, total=step.total)
+            display.start()
+        display.update(tasks[step.task], completed=step.done, total=step.total)
+
+    try:
+        yield report
+        finish_tasks()
+    finally:
+        if tasks:
+            display.stop()
+
+
+def _printable(text: str, console: Console) -> str:
+    return text.encode(console.encoding, "backslashreplace").decode(console.encoding)

@@ -1,0 +1,168 @@
+"""Images with their labels and masks, found in files or given as arrays, and read on demand."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, overload
+
+import numpy as np
+
+from ..core.errors import LinearsegError, require
+from ..core.image import Image, as_image
+from ..core.labels import Example
+from .images import IMAGE_SUFFIXES, read_image, read_labels
+from .pairing import pair_by_name
+from .tiff import MICRON
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """An image and its `drawings` ("truth", "scribbles", "mask"), each a `Path` or an array.
+
+    A drawing is None where it was asked for and this image has none.
+    """
+
+    name: str
+    image: Any
+    drawings: dict[str, Any] = field(default_factory=dict)
+    axes: str | None = None
+    spacing: Sequence[float] | None = None
+
+    @property
+    def files(self) -> list[Path]:
+        return [item for item in (self.image, *self.drawings.values()) if isinstance(item, Path)]
+
+    def require_mask(self) -> None:
+        """Going on without it would silently bring in the pixels that it was meant to keep out."""
+        mask = self.drawings.get("mask", "not asked for")
+        require(mask is not None, f"No mask has a name that fits {self.name}.")
+
+    def read(self) -> Example:
+        image = self._image()
+        self.require_mask()
+        drawings = {kind: _drawing(item) for kind, item in self.drawings.items()}
+        return Example(image, **drawings)
+
+    def _image(self) -> Image:
+        if isinstance(self.image, Path):
+            return read_image(self.image, axes=self.axes, spacing=self.spacing)
+        image = as_image(self.image)
+        image = replace(image, axes=self.axes or image.axes, name=self.name)
+        if self.spacing is None:
+            return image
+        return replace(image, spacing=tuple(self.spacing), unit=MICRON)
+
+
+class Examples(Sequence[Example]):
+    """Reads each example when it is asked for and keeps none, so any number fit in memory."""
+
+    def __init__(self, sources: Sequence[Source]) -> None:
+        for source in sources:
+            source.require_mask()
+        self._sources = sources
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    @overload
+    def __getitem__(self, index: int) -> Example: ...
+    @overload
+    def __getitem__(self, index: slice) -> Examples: ...
+    def __getitem__(self, index: int | slice) -> Example | Examples:
+        if isinstance(index, slice):
+            return Examples(self._sources[index])
+        return self._sources[index].read()
+
+
+def find_sources(
+    images: Any, *, axes: str | None = None, spacing: Sequence[float] | None = None, **given: Any
+) -> list[Source]:
+    """Match `images` with each kind of drawing that is `given`.
+
+    Each is a file, a folder, an array or a list of files and arrays. Files and folders pair by
+    name, and lists by position.
+    """
+    items = list_images(Path(images)) if _is_path(images) else _listed(images)
+    require(items, "There are no images.")
+    matched = {kind: _match(items, d, kind) for kind, d in given.items() if d is not None}
+    sources = []
+    for index, image in enumerate(items):
+        drawings = {kind: found[index] for kind, found in matched.items()}
+        if isinstance(given.get("mask"), list | tuple) and drawings["mask"] is None:
+            del drawings["mask"]  # None in a list is a choice, not a missing file
+        name = image.name if isinstance(image, Path | Image) else Image.name
+        if name == Image.name and len(items) > 1:
+            name = f"image {index}"
+        sources.append(Source(name, image, drawings, axes, spacing))
+    return sources
+
+
+def list_images(path: Path) -> list[Path]:
+    """The file itself, or the images directly inside a folder, hidden ones left out."""
+    require(path.exists(), f"There is no file or folder {path}.")
+    if not path.is_dir():
+        return [path]
+    try:
+        files = [
+            file
+            for file in sorted(path.iterdir())
+            if file.suffix.lower() in IMAGE_SUFFIXES and file.name[0] != "." and not file.is_dir()
+        ]
+    except OSError as error:
+        raise LinearsegError(f"Cannot read {path}: {error.strerror}.") from error
+    require(files, f"{path} holds no images ({', '.join(IMAGE_SUFFIXES)}).")
+    return files
+
+
+def _match(images: list[Any], drawings: Any, kind: str) -> list[Any]:
+    is_folder = _is_path(drawings) and Path(drawings).is_dir()
+    are_files = all(isinstance(image, Path) for image in images)
+    if is_folder or (_is_path(drawings) and are_files):
+        require(are_files, f"Arrays have no names to pair with {drawings}. Give a list instead.")
+        return _match_files(images, Path(drawings), kind)
+    found = _listed(drawings)
+    if kind == "mask" and not isinstance(drawings, list | tuple):
+        return found * len(images)
+    require(
+        len(found) == len(images),
+        f"Each image needs its {kind}, or None: there are {len(found)} for {len(images)}.",
+    )
+    return found
+
+
+def _match_files(images: list[Path], path: Path, kind: str) -> list[Path | None]:
+    files = list_images(path)
+    if both := {file.resolve() for file in files} & {image.resolve() for image in images}:
+        raise LinearsegError(
+            f"{min(both).name} is among both the images and the {kind} files. "
+            "Keep them in separate folders."
+        )
+    if len(images) == 1 and path.is_file():
+        return [path]
+    if kind == "mask" and path.is_file():
+        return [path] * len(images)
+    pairs = pair_by_name(images, files, kind)
+    require(
+        pairs,
+        f"No {kind} in {path} has a name that fits an image: compare {files[0].name} with "
+        f"{images[0].name}.",
+    )
+    return [pairs.get(image) for image in images]
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _listed(value: Any) -> list[Any]:
+    items = value if isinstance(value, list | tuple) else [value]
+    return [Path(item) if _is_path(item) else item for item in items]
+
+
+def _drawing(item: Any) -> np.ndarray | None:
+    if isinstance(item, Path):
+        return read_labels(item)
+    return None if item is None else np.asarray(item.data if isinstance(item, Image) else item)
