@@ -95,7 +95,7 @@ def lines():
 def test_a_learned_bank_is_centred_distinct_and_in_use(lines):
     bank = learn_bank(lines, choose("fast", count=12, size=9, steps=60))
 
-    assert np.mean(bank.objective[-10:]) < 0.95 * np.mean(bank.objective[:3])
+    assert bank.objective[-1] < 0.95 * bank.objective[0]
     np.testing.assert_allclose((bank.filters**2).sum(axis=(1, 2, 3)), 1, rtol=1e-5)
     assert np.abs(upkeep.offsets(bank.filters)).max() <= 1
     assert upkeep.likeness(bank.filters).max() < upkeep.DUPLICATE
@@ -129,7 +129,7 @@ def test_progress_shows_each_bank_and_can_cancel(lines):
 
     def report(step):
         if step.bank is not None:
-            seen.append(len(step.bank.objective))
+            seen.append(step.done)
         if len(seen) == 3:
             raise Cancelled
 

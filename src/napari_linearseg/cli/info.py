@@ -42,5 +42,7 @@ def _model_rows(model: Model) -> list[tuple[str, str]]:
 
 def _bank_rows(bank: Bank) -> list[tuple[str, str]]:
     sides = "×".join(map(str, bank.filters.shape[-bank.ndim :]))
-    origin = f"learned in {len(bank.objective)} steps" if bank.objective else "not learned"
+    origin = (
+        f"learned to an objective of {bank.objective[-1]:.3g}" if bank.objective else "not learned"
+    )
     return [("filters", f"{bank.count} of {sides}, {origin}")]

@@ -12,9 +12,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -25,20 +25,25 @@ CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os
 
 _controller = cache(ThreadpoolController)
 _lock = threading.Lock()
-_limits: list[Any] = []
+_limit = ExitStack()
+_entries = 0
 
 
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
     """The limit is process-wide, so it holds from the first entry to the last exit."""
+    global _entries
     with _lock:
-        _limits.append(None if _limits else _controller().limit(limits=1, user_api="blas"))
+        if not _entries:
+            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
+        _entries += 1
     try:
         yield
     finally:
         with _lock:
-            if (first := _limits.pop()) is not None:
-                first.restore_original_limits()
+            _entries -= 1
+            if not _entries:
+                _limit.close()
 
 
 def in_parallel(

@@ -22,9 +22,9 @@ class FilterSettings:
     count: int = 8
     size: int = 7
     sparsity: float = 2.0
-    diversity: float = 0.002
+    diversity: float = 0.0001
     steps: int = 50
-    rate: float = 1.0
+    rate: float = 0.4
 
     def __post_init__(self) -> None:
         require(1 <= self.count <= 512, f"A bank holds 1 to 512 filters, not {self.count}.")

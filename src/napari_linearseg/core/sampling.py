@@ -12,8 +12,9 @@ import numpy as np
 from .crops import Crop
 from .labels import BACKGROUND, STRUCTURE
 
-# Background within this many pixels of a structure gives the report's hard negatives.
-NEAR = 5
+# Background within this many pixels of a structure gives the report's hard negatives. The rim is
+# left out: it looks like the structure's own edge, which centreline positives never show.
+NEAR, RIM = 20, 3
 
 
 def draw(pools: Sequence[np.ndarray], count: int, rng: np.random.Generator) -> list[np.ndarray]:
@@ -52,7 +53,9 @@ def centrelines(crops: Sequence[Crop], count: int, rng: np.random.Generator) -> 
             line = (
                 skeletonize(structure[0])[None] if len(structure) == 1 else skeletonize(structure)
             )
-            close = structure.any() & (ndimage.distance_transform_edt(~structure) <= NEAR)
+            distance = ndimage.distance_transform_edt(~structure)
+            close = structure.any() & (distance <= NEAR)
+            background &= distance > RIM
         lines.append(line if line.any() else structure)
         near.append(background & close)
         far.append(background & ~close)

@@ -15,7 +15,7 @@ MAX_SIZE = 63
 
 @dataclass(frozen=True, eq=False)
 class Bank:
-    """Filters, and the objective (Eq. 3.2, per pixel) at each step that learned them.
+    """Filters, and the objective (Eq. 3.2, per pixel) on fixed crops at even steps of learning.
 
     `filters` is float32 (count, Z, Y, X), with odd sides, Y = X, and Z = 1 for 2D.
     """

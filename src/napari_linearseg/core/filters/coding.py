@@ -47,7 +47,8 @@ def sparse_maps(
     At each frequency the least-squares step has rank one, and so a closed form. For another data
     term, `retarget` maps a reconstruction to the x whose squared error majorises that term there.
     """
-    penalty = 4 * sparsity + 0.1
+    # Any penalty converges. This one did so soonest, from 8 to 121 filters.
+    penalty = 0.22 * len(spectra) * sparsity**0.5 + 0.5
     cut = sparsity / 2 / penalty
     gain = 1 / (penalty + (spectra.real**2 + spectra.imag**2).sum(axis=0))
     adjoint = _RELAXATION * spectra.conj()

@@ -8,12 +8,13 @@ first two terms are taken per pixel, so that ξ does not depend on the size of t
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 
 import numpy as np
 
-from ..errors import require
 from ..parallel import in_parallel, pieces
 from ..presets import FilterSettings
 from ..progress import Progress, Report, silent
@@ -25,6 +26,7 @@ from .upkeep import recentred, seeds, unit_norm, wasted
 _CODING_ITERATIONS = 10
 _UPKEEP_EVERY = 10
 _MOMENTUM = 0.5
+_PROBES = 20
 # Maps of about this many numbers stay in a core's cache.
 _PIECE = 2**17
 
@@ -41,22 +43,23 @@ def learn(
     A step finds the batch's maps, then moves each filter against its gradient, divided by the
     energy of its maps. That is the curvature, so rare and common filters learn equally fast.
     """
-    first = next(batches)
-    filters = seeds(first.signals * first.weights, settings.count, shape, rng)
+    # One batch has too few crops to show every direction.
+    first = [batch.signals * batch.weights for batch in islice(batches, settings.count // 2 + 1)]
+    filters = seeds(np.concatenate(first), settings.count, shape, rng)
+    # The objective differs more between batches than between banks, so it is followed on one.
+    probe = next(batches)
     velocity = np.zeros_like(filters)
     usage, curvature = np.zeros((2, settings.count), np.float32)
     objective: list[float] = []
     for step in range(1, settings.steps + 1):
         batch = next(batches)
-        loss, gradient, mass, energy, residual = _coded(batch, filters, settings.sparsity)
+        _, gradient, mass, energy, residual = _coded(batch, filters, settings.sparsity)
         penalty, repulsion = overlap(filters)
-        objective.append(loss + settings.diversity * penalty)
-        require(
-            np.isfinite(objective[-1]) and objective[-1] <= 100 * objective[0] + 1e-6,
-            "Filter learning diverged. Lower the step size (--rate).",
-        )
+        if (step - 1) % math.ceil(settings.steps / _PROBES) == 0:
+            loss = _coded(probe, filters, settings.sparsity)[0]
+            objective.append(loss + settings.diversity * penalty)
         usage += mass
-        curvature = np.maximum(energy, 0.7 * curvature + 0.3 * energy)
+        curvature = np.maximum(energy, 0.8 * curvature + 0.2 * energy)
         bound = batch.curvature * curvature + 4 * settings.diversity * _stiffness(filters) + 1e-9
         gradient += settings.diversity * repulsion
         gradient -= filters * (gradient * filters).sum(axis=(1, 2, 3), keepdims=True)

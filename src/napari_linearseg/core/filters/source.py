@@ -48,8 +48,11 @@ def crop_batches(
     for axis, side in enumerate(shape, 1):
         np.moveaxis(weights, axis, 0)[size[axis - 1] - side // 2 :] = 0
     count = max(4, _BATCH_PIXELS // signals[0].size)
+    # Flat crops teach little, so a crop is drawn in proportion to its energy, up to a cap.
+    energy = (signals**2 * weights).sum(axis=(1, 2, 3), dtype=float) + 1e-9
+    energy = np.minimum(energy, 5 * energy.mean())
     while True:
-        chosen = rng.integers(len(signals), size=count)
+        chosen = rng.choice(len(signals), count, p=energy / energy.sum())
         yield Batch(signals[chosen], weights[chosen])
 
 

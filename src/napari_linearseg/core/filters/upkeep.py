@@ -63,7 +63,7 @@ def seeds(
     """New filters: tapered patches of `signals` (n, Z, Y, X), drawn where these are strong."""
     patches = np.lib.stride_tricks.sliding_window_view(signals, shape, axis=(1, 2, 3))
     centres = patches[..., shape[0] // 2, shape[1] // 2, shape[2] // 2]
-    strength = centres.astype(float).ravel() ** 2 + 1e-12
+    strength = np.abs(centres.astype(float).ravel()) ** 3 + 1e-12
     chosen = rng.choice(strength.size, count, p=strength / strength.sum())
     z, y, x = (np.hanning(side + 2)[1:-1] for side in shape)
     taper = np.sqrt(z[:, None, None] * y[:, None] * x)
