@@ -170,10 +170,9 @@ def train(
     """
     require((truth is None) != (scribbles is None), "Give either `truth` or `scribbles`.")
     settings = choose(preset, features=features, classifier=classifier)
-    if isinstance(filters, Bank):
-        bank = filters._bank
-    else:
-        bank = None if filters is None else model_file.load_bank(filters)
+    if isinstance(filters, str | Path):
+        filters = Bank(model_file.load_bank(filters))
+    bank = None if filters is None else filters._bank
     examples = Examples(
         find_sources(
             images, truth=truth, scribbles=scribbles, mask=mask, axes=axes, spacing=spacing

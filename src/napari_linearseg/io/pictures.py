@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import imageio.v3 as iio
 import numpy as np
@@ -16,7 +17,8 @@ from .stored import Stored
 def read_picture(path: Path) -> Stored:
     with path.open("rb") as stream:
         try:
-            file = iio.imopen(stream, "r", plugin="pillow")
+            # imageio's annotations leave out values that its documentation gives.
+            file: Any = iio.imopen(stream, "r", plugin="pillow")
         except OSError as error:
             raise LinearsegError("it is damaged, too large or not an image") from error
         with file:

@@ -29,6 +29,7 @@ NO_PIXEL_SIZE: PixelSize = (None, "px")
 def read_tiff(path: Path) -> Stored:
     with tifffile.TiffFile(path) as tiff:
         require(tiff.series, "it holds no image")
+        require(not _is_cut_short(tiff), "it is cut short")
         series = tiff.series[0]
         page = series.keyframe
         data = series.asarray()
@@ -38,7 +39,7 @@ def read_tiff(path: Path) -> Stored:
         spacing, unit = _ome_pixel_size(tiff) if tiff.is_ome else _tagged_pixel_size(tiff, page)
         # ImageJ's palette is only a way of showing the values.
         if page.photometric == tifffile.PHOTOMETRIC.PALETTE and not tiff.is_imagej:
-            colours = page.colormap.T
+            colours = np.asarray(page.colormap).T
             colours = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
             indices = data.astype(np.uint8) if data.dtype == bool else data
             return Stored(colours[indices], axes + "S", spacing, unit, indices)
@@ -70,6 +71,14 @@ def write_tiff(path: Path, grid: np.ndarray, like: Image, *, compress: bool = Fa
             compressionargs={"level": 1} if compress else None,
             maxworkers=1,
         )
+
+
+def _is_cut_short(tiff: tifffile.TiffFile) -> bool:
+    """Whether the last page points past the end; tifffile would return the planes before it."""
+    handle = tiff.filehandle
+    handle.seek(tiff.pages.next_page_offset or 0)
+    pointer = handle.read(tiff.tiff.offsetsize)
+    return int.from_bytes(pointer, "little" if tiff.byteorder == "<" else "big") >= handle.size
 
 
 def _is_colour(page: Any) -> bool:

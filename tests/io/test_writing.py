@@ -1,0 +1,33 @@
+import csv
+import errno
+
+import pytest
+
+from napari_linearseg import LinearsegError
+from napari_linearseg.io.atomic import atomic_path
+from napari_linearseg.io.tables import write_table
+
+
+@pytest.mark.parametrize(
+    ("mishap", "raised"),
+    [(OSError(errno.ENOSPC, "Disk full"), LinearsegError), (KeyboardInterrupt, KeyboardInterrupt)],
+)
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, mishap, raised):
+    path = tmp_path / "result.txt"
+    path.write_text("old")
+    with pytest.raises(raised), atomic_path(path) as partial:
+        partial.write_text("half")
+        raise mishap
+    assert list(tmp_path.iterdir()) == [path]
+    assert path.read_text() == "old"
+
+
+def test_text_stays_text_and_numbers_stay_numbers(tmp_path):
+    names = ["=1+1.tif", "-a.tif", "@a.tif", 'a,"b".tif', "网膜.tif"]
+    rows = [{"image": name, "change": -0.5, "f1": float("nan")} for name in names]
+    write_table(tmp_path / "t.csv", rows)
+    assert (tmp_path / "t.csv").read_bytes().startswith(b"\xef\xbb\xbfimage")
+    with (tmp_path / "t.csv").open(encoding="utf-8-sig", newline="") as stream:
+        read = list(csv.DictReader(stream))
+    assert [row["image"] for row in read] == ["'=1+1.tif", "'-a.tif", "'@a.tif", *names[3:]]
+    assert {(row["change"], row["f1"]) for row in read} == {("-0.5", "")}
