@@ -14,10 +14,9 @@ TRUE_POSITIVE, FALSE_POSITIVE, FALSE_NEGATIVE = 1, 2, 3
 
 # Counts are kept at fixed thresholds, so that they add up over images in constant memory.
 # They are even in log-odds, and include each thousandth and one that no probability reaches.
+_LOG_ODDS = np.concatenate([np.linspace(-80, -16, 641), np.linspace(-16, 16, 4001)])
 THRESHOLDS = np.unique(
-    np.concatenate(
-        [1 / (1 + np.exp(np.linspace(-16, 16, 4001))), np.arange(1001) / 1000, [1.001]]
-    ).astype(np.float32)
+    np.concatenate([1 / (1 + np.exp(-_LOG_ODDS)), np.arange(1002) / 1000]).astype(np.float32)
 )
 
 

@@ -13,7 +13,9 @@ from .volume import WHOLE, Volume, Window
 
 _FILL_STRIDES = plan_strides(6)
 FILL_STRIDE = _FILL_STRIDES[-1]
-FILL_HALO = reach(_FILL_STRIDES, (0, 0, 0))
+# A field of view fades over a few pixels, and masks include them. They would look like a line.
+_RIM = 4
+FILL_HALO = tuple(np.add(reach(_FILL_STRIDES, (0, 0, 0)), (0, _RIM, _RIM)).tolist())
 
 # A larger volume is measured on an even grid of blocks with about this many pixels in all.
 _MEASURED_PIXELS = 2**24
@@ -45,12 +47,13 @@ class Statistics:
     def normalise(self, pixels: np.ndarray, valid: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Any window of the volume at zero mean and unit variance, filled outside `valid`."""
         result = np.zeros(pixels.shape, np.float32)
+        inner = valid if valid.all() else _without_rim(valid)
         # Wide types are centred before they are rounded to float32.
         exact = np.result_type(pixels.dtype, np.float32).type
         for channel in np.flatnonzero(self.deviation):
             centred = pixels[channel] - exact(self.mean[channel])
-            np.divide(centred, exact(self.deviation[channel]), out=result[channel], where=valid)
-        return (result if valid.all() else fill_outside(result, valid)), valid
+            np.divide(centred, exact(self.deviation[channel]), out=result[channel], where=inner)
+        return (result if valid.all() else fill_outside(result, inner)), valid
 
 
 def fill_outside(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:
@@ -63,10 +66,19 @@ def fill_outside(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:
     weights = gaussian_levels(valid.astype(np.float32), _FILL_STRIDES)
     filled = sums[-1] / (weights[-1] + 1e-4)
     for level in reversed(range(len(sums) - 1)):
-        filled = expand(filled, *_FILL_STRIDES[level : level + 2], sums[level].shape)
+        filled = expand(filled, _FILL_STRIDES[level], _FILL_STRIDES[level + 1], sums[level].shape)
         filled *= 1 - weights[level]
         filled += sums[level]
     return filled
+
+
+def _without_rim(valid: np.ndarray) -> np.ndarray:
+    inner = valid.copy()
+    inner[:, _RIM:] &= valid[:, :-_RIM]
+    inner[:, :-_RIM] &= valid[:, _RIM:]
+    inner[:, :, _RIM:] &= valid[:, :, :-_RIM]
+    inner[:, :, :-_RIM] &= valid[:, :, _RIM:]
+    return inner
 
 
 def _measured_windows(shape: tuple[int, ...]) -> list[Window]:

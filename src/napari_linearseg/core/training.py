@@ -149,7 +149,7 @@ def choose_threshold(
     if not crops:
         return 0.5
     chosen = sampling.draw([crop.labels > 0 for crop in crops], _THRESHOLD_SAMPLES, rng)
-    curves = []
+    curves: list[Curve] = []
     for crop, indices in zip(crops, chosen, strict=True):
         progress(Progress("Choosing the threshold", len(curves), len(crops)))
         scores = classify(stage.extractor.prepare(crop.pixels), stage.classifier, indices)

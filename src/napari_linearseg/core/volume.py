@@ -118,9 +118,10 @@ class Volume:
         grid[index] = block.transpose([[a for a in "ZYX" if a in kept].index(a) for a in kept])
 
     def _index(self, axes: str, window: Window) -> tuple[tuple[int | slice, ...], str]:
-        parts = {"C": slice(None), **dict(zip("ZYX", window, strict=True)), **self.position}
+        parts: dict[str, int | slice] = dict(zip("CZYX", (slice(None), *window), strict=True))
+        parts.update(self.position)
         kept = "".join(axis for axis in axes if isinstance(parts[axis], slice))
-        return tuple(parts[axis] for axis in axes), kept  # type: ignore[return-value]
+        return tuple(parts[axis] for axis in axes), kept
 
     def _take(self, array: Any, axes: str, window: Window, order: str) -> np.ndarray:
         index, kept = self._index(axes, window)

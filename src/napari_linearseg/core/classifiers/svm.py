@@ -87,7 +87,8 @@ def fit_svm(
     cost, variance, _ = landscape[landscape[:, 2].argmin()].tolist()
     progress(Progress("Fitting the SVM", 0, 1))
     svc = SVC(C=cost, gamma=0.5 / variance, cache_size=1000).fit(standard, labels)
-    vectors, coefficients = np.float32(svc.support_vectors_), np.float32(svc.dual_coef_[0])
+    vectors = svc.support_vectors_.astype(np.float32)
+    coefficients = svc.dual_coef_[0].astype(np.float32)
     intercept = float(svc.intercept_[0])
     return Svm(mean, deviation, vectors, coefficients, intercept, variance, cost, landscape)
 

@@ -8,7 +8,6 @@ first two terms are taken per pixel, so that ξ does not depend on the size of t
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
@@ -26,7 +25,7 @@ from .upkeep import recentred, seeds, unit_norm, wasted
 _CODING_ITERATIONS = 10
 _UPKEEP_EVERY = 10
 _MOMENTUM = 0.5
-_PROBES = 20
+_PROBE_EVERY = 4
 # Maps of about this many numbers stay in a core's cache.
 _PIECE = 2**17
 
@@ -55,7 +54,7 @@ def learn(
         batch = next(batches)
         _, gradient, mass, energy, residual = _coded(batch, filters, settings.sparsity)
         penalty, repulsion = overlap(filters)
-        if (step - 1) % math.ceil(settings.steps / _PROBES) == 0:
+        if (step - 1) % _PROBE_EVERY == 0:
             loss = _coded(probe, filters, settings.sparsity)[0]
             objective.append(loss + settings.diversity * penalty)
         usage += mass
@@ -98,8 +97,8 @@ def _coded(
     coded = in_parallel(code, (batch[piece] for piece in pieces(shape[0], size)))
     *sums, residuals = zip(*coded, strict=True)
     pixels = max(float(batch.weights.sum()), 1.0)
-    loss, gradient, mass, energy = (sum(parts) / pixels for parts in sums)
-    return loss, gradient, mass, energy, np.concatenate(residuals)
+    loss, gradient, mass, energy = (np.sum(parts, axis=0) / pixels for parts in sums)
+    return float(loss), gradient, mass, energy, np.concatenate(residuals)
 
 
 def _code_part(filters: np.ndarray, spectra: np.ndarray, sparsity: float, batch: Batch) -> tuple:

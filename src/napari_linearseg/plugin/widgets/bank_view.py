@@ -72,7 +72,7 @@ class ObjectiveCurve(BankPicture):
         box = frame.adjusted(0, line + 2, 0, -line - 2)
         painter.drawText(frame, Qt.AlignmentFlag.AlignTop, f"objective {values[-1]:.3g}")
         corner = Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignRight
-        painter.drawText(frame, corner, f"step {len(values)}")
+        painter.drawText(frame, corner, "steps")
         painter.drawPolyline(QPolygonF([box.topLeft(), box.bottomLeft(), box.bottomRight()]))
         xs = np.linspace(box.left(), box.right(), len(values))
         ys = box.bottom() - 4 - (box.height() - 4) * (values - values.min()) / (np.ptp(values) or 1)
