@@ -1,0 +1,1 @@
+"""Benchmarks against the tools in use today. Run `python -m benchmarks --help`."""

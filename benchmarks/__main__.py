@@ -1,0 +1,85 @@
+"""Measure napari-linearseg beside the tools in use today, and print Markdown."""
+
+from __future__ import annotations
+
+import argparse
+import platform
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.metadata import version
+from importlib.util import find_spec
+from pathlib import Path
+
+from napari_linearseg.core.parallel import CORES
+
+from .bench import Bench
+from .datasets import SETS
+
+# Each is a module in parts/, whose `report(bench)` yields paragraphs and tables.
+PARTS = ("accuracy", "speed", "memory", "learning", "ablation")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    given = _parse(arguments)
+    given.output.mkdir(parents=True, exist_ok=True)
+    bench = Bench(given.data.resolve(), given.sets, given.output.resolve())
+    print(f"# Benchmarks\n\n{_machine()}")
+    for name in given.only:
+        print(f"\n## {name.capitalize()}", flush=True)
+        for block in import_module(f".parts.{name}", __package__).report(bench):
+            print(f"\n{block}", flush=True)
+    if bench.resumed:
+        print(f"\n{len(bench.resumed)} measurements were resumed from an earlier run.")
+    if bench.stale:
+        print(
+            f"\n**{len(bench.stale)} of them came from other code or data.** Delete their files, "
+            "or choose another output folder, to measure again."
+        )
+        print("Out of date:", *sorted(bench.stale), file=sys.stderr)
+
+
+def _parse(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("data", type=Path, metavar="DATA", help="the folder of data sets")
+    for option, names in (("--only", PARTS), ("--sets", SETS)):
+        parser.add_argument(
+            option,
+            type=lambda text: text.split(","),
+            default=names,
+            metavar="A,B",
+            help=f"default: {','.join(names)}",
+        )
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=Path(__file__).parent / "work",
+        metavar="DIR",
+        help="keeps each finished measurement, so that a run resumes (default: benchmarks/work)",
+    )
+    given = parser.parse_args(arguments)
+    for name in given.only:
+        if name not in PARTS:
+            parser.error(f"there is no part '{name}'; choose from {', '.join(PARTS)}")
+    for name in given.sets:
+        if not (given.data / name / "train").is_dir():
+            parser.error(f"there is no folder {given.data / name / 'train'}")
+    if "learning" in given.only and not find_spec("sporco"):
+        parser.error("the learning part needs SPORCO: pip install -e '.[benchmark]'")
+    return given
+
+
+def _machine() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    models = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
+    libraries = (f"{n} {version(n)}" for n in ("numpy", "numba", "scikit-learn", "scikit-image"))
+    return (
+        f"{CORES} cores of {models[0] if models else platform.machine()}, {platform.system()}, "
+        f"Python {platform.python_version()}, {', '.join(libraries)}."
+    )
+
+
+if __name__ == "__main__":
+    main()

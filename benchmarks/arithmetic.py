@@ -1,0 +1,63 @@
+"""The multiply-adds that a model needs, and those that the machine can do."""
+
+from __future__ import annotations
+
+import time
+
+import numpy as np
+
+from napari_linearseg.core.classifiers.mlp import Mlp
+from napari_linearseg.core.features import PooledFeatures, SteeredFeatures
+from napari_linearseg.core.features.taps import disc
+from napari_linearseg.core.labels import Example
+from napari_linearseg.core.model import Model
+from napari_linearseg.core.preprocessing import Statistics
+from napari_linearseg.core.pyramid import gaussian_levels
+from napari_linearseg.core.stage import Stage
+from napari_linearseg.core.volume import volumes
+
+
+def peak(side: int = 2048, repeats: int = 10) -> float:
+    """Multiply-adds a second in the quickest of several float32 matrix products, on all cores."""
+    a, b, out = np.random.default_rng(0).random((3, side, side), np.float32)
+    times = []
+    for _ in range(repeats):
+        started = time.perf_counter()
+        np.matmul(a, b, out=out)
+        times.append(time.perf_counter() - started)
+    return side**3 / min(times)
+
+
+def work(model: Model, example: Example) -> tuple[int, list[int]]:
+    """The multiply-adds of the matrix products for one image, and the pixels each stage scores.
+
+    Pyramids, interpolation and pooling are not counted, so the share of the peak is a floor.
+    """
+    (volume,) = volumes(example.image, model.layout, example.mask)
+    pixels, valid = Statistics.of(volume).normalise(*volume.read())
+    total, counts, scores = 0, [], None
+    for stage in model.stages:
+        passing = valid if scores is None or stage.gate is None else valid & (scores > stage.gate)
+        counts.append(int(passing.sum()))
+        channels = len(pixels) + (scores is not None)
+        total += _multiply_adds(stage, channels, valid, counts[-1])
+        if stage is not model.stages[-1]:
+            scores = stage.scores(pixels, valid, scores)
+    return total, counts
+
+
+def _multiply_adds(stage: Stage, channels: int, valid: np.ndarray, scored: int) -> int:
+    extractor, classifier = stage.extractor, stage.classifier
+    if not (
+        isinstance(extractor, PooledFeatures | SteeredFeatures) and isinstance(classifier, Mlp)
+    ):
+        raise NotImplementedError(f"No count for {extractor.kind} features and {classifier.kind}.")
+    first, *later = (weight.size for weight in classifier.weights)
+    if isinstance(extractor, SteeredFeatures):
+        return (first + sum(later)) * scored
+    # The filters and the first layer run on each level's own grid: on the finest where it is
+    # scored, and on the others everywhere.
+    coarse = gaussian_levels(valid.astype(np.float32), extractor.strides)[1:]
+    filters = extractor.filters[..., *disc(extractor.filters.shape[-3:]).T].size
+    per_point = channels * filters + first // len(extractor.strides)
+    return per_point * (scored + sum(level.size for level in coarse)) + sum(later) * scored

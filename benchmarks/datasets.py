@@ -1,0 +1,53 @@
+"""The data folder: <set>/train and <set>/test, each with images/, truth/ and perhaps more."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from napari_linearseg.io.dataset import Source, find_sources
+
+Item = TypeVar("Item")
+
+SETS = ("retina", "cortex", "neurites", "roads")
+LABELS = ("truth", "scribbles")
+_CHANNELS = {"retina": 1}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    folder: Path
+
+    @property
+    def name(self) -> str:
+        return self.folder.name
+
+    @property
+    def channel(self) -> int | None:
+        return _CHANNELS.get(self.name)
+
+    def mask(self, split: str) -> Path | None:
+        path = self.folder / split / "mask"
+        return path if path.is_dir() else None
+
+    def sources(self, split: str, labels: str = "truth") -> list[Source]:
+        folder = self.folder / split
+        drawings = {labels: folder / labels, "mask": self.mask(split)}
+        return find_sources(folder / "images", axes=None, spacing=None, **drawings)
+
+    def arguments(self, split: str) -> list[str]:
+        """The images, and the only options that any method is given."""
+        mask = self.mask(split)
+        return [
+            str(self.folder / split / "images"),
+            *([] if mask is None else ["--mask", str(mask)]),
+            *([] if self.channel is None else ["--channel", str(self.channel)]),
+        ]
+
+
+def spread(items: Sequence[Item], count: int) -> list[Item]:
+    """At most `count` of `items`, evenly spaced."""
+    count = min(count, len(items))
+    return [items[index * len(items) // count] for index in range(count)]

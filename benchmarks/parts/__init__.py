@@ -1,0 +1,1 @@
+"""One module for each heading of the output, each with `report(bench)`."""

@@ -1,0 +1,85 @@
+"""Whole-process times beside the forest's, and inference beside the machine's peak."""
+
+from __future__ import annotations
+
+import statistics
+import time
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from napari_linearseg.io.model_file import load_model
+
+from .. import arithmetic, process, runs
+from ..bench import Bench, Record
+from ..markdown import table
+
+
+def report(bench: Bench) -> Iterator[str]:
+    dataset = bench.main
+    timed = {m: runs.run(bench, dataset, m, "truth") for m in (*runs.PRESETS, runs.FOREST)}
+    forest = timed[runs.FOREST]
+    yield (
+        f"Whole processes on {dataset.name}: `train` from truth, then `segment --probability` on "
+        f"the {len(dataset.sources('test'))} test images. The forest reads and writes the same "
+        "files. numba's cache on disk was warmed first, as it is after a user's first run."
+    )
+    yield table(
+        ["", "train", "time / forest's", "cores busy", "segment", "speed / forest's", "cores busy"],
+        (
+            [
+                method,
+                *_cells(run["train"], run["train"]["wall"] / forest["train"]["wall"]),
+                *_cells(run["segment"], forest["segment"]["wall"] / run["segment"]["wall"]),
+            ]
+            for method, run in timed.items()
+        ),
+    )
+    yield f"`linearseg --help` takes {bench.cached('help', _help)['wall']:.2f} s (median of 5)."
+    peak = bench.cached("peak", lambda: {"rate": arithmetic.peak()})["rate"]
+    yield (
+        f"The float32 matrix-product peak is {2 * peak / 1e9:.0f} GFLOP/s. Only the model's matrix "
+        "products count towards its share. Inference is `Model.probability` on images in memory."
+    )
+    rows = []
+    for preset in runs.PRESETS:
+        work = bench.cached(f"{dataset.name}-{preset}-inference", partial(_work, bench, preset))
+        scored, at_peak = work["scored"], work["multiply_adds"] / peak
+        rows.append(
+            [
+                preset,
+                ", ".join(f"{count / scored[0]:.0%}" for count in scored),
+                f"{work['multiply_adds'] / scored[0]:,.0f}",
+                f"{work['pixels'] / work['wall'] / 1e6:.1f}",
+                f"{at_peak / work['wall']:.0%}",
+                f"{at_peak / timed[preset]['segment']['wall']:.0%}",
+            ]
+        )
+    heading = ["", "field of view that each stage scores", "multiply-adds a pixel in it", "Mpx/s"]
+    yield table([*heading, "share of peak, inference", "share of peak, whole process"], rows)
+
+
+def _cells(cost: Record, ratio: float) -> list[str]:
+    return [f"{cost['wall']:.1f} s", f"{ratio:.2f}", f"{cost['cpu'] / cost['wall']:.2f}"]
+
+
+def _help() -> Record:
+    walls = [process.measure(*process.LINEARSEG, "--help")["wall"] for _ in range(5)]
+    return {"wall": statistics.median(walls)}
+
+
+def _work(bench: Bench, preset: str) -> Record:
+    model = load_model(runs.model_path(bench, bench.main, preset, "truth"))
+    examples = [source.read() for source in bench.main.sources("test")]
+    totals, counts = zip(*(arithmetic.work(model, example) for example in examples), strict=True)
+    # Loads the compiled loops off the clock.
+    model.probability(examples[0].image, mask=examples[0].mask)
+    started = time.perf_counter()
+    pixels = sum(model.probability(e.image, mask=e.mask).size for e in examples)
+    return {
+        "wall": time.perf_counter() - started,
+        "pixels": pixels,
+        "multiply_adds": sum(totals),
+        "scored": np.sum(counts, axis=0).tolist(),
+    }

@@ -1,0 +1,1 @@
+"""The methods that we compare with."""

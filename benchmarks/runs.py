@@ -1,0 +1,98 @@
+"""Training, then segmenting the test images, each as a whole process.
+
+The accuracy, speed and memory parts read the same runs, so they describe the same models.
+"""
+
+from __future__ import annotations
+
+import sys
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import tifffile
+
+from napari_linearseg import samples
+from napari_linearseg.batch import segment_files
+from napari_linearseg.core.evaluation import Curve
+from napari_linearseg.core.labels import Example, mask_from
+from napari_linearseg.core.presets import choose
+from napari_linearseg.core.training import train_model
+from napari_linearseg.io.dataset import Source, find_sources
+from napari_linearseg.io.images import read_labels
+from napari_linearseg.io.model_file import MODEL_SUFFIX, load_model, save_model
+
+from . import process
+from .bench import Bench, Record
+from .datasets import Dataset
+from .shortening import shortened
+
+PRESETS = ("accurate", "fast")
+FOREST = "forest"
+
+
+def run(bench: Bench, dataset: Dataset, method: str, labels: str) -> Record:
+    """The costs `train` and `segment`, and the pooled `f1` and `auc` of the files as written."""
+
+    def measure() -> Record:
+        model, sources = model_path(bench, dataset, method, labels), dataset.sources("test")
+        training = train(dataset, method, labels, model)
+        with TemporaryDirectory() as folder:
+            arguments = [model, *dataset.arguments("test"), "--probability", "-o", folder]
+            segmenting = process.measure(*_program(method), "segment", *arguments)
+            stems = [f"{folder}/{Path(source.name).stem}" for source in sources]
+            masks = pooled(sources, [Path(f"{stem}_mask.tif") for stem in stems], binary=True)
+            maps = pooled(sources, [Path(f"{stem}_probability.tif") for stem in stems])
+        if method == FOREST:
+            model.unlink()  # large, and no part reads it
+        return {"train": training, "segment": segmenting, "f1": masks.at(0.5).f1, "auc": maps.auc}
+
+    return bench.cached(f"{dataset.name}-{method}-{labels}", measure)
+
+
+def model_path(bench: Bench, dataset: Dataset, method: str, labels: str) -> Path:
+    """Where `run` leaves its model."""
+    suffix = ".pickle" if method == FOREST else MODEL_SUFFIX
+    return bench.folder / f"{dataset.name}-{method}-{labels}{suffix}"
+
+
+def train(dataset: Dataset, method: str, labels: str, model: Path) -> dict[str, float]:
+    arguments = [*dataset.arguments("train"), f"--{labels}", str(dataset.folder / "train" / labels)]
+    if method != FOREST:
+        warm(method)
+        arguments += ["--preset", method]
+    return process.measure(*_program(method), "train", *arguments, "-o", model)
+
+
+def pooled(sources: list[Source], files: list[Path], binary: bool = False) -> Curve:
+    """The curve of `files` against the truth of `sources`, inside the field of view."""
+    curves = []
+    for source, file in zip(sources, files, strict=True):
+        example, answer = source.read(), read_labels(file)
+        inside = True if example.mask is None else mask_from(example.mask)
+        labels = example.labels()
+        assert labels is not None
+        curves.append(Curve.of(mask_from(answer) if binary else answer, labels * inside))
+    return Curve.pooled(curves)
+
+
+@cache
+def warm(preset: str) -> None:
+    """Fill numba's cache on disk, which a user does once after installing."""
+    lines = samples.branching_lines(0, (128, 128))
+    mask = lines.truth >= 0
+    mask[:8] = False
+    example = Example(lines.image, truth=lines.truth, mask=mask)
+    model = train_model([example], shortened(choose(preset), 0.02))
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        tifffile.imwrite(folder / "lines.tif", lines.image.data)
+        save_model(model, folder / "model")
+        sources = find_sources(folder / "lines.tif", mask=mask)
+        list(segment_files(load_model(folder / "model"), sources, folder, with_probability=True))
+
+
+def _program(method: str) -> tuple[str, ...]:
+    if method == FOREST:
+        return (sys.executable, "-m", "benchmarks.peers.forest")
+    return process.LINEARSEG
