@@ -38,7 +38,7 @@ def run(bench: Bench, dataset: Dataset, method: str, labels: str) -> Record:
         model, sources = model_path(bench, dataset, method, labels), dataset.sources("test")
         training = train(dataset, method, labels, model)
         with TemporaryDirectory() as folder:
-            arguments = [model, *dataset.arguments("test"), "--probability", "-o", folder]
+            arguments = [str(model), *dataset.arguments("test"), "--probability", "-o", folder]
             segmenting = process.measure(*_program(method), "segment", *arguments)
             stems = [f"{folder}/{Path(source.name).stem}" for source in sources]
             masks = pooled(sources, [Path(f"{stem}_mask.tif") for stem in stems], binary=True)

@@ -54,9 +54,9 @@ def report(bench: Bench) -> Iterator[str]:
         rows.append([f"{mark} s", *_cells(target), *_cells(run), ratio])
     yield (
         f"{COUNT} filters of {SIZE}×{SIZE} at λ = {SPARSITY} ({SPARSITY / 2} in SPORCO's terms) "
-        f"and ξ = 0, in float32, on the same high-passed crops of {dataset.name}'s training images, "
-        "for one seed. The objective is per pixel, on crops of training images that neither "
-        f"learner saw, by one solver; doubling its {ITERATIONS} iterations changes it by "
+        f"and ξ = 0, in float32, on the same high-passed crops of {dataset.name}'s training "
+        "images, for one seed. The objective is per pixel, on crops of training images that "
+        f"neither learner saw, by one solver; doubling its {ITERATIONS} iterations changes it by "
         f"{max(run['slack'] for run in theirs):.3%} at most on SPORCO's last banks. Ours is run "
         "afresh with growing step counts, and the first to reach SPORCO's best so far counts."
     )
