@@ -9,7 +9,7 @@ from typing import Any
 
 from napari_linearseg.core.evaluation import Curve
 from napari_linearseg.core.filters.bank import Bank
-from napari_linearseg.core.presets import Preset, choose
+from napari_linearseg.core.presets import ContextSettings, Preset, choose
 from napari_linearseg.core.progress import silent
 from napari_linearseg.core.training import learn_bank, train_model
 from napari_linearseg.io.dataset import Examples
@@ -58,7 +58,10 @@ def report(bench: Bench) -> Iterator[str]:
 
 
 def _preset(features: str, count: int, pyramid: bool, context: bool) -> Preset:
-    off: dict[str, Any] = {"levels": None if pyramid else 1, "context": None if context else ()}
+    off: dict[str, Any] = {
+        "levels": None if pyramid else 1,
+        "context": None if context else ContextSettings(stages=0),
+    }
     return choose(PRESET, features=features, count=count, **off)
 
 

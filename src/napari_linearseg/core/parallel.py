@@ -10,7 +10,7 @@ from __future__ import annotations
 import os
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -48,7 +48,7 @@ def single_threaded_blas() -> Iterator[None]:
 
 def in_parallel(
     function: Callable[[Item], Result], items: Iterable[Item], threads: int = CORES
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """Like `map`, on threads that stay only a few items ahead of the consumer."""
     pending: deque[Future[Result]] = deque()
     with single_threaded_blas(), ThreadPoolExecutor(threads) as pool:

@@ -50,6 +50,16 @@ class NetworkSettings:
 
 
 @dataclass(frozen=True)
+class ContextSettings:
+    """At most so many `stages` on patches `size` wide, reduced to so many `components`."""
+
+    stages: int = 5
+    size: int = 7
+    components: int = 160
+    network: NetworkSettings = NetworkSettings((64, 32), 4000, rate=0.005, decay=0.05)
+
+
+@dataclass(frozen=True)
 class Preset:
     """How to train.
 
@@ -67,7 +77,8 @@ class Preset:
     samples: int = 400_000
     centrelines: bool = False
     network: NetworkSettings = NetworkSettings()
-    scribble_network: NetworkSettings = NetworkSettings(steps=400, batch=256, decay=0.5)
+    scribble_network: NetworkSettings = NetworkSettings(steps=250, batch=256, decay=0.5)
+    context: ContextSettings = ContextSettings(stages=0)
 
     def __post_init__(self) -> None:
         _require_one_of("features", self.features, FEATURES)
@@ -81,6 +92,11 @@ def _require_one_of(setting: str, value: str, choices: Any) -> None:
 PRESETS = {
     preset.name: preset
     for preset in (
+        Preset(
+            "accurate",
+            "Looks again at its own result, to join lines and drop specks. For the final model.",
+            context=ContextSettings(),
+        ),
         Preset("fast", "A small bank and a light classifier, for painting and big batches."),
         Preset(
             "paper",
@@ -94,7 +110,7 @@ PRESETS = {
         ),
     )
 }
-DEFAULT_PRESET = "fast"
+DEFAULT_PRESET = "accurate"
 
 
 def choose(preset: str = DEFAULT_PRESET, **options: Any) -> Preset:

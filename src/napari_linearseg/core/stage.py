@@ -8,8 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from .classifiers import Classifier
+from .classifiers.mlp import Mlp
 from .errors import require
 from .features import Extractor, Sampler
+from .features.pooled import PooledSampler
 from .parallel import in_parallel, pieces
 from .progress import Progress, Report, silent
 from .tiling import surround
@@ -17,7 +19,7 @@ from .volume import WHOLE, Window
 
 # Scores are log-odds. This one stands wherever nothing was computed.
 NO_STRUCTURE = np.float32(-20)
-_POINTS_PER_PIECE = 2048
+_POINTS_PER_PIECE = 2000
 _PIECES_PER_TASK = 8
 
 
@@ -65,11 +67,13 @@ def classify(
     sampler: Sampler, classifier: Classifier, indices: np.ndarray, progress: Report = silent
 ) -> np.ndarray:
     """The scores of the pixels at flat `indices`."""
-    scores = np.empty(len(indices), np.float32)
+    scores, score = np.empty(len(indices), np.float32), classifier.scores
+    if isinstance(sampler, PooledSampler) and isinstance(classifier, Mlp):
+        sampler, score = sampler.times(classifier.weights[0]), classifier.scores_after
 
     def run(task: slice) -> int:
         for piece in pieces(task.stop - task.start, _POINTS_PER_PIECE):
-            scores[task][piece] = classifier.scores(sampler(indices[task][piece]))
+            scores[task][piece] = score(sampler(indices[task][piece]))
         return task.stop
 
     for done in in_parallel(run, pieces(len(indices), _POINTS_PER_PIECE * _PIECES_PER_TASK)):

@@ -10,6 +10,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from ..compiled import compiled
 from ..errors import require
 from ..parallel import single_threaded_blas
 from ..progress import Progress, Report, silent
@@ -45,6 +46,13 @@ class Mlp:
     def scores(self, features: np.ndarray) -> np.ndarray:
         return activations(features, self.weights, self.biases)[-1][:, 0]
 
+    def scores_after(self, products: np.ndarray) -> np.ndarray:
+        """The scores, given features @ weights[0]. It overwrites them."""
+        if len(self.weights) == 1:
+            return products[:, 0] + self.biases[0]
+        hidden = _rectified(products, self.biases[0])
+        return activations(hidden, self.weights[1:], self.biases[1:])[-1][:, 0]
+
     def describe(self) -> str:
         hidden = " and ".join(str(len(weight)) for weight in self.weights[1:])
         return f"a perceptron with hidden layers of {hidden}"
@@ -56,11 +64,19 @@ def activations(
     layers = [features]
     for weight, bias in zip(weights, biases, strict=True):
         layer = layers[-1] @ weight
-        layer += bias
-        if len(layers) < len(weights):
-            np.maximum(layer, 0, out=layer)
-        layers.append(layer)
+        layers.append(_rectified(layer, bias) if len(layers) < len(weights) else layer + bias)
     return layers
+
+
+@compiled
+def _rectified(layer: np.ndarray, bias: np.ndarray) -> np.ndarray:
+    # One row is too short a loop to vectorise, so 16 go as one.
+    flat, biases = layer.reshape(-1), bias.repeat(16).reshape(-1, 16).T.flatten()
+    for start in range(0, len(flat), len(biases)):
+        rows = flat[start : start + len(biases)]
+        for k in range(len(rows)):
+            rows[k] = max(rows[k] + biases[k], np.float32(0))
+    return layer
 
 
 def gradients(
@@ -91,15 +107,18 @@ def fit_mlp(
     decay: float,
     rng: np.random.Generator,
     start: Mlp | None = None,
+    rescale: bool = True,
     progress: Report = silent,
 ) -> Mlp:
     """AdamW on batches cut from `chunks`, whose arrays it overwrites.
 
-    Features are standardised by the first chunk, and that is folded into the first layer. The
-    rate warms up and then falls to 0. `start` is a fit to go on from.
+    Features are centred, and with `rescale` standardised, by the first chunk, and that is folded
+    into the first layer. The rate warms up and then falls to 0. `start` is a fit to go on from.
     """
     first = next(chunks)
     mean, deviation = standardisation(first[0])
+    if not rescale:
+        deviation[:] = 1
     widths = [len(mean), *hidden, 1]
     shapes = [*itertools.pairwise(widths), *((width,) for width in widths[1:])]
     ends = np.cumsum([math.prod(shape) for shape in shapes])

@@ -1,19 +1,13 @@
-"""Compiled loops that move pixels into matrices. BLAS does the arithmetic.
-
-They check no bounds: callers pad their arrays and validate their shapes.
-"""
+"""Compiled loops that move pixels into matrices. BLAS does the arithmetic."""
 
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
 
-_compiled = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-# Unsigned indices spare the test for negative ones, which would stop vectorisation.
-_index = np.uintp
+from ..compiled import compiled, unsigned
 
 
-@_compiled
+@compiled
 def coordinates(indices: np.ndarray, height: int, width: int) -> np.ndarray:
     """(n, 3) positions z, y, x of flat indices."""
     points = np.empty((len(indices), 3), np.int32)
@@ -27,7 +21,7 @@ def coordinates(indices: np.ndarray, height: int, width: int) -> np.ndarray:
     return points
 
 
-@_compiled
+@compiled
 def patches(padded: np.ndarray, points: np.ndarray, taps: np.ndarray) -> np.ndarray:
     """(taps, n) values of `padded` (Z, Y, X) at each point plus each tap (taps, 3)."""
     _, height, width = padded.shape
@@ -51,37 +45,35 @@ def patches(padded: np.ndarray, points: np.ndarray, taps: np.ndarray) -> np.ndar
         for tap in range(len(taps)):
             source = start + offsets[tap]
             for k in range(run):
-                result[tap, _index(first + k)] = flat[_index(source + k)]
+                result[tap, unsigned(first + k)] = flat[unsigned(source + k)]
         first += run
     return result
 
 
-@_compiled
-def pool(responses: np.ndarray, out: np.ndarray, column: int) -> None:
-    """From (rotations, filters, n), write the maximum and minimum over rotations.
+@compiled
+def pool(even: np.ndarray, odd: np.ndarray, out: np.ndarray) -> None:
+    """From (filters, rotations, n) parts, write the maximum and minimum of even ± odd.
 
-    They go to `out[:, column : column + 2 × filters]`, compressed by v / sqrt(|v| + 0.1).
+    They go to the first 2 × filters rows of `out`, compressed by v / sqrt(|v| + 0.1).
     """
-    rotations, filters, count = responses.shape
-    pooled = np.empty((2 * filters, count), np.float32)
-    knee = np.float32(0.1)
+    filters, rotations, count = even.shape
+    zero, knee = np.float32(0), np.float32(0.1)
     for f in range(filters):
-        high, low = pooled[2 * f], pooled[2 * f + 1]
+        high, low = out[2 * f], out[2 * f + 1]
         for i in range(count):
-            high[i] = low[i] = responses[0, f, i]
-        for r in range(1, rotations):
+            high[i] = low[i] = even[f, 0, i]
+        for r in range(rotations):
+            middle, swing = even[f, r], odd[f, r]
             for i in range(count):
-                high[i] = max(high[i], responses[r, f, i])
-                low[i] = min(low[i], responses[r, f, i])
+                # A plain max would compile to a masked store, which is four times slower.
+                high[i] += max(middle[i] + abs(swing[i]) - high[i], zero)
+                low[i] += min(middle[i] - abs(swing[i]) - low[i], zero)
         for i in range(count):
             high[i] /= np.sqrt(abs(high[i]) + knee)
             low[i] /= np.sqrt(abs(low[i]) + knee)
-    for i in range(count):
-        for f in range(2 * filters):
-            out[i, _index(column + f)] = pooled[f, i]
 
 
-@_compiled
+@compiled
 def interpolate(
     level: np.ndarray,
     stride: tuple[int, int, int],
@@ -89,7 +81,7 @@ def interpolate(
     out: np.ndarray,
     column: int,
 ) -> None:
-    """Write `level` (Z, Y, X, K), read linearly at `points / stride`, to `out[:, column:]`."""
+    """Add `level` (Z, Y, X, K), read linearly at `points / stride`, to `out[:, column:]`."""
     depth, height, width, count = level.shape
     flat, target = level.reshape(-1), out.reshape(-1)
     one = np.float32(1)
@@ -98,63 +90,15 @@ def interpolate(
         z, y, x = points[i, 0] * scale_z, points[i, 1] * scale_y, points[i, 2] * scale_x
         z0, y0, x0 = int(z), int(y), int(x)
         fz, fy, fx = np.float32(z - z0), np.float32(y - y0), np.float32(x - x0)
-        a = _index(((z0 * height + y0) * width + x0) * count)
-        right = _index(count if x0 + 1 < width else 0)
-        c = a + _index(width * count if y0 + 1 < height else 0)
-        wa, wb, wc, wd = (one - fy) * (one - fx), (one - fy) * fx, fy * (one - fx), fy * fx
-        to = _index(i * out.shape[1] + column)
-        for k in range(_index(count)):
-            target[to + k] = (
-                wa * flat[a + k] + wb * flat[a + right + k] + wc * flat[c + k]
-            ) + wd * flat[c + right + k]
-        if fz > 0 and z0 + 1 < depth:
-            a, c = a + _index(height * width * count), c + _index(height * width * count)
-            for k in range(_index(count)):
-                above = (
-                    wa * flat[a + k] + wb * flat[a + right + k] + wc * flat[c + k]
-                ) + wd * flat[c + right + k]
-                target[to + k] += fz * (above - target[to + k])
-
-
-@_compiled
-def turned_patches(
-    padded: np.ndarray,
-    margin: tuple[int, int, int],
-    stride: tuple[int, int, int],
-    points: np.ndarray,
-    frames: np.ndarray,
-    taps: np.ndarray,
-) -> np.ndarray:
-    """(n, C, taps) values of `padded` (Z, Y, X, C) around `points / stride + margin`.
-
-    The Y and X of `taps`, float32 (3, taps), are mapped by each point's `frames` (n, 2, 2), and
-    read bilinearly from the nearest plane.
-    """
-    _, height, width, channels = padded.shape
-    flat = padded.reshape(-1)
-    count = taps.shape[1]
-    result = np.empty((len(points), channels, count), np.float32)
-    corner = np.empty(count, np.int32)
-    down, across = np.empty(count, np.float32), np.empty(count, np.float32)
-    right, below = _index(channels), _index(width * channels)
-    for i in range(len(points)):
-        z0 = (points[i, 0] + stride[0] // 2) // stride[0] + margin[0]
-        y0, x0 = points[i, 1] // stride[1], points[i, 2] // stride[2]
-        centre = ((z0 * height + y0) * width + x0) * channels
-        # Only the fraction enters float32, so a tile rounds as the whole image does.
-        cy = np.float32(points[i, 1] / stride[1] - y0 + margin[1])
-        cx = np.float32(points[i, 2] / stride[2] - x0 + margin[2])
-        yy, yx, xy, xx = frames[i, 0, 0], frames[i, 0, 1], frames[i, 1, 0], frames[i, 1, 1]
-        for t in range(count):
-            y = cy + yy * taps[1, t] + yx * taps[2, t]
-            x = cx + xy * taps[1, t] + xx * taps[2, t]
-            row, col = np.int32(y), np.int32(x)
-            down[t], across[t] = y - np.float32(row), x - np.float32(col)
-            corner[t] = ((np.int32(taps[0, t]) * height + row) * width + col) * channels
-        for c in range(channels):
-            for t in range(count):
-                a = _index(centre + c + corner[t])
-                top = flat[a] + across[t] * (flat[a + right] - flat[a])
-                bottom = flat[a + below] + across[t] * (flat[a + below + right] - flat[a + below])
-                result[i, c, t] = top + down[t] * (bottom - top)
-    return result
+        a = unsigned(((z0 * height + y0) * width + x0) * count)
+        right = unsigned(count if x0 + 1 < width else 0)
+        c = a + unsigned(width * count if y0 + 1 < height else 0)
+        to = unsigned(i * out.shape[1] + column)
+        for plane in range(2 if fz > 0 and z0 + 1 < depth else 1):
+            share = fz if plane else one - fz
+            wa, wb = share * (one - fy) * (one - fx), share * (one - fy) * fx
+            wc, wd = share * fy * (one - fx), share * fy * fx
+            for k in range(unsigned(count)):
+                upper = wa * flat[a + k] + wb * flat[a + right + k]
+                target[to + k] += upper + wc * flat[c + k] + wd * flat[c + right + k]
+            a, c = a + unsigned(height * width * count), c + unsigned(height * width * count)

@@ -37,6 +37,9 @@ class PlainFeatures:
     def feature_count(self, channels: int) -> int:
         return channels * len(self.filters)
 
+    def level_of(self, features: int) -> np.ndarray:
+        return np.zeros(features, int)
+
     def describe(self) -> str:
         return f"{len(self.filters)} filters of {size_text(self.filters)} at one scale"
 

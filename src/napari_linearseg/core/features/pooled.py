@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -18,8 +21,9 @@ from .taps import check_filters, disc, radius_of, size_text
 class PooledFeatures:
     """For each pyramid level and channel: max_θ and min_θ of f_θ * x for each filter, and x.
 
-    `filters` is (rotations, n, Z, Y, X); only the disc that fits their square is used. Responses
-    are compressed by v / sqrt(|v| + 0.1), computed on each level's own grid, and interpolated.
+    `filters` is (rotations, n, Z, Y, X); only the disc that fits their square is used. It holds
+    half a turn, and the other half is each filter reflected through its centre. Responses are
+    compressed by v / sqrt(|v| + 0.1), computed on each level's own grid, and interpolated.
     """
 
     kind: ClassVar[str] = "pooled"
@@ -40,7 +44,7 @@ class PooledFeatures:
         turned = np.array(
             [
                 ndimage.rotate(filters, 360 * r / rotations, (2, 3), False, mode="grid-constant")
-                for r in range(rotations)
+                for r in range((rotations + 1) // 2)
             ]
         )
         inside = (..., *disc(filters.shape[1:]).T)
@@ -60,50 +64,97 @@ class PooledFeatures:
     def feature_count(self, channels: int) -> int:
         return len(self.strides) * channels * (2 * self.filters.shape[1] + 1)
 
+    def level_of(self, features: int) -> np.ndarray:
+        return np.arange(features) * len(self.strides) // features
+
     def describe(self) -> str:
         rotations, count = self.filters.shape[:2]
         return (
-            f"{count} filters of {size_text(self.filters)}, pooled over {rotations} rotations, "
+            f"{count} filters of {size_text(self.filters)}, pooled over {2 * rotations} rotations, "
             f"at {len(self.strides)} scales"
         )
 
-    def prepare(self, pixels: np.ndarray) -> Sampler:
-        rotations, count = self.filters.shape[:2]
-        radius, taps = radius_of(self.filters), disc(self.filters.shape[2:])
-        flipped = self.filters[..., ::-1, ::-1, ::-1][..., *taps.T].reshape(rotations * count, -1)
-        flipped = np.ascontiguousarray(flipped)
-        per_channel = 2 * count + 1
-        per_level = len(pixels) * per_channel
+    def prepare(self, pixels: np.ndarray) -> PooledSampler:
+        return PooledSampler(self, pixels)
 
-        def respond(padded: np.ndarray, points: np.ndarray, out: np.ndarray) -> None:
-            for index, channel in enumerate(padded):
-                values = patches(channel, points, taps)
-                pool((flipped @ values).reshape(rotations, count, -1), out, index * per_channel)
-                out[:, (index + 1) * per_channel - 1] = values[len(taps) // 2]
 
-        def respond_everywhere(level: np.ndarray) -> np.ndarray:
-            padded, (height, width) = mirrored(level, radius), level.shape[-2:]
-            rows = np.empty((level[0].size, per_level), np.float32)
+class PooledSampler:
+    """The finest level is most of the work and memory, so it is done only where it is asked for."""
 
-            def run(task: slice) -> None:
-                points = coordinates(np.arange(task.start, task.stop), height, width)
-                for piece in pieces(len(points), 1500):
-                    respond(padded, points[piece], rows[task][piece])
+    def __init__(self, extractor: PooledFeatures, pixels: np.ndarray) -> None:
+        self._strides, self._plane = extractor.strides, pixels.shape[-2:]
+        self._count, self._taps = extractor.filters.shape[1], disc(extractor.filters.shape[2:])
+        # A filter and its reflection share their even and odd parts, which halves the products.
+        rows = extractor.filters.swapaxes(0, 1)[..., *self._taps.T].reshape(-1, len(self._taps))
+        half = len(self._taps) // 2
+        self._even = (rows + rows[:, ::-1])[:, : half + 1] / 2
+        self._even[:, half] /= 2
+        self._odd = (rows - rows[:, ::-1])[:, :half] / 2
+        radius = radius_of(extractor.filters)
+        self._finest = mirrored(pixels, radius)
+        self._coarse = [
+            _on_grid(partial(self._respond, mirrored(level, radius)), level.shape[1:])
+            for level in gaussian_levels(pixels, self._strides)[1:]
+        ]
 
-            for _ in in_parallel(run, pieces(len(rows), 15000)):
-                pass
-            return rows.reshape(*level.shape[1:], per_level)
+    def __call__(self, indices: np.ndarray) -> np.ndarray:
+        points = coordinates(indices, *self._plane)
+        finest = self._respond(self._finest, points)
+        width = finest.shape[1]
+        features = np.zeros((len(points), len(self._strides) * width), np.float32)
+        features[:, :width] = finest
+        for index, level in enumerate(self._coarse, 1):
+            interpolate(level, self._strides[index], points, features, index * width)
+        return features
 
-        # The finest level is most of the work and memory, so it is done only where it is asked for.
-        finest, (height, width) = mirrored(pixels, radius), pixels.shape[-2:]
-        coarse = [respond_everywhere(level) for level in gaussian_levels(pixels, self.strides)[1:]]
+    def times(self, matrix: np.ndarray) -> Sampler:
+        """A sampler of features @ `matrix`, that multiplies each level on its own small grid."""
+        blocks = np.split(matrix, len(self._strides))
 
-        def sample(indices: np.ndarray) -> np.ndarray:
-            points = coordinates(indices, height, width)
-            features = np.empty((len(points), len(self.strides) * per_level), np.float32)
-            respond(finest, points, features)
-            for index, level in enumerate(coarse, 1):
-                interpolate(level, self.strides[index], points, features, index * per_level)
-            return features
+        def total(index: int, above: np.ndarray | None, points: np.ndarray) -> np.ndarray:
+            own = self._coarse[index - 1] if index else None
+            rows = self._respond(self._finest, points) if own is None else _run_of(own, points)
+            product = rows @ blocks[index]
+            if above is not None:
+                z, y, x = np.floor_divide(self._strides[index + 1], self._strides[index]).tolist()
+                interpolate(above, (z, y, x), points, product, 0)
+            return product
 
-        return sample
+        above = None
+        for index in range(len(self._coarse), 0, -1):
+            above = _on_grid(partial(total, index, above), self._coarse[index - 1].shape[:3])
+        return lambda indices: total(0, above, coordinates(indices, *self._plane))
+
+    def _respond(self, padded: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """(n, features of one level)."""
+        result = np.empty((len(padded), 2 * self._count + 1, len(points)), np.float32)
+        half, shape = len(self._taps) // 2, (self._count, len(self._odd) // self._count, -1)
+        for channel, out in zip(padded, result, strict=True):
+            values = patches(channel, points, self._taps)
+            even = self._even @ (values[: half + 1] + values[: half - 1 : -1])
+            odd = self._odd @ (values[:half] - values[:half:-1])
+            pool(even.reshape(shape), odd.reshape(shape), out)
+            out[-1] = values[half]
+        return result.reshape(len(padded) * (2 * self._count + 1), -1).T
+
+
+def _run_of(level: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The rows of `level` (Z, Y, X, K) at points that follow one another."""
+    z, y, x = points[0].tolist()
+    first = (z * level.shape[1] + y) * level.shape[2] + x
+    return level.reshape(-1, level.shape[3])[first : first + len(points)]
+
+
+def _on_grid(function: Callable[[np.ndarray], np.ndarray], shape: tuple[int, ...]) -> np.ndarray:
+    """(Z, Y, X, K): `function` of the points (n, 3) of a whole grid, piece by piece."""
+    width = function(np.zeros((1, 3), np.int32)).shape[1]
+    rows = np.empty((math.prod(shape), width), np.float32)
+
+    def run(task: slice) -> None:
+        points = coordinates(np.arange(task.start, task.stop), *shape[1:])
+        for piece in pieces(len(points), 2000):
+            rows[task][piece] = function(points[piece])
+
+    for _ in in_parallel(run, pieces(len(rows), 20_000)):
+        pass
+    return rows.reshape(*shape, width)

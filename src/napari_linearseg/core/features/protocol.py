@@ -26,6 +26,9 @@ class Extractor(Protocol):
 
     def feature_count(self, channels: int) -> int: ...
 
+    def level_of(self, features: int) -> np.ndarray:
+        """The pyramid level that each of so many `features` comes from."""
+
     def prepare(self, pixels: np.ndarray) -> Sampler:
         """Do the work that all pixels of `pixels`, float32 (C, Z, Y, X), share."""
 

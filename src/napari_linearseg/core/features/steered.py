@@ -1,4 +1,4 @@
-"""Context features: filters on a pyramid, turned to lie along the structure found so far."""
+"""Context features: patches on a pyramid, turned to lie along the structure found so far."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ from typing import ClassVar
 import numpy as np
 
 from ..errors import require
+from ..filters.bank import MAX_SIZE
 from ..pyramid import Stride, check_strides, expand, gaussian_levels, mirrored, reach, shrink
-from .kernels import coordinates, interpolate, turned_patches
-from .taps import check_filters, disc, radius_of, size_text
+from .kernels import coordinates, interpolate
+from .taps import disc
+from .turning import paired, turned_patches
 
 _MAX_ZOOM = 1.25
 # A line's direction is known only up to a half turn. The frame flips at this doubled angle, which
@@ -21,82 +23,90 @@ _SEAM = 0.3
 
 @dataclass(frozen=True, eq=False)
 class SteeredFeatures:
-    """For each pyramid level and channel, the products of filters with the pixel's turned patch.
+    """For each pyramid level and channel, a patch of `size` (Z, Y, X) around the pixel.
 
-    `filters` is (levels, channels, n, Z, Y, X); only the disc that fits their square is used. The
-    last channel holds the scores so far, and each patch is turned about Z so that their structure
-    runs along X. The classifier then learns one orientation instead of all.
+    Only the disc that fits its square is read. The last channel holds the scores so far, and each
+    patch is turned about Z so that their structure runs along X. The first layer of a perceptron
+    on these is a bank of steered filters, which has to learn one orientation instead of all.
     """
 
     kind: ClassVar[str] = "steered"
-    filters: np.ndarray
+    size: tuple[int, int, int]
     strides: tuple[Stride, ...]
 
     def __post_init__(self) -> None:
-        check_filters(self.filters, 6)
+        require(
+            all(0 < side <= MAX_SIZE and side % 2 for side in self.size)
+            and self.size[1] == self.size[2],
+            f"A patch cannot have the size {self.size}.",
+        )
         check_strides(self.strides)
-        require(len(self.filters) == len(self.strides), "Each scale needs its filters.")
 
     @property
     def margin(self) -> tuple[int, int, int]:
-        depth, radius, _ = radius_of(self.filters)
-        turned = math.ceil((radius + 0.5) * _MAX_ZOOM) + 1
-        return depth, turned, turned
+        turned = math.ceil(self.size[2] / 2 * _MAX_ZOOM) + 1
+        return self.size[0] // 2, turned, turned
 
     @property
     def halo(self) -> tuple[int, ...]:
-        depth, radius, _ = radius_of(self.filters)
-        return reach(self.strides, (depth, max(radius, 2) + 1, max(radius, 2) + 1))
+        radius = max(self.size[2] // 2, 2) + 1
+        return reach(self.strides, (self.size[0] // 2, radius, radius))
 
     @property
     def stride(self) -> tuple[int, ...]:
         return self.strides[-1]
 
+    def channel_of(self, channels: int) -> np.ndarray:
+        """The channel that each feature reads. Channels come in pairs; a missing one reads 0."""
+        pairs = np.arange(channels + channels % 2).reshape(-1, 1, 2)
+        return np.tile(pairs, (len(self.strides), len(disc(self.size)), 1)).ravel()
+
     def feature_count(self, channels: int) -> int:
-        require(channels == self.filters.shape[1], "Each channel needs its filters.")
-        return math.prod(self.filters.shape[:3])
+        return len(self.channel_of(channels))
+
+    def level_of(self, features: int) -> np.ndarray:
+        return np.arange(features) * len(self.strides) // features
 
     def describe(self) -> str:
+        size = "×".join(str(side) for side in self.size if side > 1)
         return (
-            f"{self.filters.shape[2]} filters of {size_text(self.filters)} on the image and the "
-            f"scores so far, turned along the structure, at {len(self.strides)} scales"
+            f"patches of {size} on the image and the scores so far, turned along the structure, "
+            f"at {len(self.strides)} scales"
         )
 
     def prepare(self, pixels: np.ndarray) -> SteeredSampler:
-        self.feature_count(len(pixels))
         return SteeredSampler(self, pixels)
 
 
 class SteeredSampler:
     def __init__(self, extractor: SteeredFeatures, pixels: np.ndarray) -> None:
-        self._extractor, self._plane = extractor, pixels.shape[-2:]
-        levels = gaussian_levels(pixels, extractor.strides)
-        self._levels = [np.stack(list(mirrored(lv, extractor.margin)), axis=-1) for lv in levels]
-        self._tensor_stride, self._tensor = _direction_field(
-            [level[-1] for level in levels], extractor.strides
-        )
-        taps = disc(extractor.filters.shape[3:])
-        self._weights = np.ascontiguousarray(extractor.filters[..., *taps.T].swapaxes(2, 3))
-        self._taps = np.ascontiguousarray((taps - radius_of(extractor.filters)).T, np.float32)
+        self._strides, self._margin = extractor.strides, extractor.margin
+        self._plane = pixels.shape[-2:]
+        levels = gaussian_levels(pixels, self._strides)
+        self._levels = [paired(mirrored(level, self._margin)) for level in levels]
+        scores = [level[-1] for level in levels]
+        self._tensor_stride, self._tensor = _direction_field(scores, self._strides)
+        taps = disc(extractor.size) - np.array(extractor.size) // 2
+        self._taps = np.ascontiguousarray(taps.T, np.float32)
 
     def __call__(
         self, indices: np.ndarray, jitter: np.random.Generator | None = None
     ) -> np.ndarray:
         """With `jitter`, each patch is also mirrored, turned a little and zoomed at random."""
-        extractor, count = self._extractor, len(indices)
         points = coordinates(indices, *self._plane)
         frames = self._frames(points, jitter)
-        levels, channels, _, filters = self._weights.shape
-        features = np.empty((count, levels, channels, filters), np.float32)
-        for index, (level, stride) in enumerate(zip(self._levels, extractor.strides, strict=True)):
-            values = turned_patches(level, extractor.margin, stride, points, frames, self._taps)
-            for c in range(channels):
-                np.matmul(values[:, c], self._weights[index, c], out=features[:, index, c])
-        return features.reshape(count, -1)
+        width = 2 * len(self._levels[0]) * self._taps.shape[1]
+        features = np.empty((len(points), len(self._levels) * width), np.float32)
+        for index, (level, stride) in enumerate(zip(self._levels, self._strides, strict=True)):
+            column = index * width
+            turned_patches(
+                level, self._margin, stride, points, frames, self._taps, features, column
+            )
+        return features
 
     def _frames(self, points: np.ndarray, jitter: np.random.Generator | None) -> np.ndarray:
         """(n, 2, 2): the columns are the steps across and along the structure, as (y, x)."""
-        tensor = np.empty((len(points), 2), np.float32)
+        tensor = np.zeros((len(points), 2), np.float32)
         interpolate(self._tensor, self._tensor_stride, points, tensor, 0)
         doubled = np.nan_to_num(np.arctan2(tensor[:, 1], tensor[:, 0]))
         angle = np.where(doubled < _SEAM - np.pi, doubled + 2 * np.pi, doubled) / 2
