@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 import numpy as np
-from napari.layers import Labels, Layer
+from napari.layers import Labels, Layer, Shapes
 
 from ..core.errors import require
 from ..core.labels import Example, looks_like_scribbles
@@ -46,6 +46,7 @@ class Entry:
     mask: Layer | None = None
     role: Role = Role.TRAIN
     chosen: set[str] = field(default_factory=set)
+    paths: Shapes | None = None
 
     @property
     def layers(self) -> list[Layer]:

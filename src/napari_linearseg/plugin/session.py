@@ -67,6 +67,7 @@ class Session(QObject):
         self.message, self.is_problem = "", False
         self._bank_origin: BankOrigin | None = None
         self._is_channel_chosen = False
+        self.is_live = False
 
         self.runner = Runner()
         self.runner.started.connect(self.changed)
