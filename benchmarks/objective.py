@@ -76,6 +76,9 @@ def _solved(spectra: np.ndarray, signals: np.ndarray, iterations: int) -> float:
 def _batches(crops: list[Crop], count: int, rng: np.random.Generator) -> list[np.ndarray]:
     images = [(crop.pixels, crop.valid) for crop in crops]
     batches = islice(crop_batches(images, SHAPE, plan_strides(3), rng), count)
-    # With the weights multiplied in, both solve one circular problem, and SPORCO is spared its
-    # slower masked solver.
-    return [batch.signals * batch.weights for batch in batches]
+    # With the weights multiplied in, SPORCO is spared its slower masked solver. Its convolution
+    # is circular, so a margin of zeros keeps a crop's sides apart.
+    signals = [batch.signals * batch.weights for batch in batches]
+    for part in signals:
+        part[..., -(SIZE // 2) :, :] = part[..., -(SIZE // 2) :] = 0
+    return signals

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 from scipy import ndimage
+from sklearn.linear_model import Lasso
 
 from napari_linearseg.core.errors import Cancelled
 from napari_linearseg.core.filters import coding, objective, upkeep
 from napari_linearseg.core.filters.learning import learn
+from napari_linearseg.core.filters.pursuit import pursue
 from napari_linearseg.core.image import Image
 from napari_linearseg.core.labels import Example
 from napari_linearseg.core.presets import FilterSettings, choose
@@ -21,29 +23,51 @@ def numerical_gradient(function, point, step=1e-6):
     return gradient
 
 
-def synthesise(filters, maps):
+def synthesise(filters, maps, mode="wrap"):
     """Σ_j f^j * t^j for each crop, by SciPy."""
     return np.array(
         [
-            sum(ndimage.convolve(t, f, mode="wrap") for f, t in zip(filters, crop, strict=True))
+            sum(ndimage.convolve(t, f, mode=mode) for f, t in zip(filters, crop, strict=True))
             for crop in maps
         ]
     )
 
 
+def dense_maps(code, filters, shape):
+    pixels, kinds, values = code.maps
+    maps = np.zeros((len(filters), np.prod(shape)))
+    np.add.at(maps, (kinds, pixels), values)
+    return maps.reshape(-1, *shape).swapaxes(0, 1)
+
+
 @pytest.mark.parametrize(("size", "crop"), [((1, 5, 5), (1, 12, 10)), ((3, 3, 3), (5, 6, 7))])
 def test_the_data_gradient_matches_finite_differences(size, crop):
     rng = np.random.default_rng(0)
-    filters, maps = rng.normal(size=(2, *size)), rng.normal(size=(3, 2, *crop))
+    filters = upkeep.unit_norm(rng.normal(size=(2, *size)))
     batch = objective.Batch(rng.normal(size=(3, *crop)), rng.random((3, *crop)))
-    map_spectra, shape = coding.spectrum(maps), batch.signals.shape
 
-    picture = objective.reconstruct(coding.filter_spectra(filters, shape), map_spectra, shape)
-    gradient = objective.filter_gradient(batch.gradient(picture), map_spectra, filters.shape)
+    code = pursue(batch, filters, 0.5, 3)
 
-    np.testing.assert_allclose(picture, synthesise(filters, maps), atol=1e-9)
-    expected = numerical_gradient(lambda f: batch.loss(synthesise(f, maps)), filters)
-    np.testing.assert_allclose(gradient, expected, rtol=1e-4, atol=1e-3)
+    maps = dense_maps(code, filters, batch.signals.shape)
+    assert np.count_nonzero(maps) > 20
+    np.testing.assert_allclose(
+        code.reconstruction, synthesise(filters, maps, "constant"), atol=1e-5
+    )
+    expected = numerical_gradient(lambda f: batch.loss(synthesise(f, maps, "constant")), filters)
+    np.testing.assert_allclose(code.gradient, expected, rtol=1e-4, atol=1e-3)
+
+
+def test_pursuit_finds_the_weighted_lasso_solution():
+    rng = np.random.default_rng(0)
+    filters = upkeep.unit_norm(rng.normal(size=(2, 1, 3, 3)))
+    signal, weights = rng.normal(size=(1, 1, 8, 8)), rng.random((1, 1, 8, 8)) > 0.2
+    atoms = synthesise(filters, np.eye(128).reshape(128, 2, 1, 8, 8), "constant").reshape(128, 64).T
+    lasso = Lasso(1 / 2 / weights.sum(), fit_intercept=False, tol=1e-12, max_iter=100_000)
+
+    code = pursue(objective.Batch(signal, np.float32(weights)), filters, 1.0, 300)
+
+    expected = lasso.fit(atoms[weights.ravel()], signal[weights]).coef_
+    np.testing.assert_allclose(dense_maps(code, filters, signal.shape).ravel(), expected, atol=0.01)
 
 
 def test_the_overlap_gradient_matches_finite_differences():
@@ -56,8 +80,6 @@ def test_the_overlap_gradient_matches_finite_differences():
 
 
 def test_sparse_maps_are_the_lasso_solution():
-    from sklearn.linear_model import Lasso
-
     rng = np.random.default_rng(0)
     filters = upkeep.unit_norm(rng.normal(size=(2, 1, 3, 3)))
     signal, sparsity = rng.normal(size=(1, 1, 8, 8)), 1.0

@@ -63,7 +63,7 @@ def fit_context(
     def draw(own: np.random.Generator, projection: np.ndarray | None = None) -> Samples:
         counts = own.multinomial(_CHUNK, sizes / sizes.sum())
         features, targets = [], []
-        for index in np.flatnonzero(counts):
+        for index in np.flatnonzero(counts).tolist():
             chosen = np.sort(own.integers(sizes[index], size=counts[index]))
             patches = samplers[index](lessons[index].indices[chosen], own)
             for where, deviation in jitters:

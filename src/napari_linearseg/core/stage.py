@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -67,7 +67,8 @@ def classify(
     sampler: Sampler, classifier: Classifier, indices: np.ndarray, progress: Report = silent
 ) -> np.ndarray:
     """The scores of the pixels at flat `indices`."""
-    scores, score = np.empty(len(indices), np.float32), classifier.scores
+    scores = np.empty(len(indices), np.float32)
+    score: Callable[[np.ndarray], np.ndarray] = classifier.scores
     if isinstance(sampler, PooledSampler) and isinstance(classifier, Mlp):
         sampler, score = sampler.times(classifier.weights[0]), classifier.scores_after
 

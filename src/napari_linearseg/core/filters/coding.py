@@ -6,8 +6,6 @@ give the border no weight, or pad.
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 from scipy import fft
 
@@ -40,12 +38,10 @@ def sparse_maps(
     spectra: np.ndarray,
     sparsity: float,
     iterations: int,
-    retarget: Callable[[np.ndarray], np.ndarray] | None = None,
 ) -> np.ndarray:
     """argmin_t ‖x - Σ_j f^j * t^j‖² + λ Σ_j ‖t^j‖₁ by over-relaxed ADMM, with λ = `sparsity`.
 
-    At each frequency the least-squares step has rank one, and so a closed form. For another data
-    term, `retarget` maps a reconstruction to the x whose squared error majorises that term there.
+    At each frequency the least-squares step has rank one, and so a closed form.
     """
     # Any penalty converges. This one did so soonest, from 8 to 121 filters.
     penalty = 0.22 * len(spectra) * sparsity**0.5 + 0.5
@@ -61,8 +57,6 @@ def sparse_maps(
         transformed = spectrum(state - dual)
         transformed *= spectra
         residual = gain * (target - transformed.sum(axis=1))
-        if retarget is not None:
-            target = spectrum(retarget(from_spectrum(target - penalty * residual, signals.shape)))
         np.multiply(adjoint, residual[:, None], out=transformed)
         state += from_spectrum(transformed, signals.shape)
         dual *= _RELAXATION - 1

@@ -9,7 +9,6 @@ first two terms are taken per pixel, so that ξ does not depend on the size of t
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -18,16 +17,17 @@ from ..parallel import in_parallel, pieces
 from ..presets import FilterSettings
 from ..progress import Progress, Report, silent
 from .bank import Bank
-from .coding import filter_spectra, sparse_maps, spectrum
-from .objective import Batch, filter_gradient, overlap, reconstruct
+from .objective import Batch, overlap
+from .pursuit import pursue
 from .upkeep import recentred, seeds, unit_norm, wasted
 
-_CODING_ITERATIONS = 10
+# Rough maps are enough while the filters are rough, so the rounds of pursuit grow.
+_FIRST_ROUNDS, _LAST_ROUNDS = 3, 9
 _UPKEEP_EVERY = 10
 _MOMENTUM = 0.5
 _PROBE_EVERY = 4
-# Maps of about this many numbers stay in a core's cache.
-_PIECE = 2**17
+# About so many pixels go to a thread at a time.
+_PIECE = 2**13
 
 
 def learn(
@@ -52,10 +52,11 @@ def learn(
     objective: list[float] = []
     for step in range(1, settings.steps + 1):
         batch = next(batches)
-        _, gradient, mass, energy, residual = _coded(batch, filters, settings.sparsity)
+        rounds = round(_FIRST_ROUNDS + (_LAST_ROUNDS - _FIRST_ROUNDS) * step / settings.steps)
+        _, gradient, mass, energy, residual = _coded(batch, filters, settings.sparsity, rounds)
         penalty, repulsion = overlap(filters)
         if (step - 1) % _PROBE_EVERY == 0:
-            loss = _coded(probe, filters, settings.sparsity)[0]
+            loss = _coded(probe, filters, settings.sparsity, _FIRST_ROUNDS + 1)[0]
             objective.append(loss + settings.diversity * penalty)
         usage += mass
         curvature = np.maximum(energy, 0.8 * curvature + 0.2 * energy)
@@ -88,30 +89,15 @@ def _stiffness(filters: np.ndarray) -> float:
 
 
 def _coded(
-    batch: Batch, filters: np.ndarray, sparsity: float
+    batch: Batch, filters: np.ndarray, sparsity: float, rounds: int
 ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Per pixel: Eq. 3.1, its gradient, Σ|t| and Σt² for each filter; and the residual crops."""
-    shape = batch.signals.shape
-    size = max(1, _PIECE // (len(filters) * batch.signals[0].size))
-    code = partial(_code_part, filters, filter_spectra(filters, shape), sparsity)
-    coded = in_parallel(code, (batch[piece] for piece in pieces(shape[0], size)))
-    *sums, residuals = zip(*coded, strict=True)
+    crops = len(batch.signals)
+    size = max(1, _PIECE // batch.signals[0].size)
+    parts = [batch[piece] for piece in pieces(crops, size)]
+    codes = list(in_parallel(lambda part: pursue(part, filters, sparsity, rounds), parts))
     pixels = max(float(batch.weights.sum()), 1.0)
-    loss, gradient, mass, energy = (np.sum(parts, axis=0) / pixels for parts in sums)
-    return float(loss), gradient, mass, energy, np.concatenate(residuals)
-
-
-def _code_part(filters: np.ndarray, spectra: np.ndarray, sparsity: float, batch: Batch) -> tuple:
-    def retarget(reconstruction: np.ndarray) -> np.ndarray:
-        return reconstruction - batch.gradient(reconstruction) / batch.curvature
-
-    start = batch.signals * (batch.weights > 0)
-    scaled = sparsity * 2 / batch.curvature
-    maps = sparse_maps(start, spectra, scaled, _CODING_ITERATIONS, retarget)
-    map_spectra = spectrum(maps)
-    reconstruction = reconstruct(spectra, map_spectra, batch.signals.shape)
-    pixel_gradient = batch.gradient(reconstruction)
-    mass, energy = np.abs(maps).sum(axis=(0, 2, 3, 4)), (maps**2).sum(axis=(0, 2, 3, 4))
-    loss = batch.loss(reconstruction) + sparsity * float(mass.sum())
-    gradient = filter_gradient(pixel_gradient, map_spectra, filters.shape)
-    return loss, gradient, mass, energy, -pixel_gradient
+    sums = zip(*((c.loss, c.gradient, c.mass, c.energy) for c in codes), strict=True)
+    loss, gradient, mass, energy = (np.sum(terms, axis=0) / pixels for terms in sums)
+    residual = -batch.gradient(np.concatenate([code.reconstruction for code in codes]))
+    return float(loss), gradient, mass, energy, residual

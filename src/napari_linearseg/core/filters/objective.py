@@ -6,8 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .coding import from_spectrum, spectrum, support
-
 
 @dataclass(frozen=True, eq=False)
 class Batch:
@@ -32,20 +30,6 @@ class Batch:
 
     def gradient(self, reconstruction: np.ndarray) -> np.ndarray:
         return 2 * self.weights * (reconstruction - self.signals)
-
-
-def reconstruct(spectra: np.ndarray, map_spectra: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """Σ_j f^j * t^j for each crop."""
-    return from_spectrum((map_spectra * spectra).sum(axis=1), shape)
-
-
-def filter_gradient(
-    pixel_gradient: np.ndarray, map_spectra: np.ndarray, filter_shape: tuple[int, ...]
-) -> np.ndarray:
-    """Carry a gradient in the reconstruction back to the filters, by correlation with the maps."""
-    shape = pixel_gradient.shape
-    product = (map_spectra * spectrum(pixel_gradient).conj()[:, None]).sum(axis=0).conj()
-    return from_spectrum(product, shape)[support(filter_shape, shape)]
 
 
 def overlap(filters: np.ndarray) -> tuple[float, np.ndarray]:

@@ -23,11 +23,11 @@ def crop_batches(
 
     Crops come from every channel and pyramid level alike. They are high-passed, since smooth
     shading would otherwise take up the filters, and have unit variance on each level. The outside
-    has no weight, and neither has a crop's last rows, where circular convolution wraps around.
+    has no weight.
     """
-    from scipy import fft, ndimage
+    from scipy import ndimage
 
-    size = [1 if s == 1 else fft.next_fast_len(max(3 * s, 32), real=True) for s in shape]
+    size = [max(3 * side + 1, 32) for side in shape]
     size[0] = 1 if shape[0] == 1 else 2 * shape[0] + 2
     sigma = [0, *(side / 4 if side > 1 else 0 for side in shape)]
     share = _POOL_PIXELS // (int(np.prod(size)) * len(strides) * len(images)) + 1
@@ -45,8 +45,6 @@ def crop_batches(
         deviation = np.sqrt((signals**2 * weights).sum() / weights.sum())
         pool.append((signals / max(deviation, 1e-6), weights))
     signals, weights = (np.concatenate(part) for part in zip(*pool, strict=True))
-    for axis, side in enumerate(shape, 1):
-        np.moveaxis(weights, axis, 0)[size[axis - 1] - side // 2 :] = 0
     count = max(4, _BATCH_PIXELS // signals[0].size)
     # Flat crops teach little, so a crop is drawn in proportion to its energy, up to a cap.
     energy = (signals**2 * weights).sum(axis=(1, 2, 3), dtype=float) + 1e-9
