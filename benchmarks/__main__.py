@@ -17,7 +17,7 @@ from .bench import Bench
 from .datasets import SETS
 
 # Each is a module in parts/, whose `report(bench)` yields paragraphs and tables.
-PARTS = ("accuracy", "speed", "memory", "learning", "ablation")
+PARTS = ("accuracy", "speed", "memory", "learning", "ablation", "live", "suggestions")
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -37,6 +37,11 @@ class User:
     def wait(self):
         self.qtbot.waitUntil(lambda: not self.session.runner.busy, timeout=PATIENCE_MILLISECONDS)
 
+    def wait_for_live(self):
+        """Returns the dock's message once every stroke has had its answer."""
+        self.qtbot.waitUntil(lambda: self.session.live.is_settled, timeout=PATIENCE_MILLISECONDS)
+        return self.dock.status.text()
+
     def click(self, text, dock=None):
         """Returns the dock's message once the work is over."""
         self.start(text, dock)
@@ -82,8 +87,10 @@ class User:
 def user(make_napari_viewer, qtbot, monkeypatch):
     user = User(make_napari_viewer(), qtbot, monkeypatch)
     yield user
+    user.session.set_live(False)
     user.session.runner.cancel()
     user.wait()
+    qtbot.waitUntil(lambda: user.session.live.is_settled, timeout=PATIENCE_MILLISECONDS)
 
 
 @pytest.fixture(scope="session")

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
 from . import sampling
 from .classifiers import Classifier
-from .classifiers.mlp import Samples, fit_mlp
+from .classifiers.mlp import Mlp, Samples, fit_mlp
 from .classifiers.svm import fit_svm
 from .crops import Crop
 from .evaluation import THRESHOLDS, Curve
 from .features import Extractor
 from .labels import BACKGROUND, STRUCTURE
 from .parallel import in_parallel, pieces
-from .presets import Preset
+from .presets import NetworkSettings, Preset
 from .progress import Progress, Report, silent
 from .stage import Stage, classify, logistic
 from .strokes import widened
@@ -24,7 +24,7 @@ _THRESHOLD_SAMPLES = 200_000
 _SVM_SAMPLES = 20_000
 UNLABELLED_SAMPLES = 30_000
 _CHUNK = 4096
-_FOLDS, _FOLD_BLOCK = 3, 64
+FOLDS, _FOLD_BLOCK = 3, 64
 
 
 def fit_first_stage(
@@ -48,7 +48,7 @@ def fit_first_stage(
     if preset.classifier == "svm":
         classifier = fit_svm(*samples, rng, progress)
     elif dense:
-        chunks = _augmented(samples, np.arange(len(samples[1])), None, rng)
+        chunks = augmented(samples, np.arange(len(samples[1])), None, rng)
         classifier = fit_mlp(chunks, **vars(preset.network), rng=rng, progress=progress)
     else:
         anywhere = sampling.draw([crop.valid for crop in crops], UNLABELLED_SAMPLES, rng)
@@ -109,48 +109,62 @@ def fit_to_strokes(
     rng: np.random.Generator,
     progress: Report = silent,
 ) -> tuple[Stage, float]:
-    """A perceptron for few labels, and its threshold. `unlabelled` are random pixels' features.
+    """A perceptron for few labels, and its threshold. `unlabelled` are random pixels' features."""
+    folds = np.searchsorted(np.unique(places[samples[1] > 0]), places) % FOLDS
+    network = preset.scribble_network
+    fits, threshold = fit_folds(extractor, samples, folds, unlabelled, network, {}, rng, progress)
+    return Stage(extractor, fits[FOLDS]), threshold
+
+
+def fit_folds(
+    extractor: Extractor,
+    samples: Samples,
+    folds: np.ndarray,
+    unlabelled: np.ndarray,
+    network: NetworkSettings,
+    starts: Mapping[int, Mlp],
+    rng: np.random.Generator,
+    progress: Report = silent,
+) -> tuple[dict[int, Mlp], float]:
+    """Perceptrons by the fold that they left out, each going on from `starts`, and a threshold.
 
     Strokes say nothing of how common structure is, so F1 cannot be counted. But precision × recall
     is proportional to recall² / (share of all pixels marked), as Lee and Liu (2003) showed, and
-    that can be. Recall is cross-validated over `places`, because a fit knows its own strokes.
+    that can be. Recall is cross-validated over `folds`, because a fit knows its own strokes.
     """
     features, targets = samples
     # A stroke is many samples of a fine scale but few of a coarse one, so those get more noise.
     noise = 0.6 * 1.2 ** extractor.level_of(features.shape[1]) * features.std(axis=0)
-    painted = np.unique(places[targets > 0])
-    folds = np.searchsorted(painted, places) % _FOLDS
 
-    def fit(job: tuple[int, np.random.Generator]) -> Classifier:
+    def fit(job: tuple[int, np.random.Generator]) -> Mlp:
         left_out, own = job
-        chunks = _augmented(samples, np.flatnonzero(folds != left_out), noise, own)
-        return fit_mlp(chunks, **vars(preset.scribble_network), rng=own)
+        chunks = augmented(samples, np.flatnonzero(folds != left_out), noise, own)
+        return fit_mlp(chunks, **vars(network), rng=own, start=starts.get(left_out))
 
-    # Fold `_FOLDS` is empty, so the last fit sees every sample.
-    can_validate = all(len(np.unique(targets[folds != k])) == 2 for k in range(_FOLDS))
-    jobs = list(enumerate(rng.spawn(_FOLDS + 1)))[0 if can_validate else -1 :]
-    fits = []
-    for classifier in in_parallel(fit, jobs):
-        fits.append(classifier)
+    # Fold `FOLDS` is empty, so the last fit sees every sample.
+    can_validate = all(len(np.unique(targets[folds != k])) == 2 for k in range(FOLDS))
+    jobs = list(enumerate(rng.spawn(FOLDS + 1)))[0 if can_validate else -1 :]
+    fits = {}
+    for (left_out, _), classifier in zip(jobs, in_parallel(fit, jobs), strict=True):
+        fits[left_out] = classifier
         progress(Progress("Training", len(fits), len(jobs)))
-    stage = Stage(extractor, fits.pop())
+    if not can_validate:
+        return fits, 0.5
     curves = []
-    for fold, classifier in enumerate(fits):
-        parts = features[(folds == fold) & (targets > 0)], unlabelled[fold::_FOLDS]
+    for fold in range(FOLDS):
+        parts = features[(folds == fold) & (targets > 0)], unlabelled[fold::FOLDS]
         labels = np.repeat((STRUCTURE, BACKGROUND), [len(part) for part in parts])
-        curves.append(Curve.of(logistic(classifier.scores(np.vstack(parts))), labels))
-    if not curves:
-        return stage, 0.5
+        curves.append(Curve.of(logistic(fits[fold].scores(np.vstack(parts))), labels))
     curve = Curve.pooled(curves)
     candidates = np.arange(15, 91) / 100
     at = np.searchsorted(THRESHOLDS, candidates.astype(np.float32))
     # The power is a little over 2, because strokes miss the faintest structure.
     merit = curve.tpr[at] ** 2.2 / (curve.fpr[at] + 1e-3)
     # The peak is flat and noisy, so its middle is steadier than its top.
-    return stage, round(float(np.median(candidates[merit >= 0.95 * merit.max()])), 2)
+    return fits, round(float(np.median(candidates[merit >= 0.95 * merit.max()])), 2)
 
 
-def _augmented(
+def augmented(
     samples: Samples, pool: np.ndarray, noise: np.ndarray | None, rng: np.random.Generator
 ) -> Iterator[Samples]:
     """Endless random chunks of `samples[pool]`, at other contrasts and with `noise` added."""

@@ -52,6 +52,7 @@ class Dock(QWidget):
         self.session.changed.connect(self.refresh)
         runner.started.connect(self._show_start)
         runner.progressed.connect(self._show_progress)
+        self.session.live.progressed.connect(self._show_live_progress)
 
         def stop_own_job() -> None:
             if runner.owner is token:
@@ -78,11 +79,11 @@ class Dock(QWidget):
             reason = obstacle(session)
             action.setEnabled(not busy and not reason)
             action.setToolTip(reason or tip)
-        self.cancel.setEnabled(busy)
+        self.cancel.setEnabled(busy or session.live.busy)
         self.guidance.setText(
             "Working. You can go on using the viewer." if busy else self._next_step(session)
         )
-        if not busy:
+        if not busy and not session.live.busy:
             self.progress.setRange(0, 1)
             self.progress.reset()
             self._show_status(session.message, session.is_problem)
@@ -90,16 +91,25 @@ class Dock(QWidget):
     def event(self, event: QEvent | None) -> bool:
         # napari closes a dock by taking its widget's parent away.
         if event is not None and event.type() == QEvent.Type.ParentChange and not self.parent():
-            self._stop_own_job()
+            self.closed()
         return super().event(event)
 
+    def closed(self) -> None:
+        self._stop_own_job()
+
     def _cancel(self) -> None:
+        if not self.session.runner.busy:
+            self.session.set_live(False)
         self.session.runner.cancel()
         self._show_status("Stopping…")
 
     def _show_start(self) -> None:
         if (job := self.session.runner.job) is not None:
             self._show_progress(Progress(job.task, 0, 0))
+
+    def _show_live_progress(self, progress: Progress) -> None:
+        self.cancel.setEnabled(True)
+        self._show_progress(progress)
 
     def _show_progress(self, progress: Progress) -> None:
         self.progress.setRange(0, progress.total)

@@ -10,7 +10,8 @@ import numpy as np
 from napari.layers import Labels, Layer, Shapes
 
 from ..core.errors import require
-from ..core.labels import Example, looks_like_scribbles
+from ..core.labels import Example, looks_like_scribbles, mask_from
+from ..core.paths import with_paths
 from .layers import (
     PURPOSE,
     drawing_from,
@@ -21,6 +22,7 @@ from .layers import (
     lies_over,
     pixels_of,
 )
+from .paths import vertices_on
 
 
 class Kind(StrEnum):
@@ -38,6 +40,7 @@ class Entry:
     """`kind` is None while it is read from the label values.
 
     `chosen` names the slots ("labels", "mask") that the user set, which pairing leaves alone.
+    The lines in `paths` count as structure.
     """
 
     image: Layer
@@ -51,6 +54,10 @@ class Entry:
     @property
     def layers(self) -> list[Layer]:
         return [layer for layer in (self.image, self.labels, self.mask) if layer is not None]
+
+    @property
+    def has_labels(self) -> bool:
+        return self.labels is not None or (self.paths is not None and self.paths.nshapes > 0)
 
     def uncover(self) -> None:
         """Hide truth or a field of view that was opened as an image, and so hides the picture."""
@@ -70,6 +77,7 @@ class Entry:
         image, stated = image_of(self.image, like), self._stated_kind()
         labels = self.labels if with_labels else None
         read_labels, read_mask = self._drawing_reader(labels), self._drawing_reader(self.mask)
+        paths = vertices_on(self.image, image, self.paths) if with_labels else []
         # Strokes were aimed at what was on screen; a file without a pixel size was not.
         astray = ""
         if labels is not None and not labels.source.path and not lies_over(labels, self.image):
@@ -78,10 +86,16 @@ class Entry:
         def read() -> Example:
             values, mask = read_labels(), read_mask()
             if values is None:
-                return Example(image, mask=mask)
+                blank = np.zeros(image.grid_shape, np.uint8)
+                drawn = with_paths(blank, paths) if paths else None
+                return Example(image, scribbles=drawn, mask=mask)
             if (stated or _kind_of(values)) is Kind.TRUTH:
+                if paths:
+                    values = with_paths(mask_from(image.on_grid(values, "truth")), paths)
                 return Example(image, truth=values, mask=mask)
             require(not astray, astray)
+            if paths:
+                values = with_paths(image.on_grid(values, "scribbles"), paths)
             return Example(image, scribbles=values, mask=mask)
 
         return read

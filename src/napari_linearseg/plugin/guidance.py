@@ -8,6 +8,8 @@ from .session import Session
 
 NO_IMAGE = "Open an image: click Open images, or try File > Open Sample."
 NO_LABELS = "Click New scribbles and paint some examples, or open labels from a file."
+PAINT_FIRST = "Paint along a few lines (key Q), then on the background beside them (key W)."
+PAINT_MORE = "Paint where the result is wrong (Q line, W background). Then Train the final model."
 NO_MODEL = "Train a model first, or open one."
 
 # Each `before_…` says what has to be done before its step can run, or "" if nothing has.
@@ -20,7 +22,7 @@ def before_learning(session: Session) -> str:
 
 
 def before_training(session: Session) -> str:
-    has_labels = any(entry.labels is not None for entry in session.data.training)
+    has_labels = any(entry.has_labels for entry in session.data.training)
     return before_learning(session) or ("" if has_labels else NO_LABELS)
 
 
@@ -34,10 +36,18 @@ def before_evaluating(session: Session) -> str:
     return before_segmenting(session) or ("" if session.data.labelled else NO_LABELS)
 
 
+def before_suggesting(session: Session) -> str:
+    if all(entry.likely_kind() is Kind.TRUTH for entry in session.data.training):
+        return before_learning(session) or "Every training image is fully labelled."
+    return NO_MODEL if session.model is None else ""
+
+
 def next_step(session: Session) -> str:
     current = session.data.current
     if current is None:
         return NO_IMAGE
+    if session.is_live:
+        return before_learning(session) or (PAINT_FIRST if session.model is None else PAINT_MORE)
     if session.model is None:
         return before_training(session) or _before_the_first_model(session)
     if current.image not in session.results:

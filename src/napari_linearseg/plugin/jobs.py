@@ -14,17 +14,18 @@ import numpy as np
 
 from ..core.errors import Cancelled, LinearsegError, require
 from ..core.evaluation import Curve, scored_labels
-from ..core.labels import Example
 from ..core.progress import Progress, Report
-from ..core.volume import Layout
-from .entries import Entry
+from .entries import Entry, Kind
+from .examples import alike, channel_in
 from .results import Result
 from .runner import Job, explain, list_problems
 from .session import Session
+from .view import look_at
 
 if TYPE_CHECKING:
     from ..core.filters.bank import Bank
     from ..core.model import Model
+    from ..core.suggestions import Spot
 
 Cut = tuple[Result, dict[str, Any]]
 
@@ -36,8 +37,10 @@ def learn(session: Session) -> Job[Bank]:
     def work(report: Report) -> Iterator[Bank]:
         from ..core.training import learn_bank
 
-        examples = _alike([read() for read in readers])
-        yield learn_bank(examples, preset, channel=_in(examples[0], channel), progress=report)
+        examples = alike([read() for read in readers])
+        yield learn_bank(
+            examples, preset, channel=channel_in(examples[0], channel), progress=report
+        )
 
     def receive(bank: Bank) -> None:
         session.set_bank(bank, origin)
@@ -50,14 +53,16 @@ def train(session: Session) -> Job[Model]:
     entries, preset, channel = session.data.training, session.preset, session.channel
     readers, origin = [entry.reader() for entry in entries], session.bank_origin()
     bank = session.usable_bank
-    labelled = frozenset(entry.image.unique_id for entry in entries if entry.labels is not None)
+    labelled = frozenset(entry.image.unique_id for entry in entries if entry.has_labels)
+    # Someone who watched the live result expects to see the final one in its place.
+    was_live = session.is_live
 
     def work(report: Report) -> Iterator[Model]:
         from ..core.training import train_model
 
-        examples = _alike([read() for read in readers])
+        examples = alike([read() for read in readers])
         yield train_model(
-            examples, preset, bank=bank, channel=_in(examples[0], channel), progress=report
+            examples, preset, bank=bank, channel=channel_in(examples[0], channel), progress=report
         )
 
     def receive(model: Model) -> None:
@@ -65,6 +70,8 @@ def train(session: Session) -> Job[Model]:
             session.set_bank(model.bank, origin)
         session.set_model(model, labelled)
         session.say(f"Trained on {_images(len(labelled))}.")
+        if was_live and session.data.current is not None:
+            session.run_next(segment)
 
     return Job("Training", work, receive, _layers(entries))
 
@@ -141,6 +148,28 @@ def segment_all(session: Session) -> Job[Cut | str]:
     return Job("Segmenting", work, receive)
 
 
+def suggest(session: Session) -> Job[Spot]:
+    model, channel = _model(session), session.channel
+    entries = [entry for entry in session.data.training if entry.likely_kind() is not Kind.TRUTH]
+    readers = [entry.reader(model.layout.axes) for entry in entries]
+    seen = [list(session.suggested.get(entry.image.unique_id, ())) for entry in entries]
+
+    def work(report: Report) -> Iterator[Spot]:
+        from ..core.suggestions import next_spot
+
+        yield next_spot(model, [read() for read in readers], channel, seen, report)
+
+    def receive(spot: Spot) -> None:
+        entry = entries[spot.example]
+        session.suggested.setdefault(entry.image.unique_id, []).append(spot.position)
+        if len(session.data.entries) > 1:
+            session.bring_forward(entry)
+        look_at(session.viewer, entry.image, spot.axes, spot.position)
+        session.say(f"The model is unsure in the middle of this view of {entry.image.name}.")
+
+    return Job("Looking for a place to label", work, receive, _layers(entries))
+
+
 def _predictor(session: Session, entry: Entry, scored: bool = False) -> Callable[[Report], Cut]:
     model, layer = _model(session), entry.image
     chosen = session.channel if len(model.layout.channels) == 1 else None
@@ -149,7 +178,7 @@ def _predictor(session: Session, entry: Entry, scored: bool = False) -> Callable
 
     def predict(report: Report) -> Cut:
         example = read()
-        image, channel = model.layout.settle(example.image), _in(example, chosen)
+        image, channel = model.layout.settle(example.image), channel_in(example, chosen)
         labels = scored_labels(example, model.layout, channel) if scored else None
         require(
             labels is None or labels.any(),
@@ -163,28 +192,6 @@ def _predictor(session: Session, entry: Entry, scored: bool = False) -> Callable
         return result, result.cut(model.threshold)
 
     return predict
-
-
-def _alike(examples: list[Example]) -> list[Example]:
-    """Labelled examples, then those others that match them: any image may happen to be open."""
-    labelled = [e for e in examples if e.truth is not None or e.scribbles is not None]
-    # The first sets the layout, and grey can stand in for a colour but not the reverse.
-    labelled = sorted(labelled, key=lambda e: -e.image.channel_count) or examples[:1]
-    first = Layout.of(labelled[0].image)
-
-    def matches(example: Example) -> bool:
-        try:
-            layout = Layout.of(example.image)
-        except LinearsegError:
-            return False
-        return (layout.ndim, layout.channels) == (first.ndim, first.channels)
-
-    return labelled + [e for e in examples if e not in labelled and matches(e)]
-
-
-def _in(example: Example, channel: int | None) -> int | None:
-    """The chosen channel, which an image with only one ignores."""
-    return channel if example.image.channel_count > 1 else None
 
 
 def _share(report: Report, task: str, index: int, count: int) -> Report:

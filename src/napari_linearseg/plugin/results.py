@@ -1,4 +1,4 @@
-"""The probability, mask and error layers of each image."""
+"""The probability, mask, error and uncertainty layers of each image."""
 
 from __future__ import annotations
 
@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from napari import layers
 from napari.layers import Layer
+from napari.utils import Colormap
 
 from ..core import evaluation
 from ..core.evaluation import Curve
+from ..core.uncertainty import uncertainty
 from .layers import colormap, placement
 
 if TYPE_CHECKING:
@@ -34,12 +36,14 @@ class Result:
     labels: np.ndarray | None = None
     curve: Curve | None = None
 
-    def cut(self, threshold: float) -> dict[str, np.ndarray]:
+    def cut(self, threshold: float, with_uncertainty: bool = False) -> dict[str, np.ndarray]:
         """The arrays that depend on the threshold, by the last word of their layer's name."""
         mask = evaluation.binarise(self.probability, threshold)
         arrays = {"mask": mask.view(np.uint8)}
         if self.labels is not None:
             arrays["errors"] = evaluation.error_map(mask, self.labels)
+        if with_uncertainty:
+            arrays["uncertainty"] = uncertainty(self.probability, threshold)
         return arrays
 
 
@@ -67,16 +71,9 @@ class ResultLayers:
         }
 
     def show(self, result: Result, arrays: dict[str, np.ndarray]) -> None:
-        """Show `result` and its `cut`, and leave the brush where it was."""
-        selection = self._viewer().layers.selection
-        selected, active = set(selection), selection.active
+        """Show `result` and its `cut`."""
         for name, data in {"probability": result.probability, **arrays}.items():
-            self._put(result, name, data)
-        if set(selection) != selected:
-            selection.clear()
-            selection.update(selected)
-            if active is not None:
-                selection.active = active
+            self.put(result, name, data)
         shown = self.of(result.image)
         shown["mask"].visible = result.image.visible and "errors" not in arrays
         if "errors" in shown:
@@ -88,13 +85,17 @@ class ResultLayers:
             if name in arrays:
                 layer.data = arrays[name]
 
-    def _put(self, result: Result, name: str, data: np.ndarray) -> None:
+    def put(self, result: Result, name: str, data: np.ndarray, under: Layer | None = None) -> None:
+        """Show one array, and leave the brush where it was. A new layer goes below `under`."""
         options = {"name": f"{result.image.name} {name}", **placement(result.image, result.axes)}
         layer = self._layers.get((result.image, name))
         if layer is not None and layer.ndim == data.ndim:
             layer.data = data
+            # Each assignment redraws the layer.
+            now = {"name": layer.name, **placement(layer, "Y" * layer.ndim)}
             for key, value in options.items():
-                setattr(layer, key, value)
+                if not np.array_equal(np.array(now[key], object), np.array(value, object)):
+                    setattr(layer, key, value)
             return
         if layer is not None:
             self._viewer().layers.remove(layer)
@@ -102,10 +103,21 @@ class ResultLayers:
             layer = layers.Image(
                 data, rgb=False, colormap="magma", contrast_limits=(0, 1), visible=False, **options
             )
+        elif name == "uncertainty":
+            # Clear where the model is sure, so that the image shows through.
+            veil = Colormap([(1, 0, 1, 0), (1, 0, 1, 0.8)], name="uncertainty")
+            layer = layers.Image(data, rgb=False, colormap=veil, contrast_limits=(0, 1), **options)
         elif name == "mask":
             layer = layers.Labels(data, colormap=colormap({1: "cyan"}), opacity=0.6, **options)
         else:
             layer = layers.Labels(data, colormap=colormap(ERROR_COLOURS), opacity=1, **options)
         self._layers[result.image, name] = layer
         self._made.add(layer.unique_id)
-        self._viewer().add_layer(layer)
+        stack = self._viewer().layers
+        selected, active = set(stack.selection), stack.selection.active
+        stack.insert(stack.index(under) if under in stack else len(stack), layer)
+        if active is not None:
+            stack.selection.active = active
+        else:
+            stack.selection.clear()
+            stack.selection.update(selected)

@@ -44,7 +44,7 @@ class Runner(QObject):
     # The sentence that says why the job stopped early, or "" if it ran to its end.
     ended = Signal(str)
 
-    def __init__(self) -> None:
+    def __init__(self, poll_milliseconds: int = POLL_MILLISECONDS) -> None:
         super().__init__()
         self.job: Job[Any] | None = None
         self.owner: object = None
@@ -53,7 +53,7 @@ class Runner(QObject):
         self._progress: deque[Progress] = deque(maxlen=1)
         self._stop_reason = ""
         self._timer = QTimer(self)
-        self._timer.setInterval(POLL_MILLISECONDS)
+        self._timer.setInterval(poll_milliseconds)
         self._timer.timeout.connect(self._poll)
         application: QCoreApplication | None = QCoreApplication.instance()
         if application is not None:

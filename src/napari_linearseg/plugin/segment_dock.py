@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QTabWidget
 
 from . import guidance, jobs
 from .dock import Dock
+from .paint_bar import PaintBar
 from .steps.classifier import ClassifierStep
 from .steps.data import DataStep
 from .steps.evaluation import EvaluationStep
@@ -65,10 +66,18 @@ class SegmentDock(Dock):
         train.clicked.connect(self._turn_to_training)
         segment.clicked.connect(partial(self._turn_to, self.classifier))
         evaluate.clicked.connect(partial(self._turn_to, self.evaluation))
+        suggest = self.action(
+            "Show me where to label next",
+            jobs.suggest,
+            guidance.before_suggesting,
+            "Go to the unlabelled place where the model is least sure (key N).",
+        )
+        self.painting = PaintBar(self.session, suggest)
         self.threshold = ThresholdSlider()
         self.threshold.moved.connect(self.session.set_threshold)
 
         self.body.addWidget(self.pages, 1)
+        self.body.addWidget(self.painting)
         self.body.addWidget(self.threshold)
         self.body.addLayout(row(learn, train, segment, evaluate))
         self.refresh()
@@ -77,8 +86,13 @@ class SegmentDock(Dock):
         super().refresh()
         model = self.session.model
         self.threshold.show_value(None if model is None else model.threshold)
+        self.painting.refresh()
         for step in self.steps:
             step.refresh()
+
+    def closed(self) -> None:
+        super().closed()
+        self.painting.release()
 
     def minimumSizeHint(self) -> QSize:
         tabs = self.pages.tabBar()

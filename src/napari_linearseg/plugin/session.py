@@ -16,6 +16,8 @@ from ..core.presets import DEFAULT_PRESET, Preset, choose
 from ..core.progress import Report
 from .entries import Entry
 from .layers import BEST_CHANNEL, is_rgb
+from .live import LiveUpdate
+from .paths import PathPairing
 from .results import Result, ResultLayers
 from .runner import Job, Runner, explain
 from .training_list import TrainingList
@@ -68,7 +70,12 @@ class Session(QObject):
         self._bank_origin: BankOrigin | None = None
         self._is_channel_chosen = False
         self.is_live = False
+        self.shows_uncertainty = False
+        self._hidden: list[Layer] = []
+        # The places that were proposed for labelling, by the image's id.
+        self.suggested: dict[Any, list[tuple[int, ...]]] = {}
 
+        self._next: tuple[Callable[[Session], Job[Any]], object] | None = None
         self.runner = Runner()
         self.runner.started.connect(self.changed)
         self.runner.ended.connect(self._job_ended)
@@ -79,6 +86,8 @@ class Session(QObject):
 
         self.result_layers = ResultLayers(self._viewer)
         self.data = TrainingList(self._viewer, self.result_layers)
+        self._path_pairing = PathPairing(self._viewer, self.data, self.result_layers)
+        self.live = LiveUpdate(self)
         self.data.changed.connect(self._data_changed)
         viewer.layers.events.removed.connect(self._layer_removed)
         self._data_changed()
@@ -105,6 +114,39 @@ class Session(QObject):
         else:
             self.message, self.is_problem = "", False
             self.runner.start(job, owner)
+
+    def run_next(self, make_job: Callable[[Session], Job[Any]]) -> None:
+        """Follow the running job with another, if it runs to its end."""
+        self._next = make_job, self.runner.owner
+
+    def set_live(self, is_live: bool) -> None:
+        if is_live != self.is_live:
+            self.is_live = is_live
+            self.say("")
+
+    def set_uncertainty_shown(self, is_shown: bool) -> None:
+        self.shows_uncertainty = is_shown
+        for entry in self.data.entries:
+            if (layer := self.result_layers.of(entry.image).get("uncertainty")) is not None:
+                layer.visible = is_shown and entry.image.visible
+        self._is_cut_stale = is_shown or self._is_cut_stale
+        self._follow_threshold()
+        self.changed.emit()
+
+    @property
+    def is_result_hidden(self) -> bool:
+        return any(not layer.visible for layer in self._hidden)
+
+    def set_result_hidden(self, is_hidden: bool) -> None:
+        """Hide every result layer, or bring back those that this hid."""
+        if is_hidden:
+            made = [layer for layer in self.viewer.layers if layer in self.result_layers]
+            self._hidden = [layer for layer in made if layer.visible or layer in self._hidden]
+        for layer in self._hidden:
+            layer.visible = not is_hidden
+        if not is_hidden:
+            self._hidden = []
+        self.changed.emit()
 
     def set_preset(self, name: str) -> None:
         self.preset_name, self.options = name, {}
@@ -142,6 +184,8 @@ class Session(QObject):
         self.changed.emit()
 
     def set_model(self, model: Model, trained_on: frozenset[Any] = frozenset()) -> None:
+        # Otherwise the next stroke would replace a model that was trained or opened.
+        self.is_live = self.is_live and self.live.made(model)
         self.model, self.trained_on, self.results = model, trained_on, {}
         self.changed.emit()
 
@@ -154,7 +198,7 @@ class Session(QObject):
         for entry in self.data.entries:
             if entry.image is result.image:
                 entry.uncover()
-        if self.model is not None and self.model.threshold != threshold:
+        if self.model is not None and (self.model.threshold != threshold or self.shows_uncertainty):
             self.set_threshold(self.model.threshold)
         self.changed.emit()
 
@@ -178,13 +222,15 @@ class Session(QObject):
     def bring_forward(self, entry: Entry) -> None:
         """Show this entry and hide the others, which lie over and under it."""
         for other in sorted(self.data.entries, key=lambda other: other is entry):
-            for layer in (other.image, other.labels):
+            for layer in (other.image, other.labels, other.paths):
                 if layer is not None:
                     layer.visible = other is entry
             result = self.results.get(other.image)
             best = "errors" if result is not None and result.labels is not None else "mask"
+            wanted = (best, "uncertainty") if self.shows_uncertainty else (best,)
             for name, layer in self.result_layers.of(other.image).items():
-                layer.visible = other is entry and name == best
+                layer.visible = other is entry and name in wanted
+        self._hidden = []
         if entry.image in self.results:
             entry.uncover()
         self.data.current = entry
@@ -196,14 +242,20 @@ class Session(QObject):
             return
         self._is_cut_stale = False
         results, threshold = list(self.results.values()), self.model.threshold
+        with_uncertainty = self.shows_uncertainty
 
         def work(_: Report) -> Iterator[list[dict[str, Any]]]:
-            yield [result.cut(threshold) for result in results]
+            yield [result.cut(threshold, with_uncertainty) for result in results]
 
         def receive(cuts: list[dict[str, Any]]) -> None:
             for result, arrays in zip(results, cuts, strict=True):
                 if self.results.get(result.image) is result:
                     self.result_layers.update(result.image, arrays)
+                    is_new = "uncertainty" not in self.result_layers.of(result.image)
+                    if is_new and with_uncertainty and self.shows_uncertainty:
+                        self.result_layers.put(result, "uncertainty", arrays["uncertainty"])
+                        layer = self.result_layers.of(result.image)["uncertainty"]
+                        layer.visible = result.image.visible
 
         self._cutter.start(Job("Thresholding", work, receive))
 
@@ -217,13 +269,17 @@ class Session(QObject):
     def _layer_removed(self, event: Any) -> None:
         layer = event.value
         self.results.pop(layer, None)
+        self._hidden = [other for other in self._hidden if other is not layer]
         self.result_layers.forget(layer)
         if self.runner.job is not None and layer in self.runner.job.layers:
             self.runner.cancel(f"Stopped, because the layer '{layer.name}' was deleted.")
         self.changed.emit()
 
     def _job_ended(self, stop_reason: str) -> None:
+        following, self._next = self._next, None
         if stop_reason:
             self.say(stop_reason, is_problem=True)
+        elif following is not None and self.data.current is not None:
+            self.run(*following)
         else:
             self.changed.emit()

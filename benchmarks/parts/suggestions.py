@@ -1,0 +1,119 @@
+"""A simulated painter, who labels where the model suggests or at random."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy import ndimage
+from skimage.morphology import skeletonize
+
+from napari_linearseg.core.evaluation import Curve, scored_labels
+from napari_linearseg.core.labels import BACKGROUND, STRUCTURE, Example
+from napari_linearseg.core.live import LiveTrainer
+from napari_linearseg.core.model import Model
+from napari_linearseg.core.presets import choose
+from napari_linearseg.core.stage import logistic
+from napari_linearseg.core.suggestions import SPOT_SIDE, most_unsure
+from napari_linearseg.core.training import learn_bank
+from napari_linearseg.core.volume import Layout
+
+from ..bench import Bench, Record
+from ..datasets import Dataset, spread
+from ..markdown import table
+
+WAYS = ("suggested", "random", "random, on a line")
+SEEDS, FIRST_VISITS, VISITS = 3, 2, 10
+# Images are added, up to 8, until they hold this many pixels.
+PAINTED_PIXELS = 900_000
+TEST_IMAGES, TEST_PIXELS = 10, 10_000
+
+
+def report(bench: Bench) -> Iterator[str]:
+    yield (
+        f"A script paints two strokes from the truth at each of {VISITS} places, each a square of "
+        f"{SPOT_SIDE} pixels: one along a line and one on background, or two on background where "
+        f"there is no line. The first {FIRST_VISITS} places are on lines and the same for all. "
+        f"F1 is the live model's at its own threshold, on random pixels of {TEST_IMAGES} test "
+        f"images: the mean and standard deviation of {SEEDS} seeds."
+    )
+    rows = []
+    for dataset in bench.datasets:
+        scores = bench.cached(f"{dataset.name}-suggestions", partial(_simulate, dataset))
+        for visits in (VISITS // 2 + 1, VISITS):
+            columns = [np.array(scores[way])[:, visits - FIRST_VISITS] for way in WAYS]
+            cells = [f"{f1.mean():.3f} ± {f1.std(ddof=1):.3f}" for f1 in columns]
+            rows.append([dataset.name, str(2 * visits), *cells])
+    yield table(["F1", "strokes", *WAYS], rows)
+
+
+def _simulate(dataset: Dataset) -> Record:
+    sources, preset, channel = dataset.sources("train"), choose("fast"), dataset.channel
+    count = min(8, -(-PAINTED_PIXELS // int(np.prod(sources[0].read().image.grid_shape))))
+    examples = [source.read() for source in spread(sources, count)]
+    bank, layout = (
+        learn_bank(examples, preset, channel=channel),
+        Layout.of(examples[0].image, channel),
+    )
+    truths = [scored_labels(example, layout, channel) for example in examples]
+    new_trainer = partial(LiveTrainer, bank, layout, preset, channel)
+    features, answers = _test_pixels(dataset, new_trainer())
+    scores: Record = {way: [] for way in WAYS}
+    for seed in range(SEEDS):
+        for way in WAYS:
+            scores[way].append([])
+            for model in _paint(new_trainer(seed), examples, truths, way, seed):
+                curve = Curve.of(logistic(model.stages[0].classifier.scores(features)), answers)
+                scores[way][-1].append(curve.at(model.threshold).f1)
+    return scores
+
+
+def _test_pixels(dataset: Dataset, trainer: LiveTrainer) -> tuple[np.ndarray, np.ndarray]:
+    features, answers, rng = [], [], np.random.default_rng(0)
+    for key, source in enumerate(spread(dataset.sources("test"), TEST_IMAGES)):
+        example = source.read()
+        (tile,) = trainer.cache.tiles_of(key, example)
+        labels = scored_labels(example, trainer.cache.layout, dataset.channel).ravel()
+        indices = np.sort(rng.choice(np.flatnonzero(labels), TEST_PIXELS))
+        features.append(trainer.cache.prepared(tile).sampler(indices))
+        answers.append(labels[indices])
+    return np.vstack(features), np.concatenate(answers)
+
+
+def _paint(
+    trainer: LiveTrainer, examples: list[Example], truths: list[np.ndarray], way: str, seed: int
+) -> Iterator[Model]:
+    """The model after the first visits, and after each one from then on."""
+    rng, model = np.random.default_rng(seed), None
+    strokes = [np.zeros_like(truth) for truth in truths]
+    painted = [replace(e, truth=None, scribbles=s) for e, s in zip(examples, strokes, strict=True)]
+    for visit in range(1, VISITS + 1):
+        if way == "suggested" and model is not None:
+            spots = []
+            for key, example in enumerate(painted):
+                (patch,) = trainer.patches(model, key, example, {})
+                taken = strokes[key][None] > 0
+                spots.append((*most_unsure(patch.probability, model.threshold, taken), key))
+            _, (_, y, x), key = max(spots)
+        else:
+            is_anywhere = way == "random" and model is not None
+            pools = np.stack([t > 0 if is_anywhere else t == STRUCTURE for t in truths])
+            key, y, x = map(int, np.unravel_index(rng.choice(np.flatnonzero(pools)), pools.shape))
+        square = tuple(slice(max(at - SPOT_SIDE // 2, 0), at + SPOT_SIDE // 2) for at in (y, x))
+        _two_strokes(strokes[key][square], truths[key][square], rng)
+        if visit >= FIRST_VISITS:
+            yield (model := trainer.fit(dict(enumerate(painted))))
+
+
+def _two_strokes(strokes: np.ndarray, truth: np.ndarray, rng: np.random.Generator) -> None:
+    lines = truth == STRUCTURE
+    parts, count = ndimage.label(skeletonize(lines), np.ones((3, 3)))
+    y, x = np.indices(truth.shape) - np.reshape(truth.shape, (2, 1, 1)) / 2
+    if count:
+        nearest = parts.flat[np.where(parts > 0, np.hypot(y, x), np.inf).argmin()]
+        strokes[ndimage.binary_dilation(parts == nearest) & lines] = STRUCTURE
+    clear = (truth == BACKGROUND) & ~ndimage.binary_dilation(lines, iterations=2)
+    for angle in rng.uniform(0, np.pi, 1 if count else 2):
+        strokes[clear & (np.abs(y * np.cos(angle) + x * np.sin(angle)) < 1.5)] = BACKGROUND

@@ -1,0 +1,63 @@
+"""The result layers of the image that is being painted, filled in patch by patch."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from napari.layers import Labels
+
+from .entries import Entry
+from .layers import image_of
+from .results import Result, ResultLayers
+
+if TYPE_CHECKING:
+    from ..core.live import Patch
+    from ..core.model import Model
+
+TYPES = {"mask": np.uint8, "probability": np.float32, "uncertainty": np.float32}
+
+
+class LiveCanvas:
+    """`shows` is the model whose answer fills all of it, if any does."""
+
+    def __init__(self, entry: Entry, layers: ResultLayers, with_uncertainty: bool) -> None:
+        self.entry, self._layers = entry, layers
+        self.shows: Model | None = None
+        image = image_of(entry.image)
+        # Pages of zeros take no memory until they are written to.
+        self._arrays = {
+            name: np.zeros(image.grid_shape, dtype)
+            for name, dtype in TYPES.items()
+            if with_uncertainty or name != "uncertainty"
+        }
+        self.result = Result(entry.image, image.axes, self._arrays["probability"])
+        self._is_new = True
+
+    @property
+    def lacks_layers(self) -> bool:
+        return not self._arrays.keys() <= self._layers.of(self.entry.image).keys()
+
+    def add_a_layer(self) -> None:
+        """Only one, because napari holds the window up while it adds each."""
+        name = next(name for name in self._arrays if name not in self._layers.of(self.entry.image))
+        strokes = self.entry.labels if isinstance(self.entry.labels, Labels) else None
+        self._layers.put(self.result, name, self._arrays[name], under=strokes)
+
+    def draw(self, patch: Patch, cuts: dict[str, np.ndarray]) -> None:
+        layers = self._layers.of(self.entry.image)
+        for name, block in {"probability": patch.probability, **cuts}.items():
+            array = self._arrays[name]
+            patch.volume.put(array, patch.window, block)
+            if name in layers and layers[name].data is array:
+                layers[name].refresh(extent=False)
+            elif name in layers:
+                self._layers.put(self.result, name, array)
+        if "errors" in layers and layers["errors"].visible:
+            # They are those of an earlier model, and stood in for the mask.
+            layers["errors"].visible = False
+            if "mask" in layers:
+                layers["mask"].visible = True
+        if self._is_new:
+            self._is_new = False
+            self.entry.uncover()

@@ -1,0 +1,149 @@
+"""The controls and keys that are used while painting."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+from napari.layers import Labels, Shapes
+from qtpy.QtWidgets import QCheckBox, QPushButton, QVBoxLayout, QWidget
+
+from ..core.errors import LinearsegError
+from ..core.labels import BACKGROUND, STRUCTURE
+from .entries import Entry, Kind
+from .layers import drawing_options, image_of, pick_brush, placement
+from .session import Session
+from .widgets.controls import button, row
+
+# napari uses none of these, in any kind of layer.
+KEYS = {"structure": "Q", "background": "W", "eraser": "Shift-E", "hide": "H", "suggest": "N"}
+
+
+class PaintBar(QWidget):
+    def __init__(self, session: Session, suggest: QPushButton) -> None:
+        super().__init__()
+        self.session = session
+        self.live = _check_box(
+            "Live update",
+            self._set_live,
+            "Retrain a quick model after each stroke, and show its result.\n"
+            "Keys: Q structure, W background, Shift+E eraser.",
+        )
+        self.uncertainty = _check_box(
+            "Uncertainty", session.set_uncertainty_shown, "Tint what the model is unsure of."
+        )
+        self.hide_result = _check_box(
+            "Hide result", session.set_result_hidden, "See the image underneath (key H)."
+        )
+        self.draw_paths = button(
+            "Draw paths",
+            self._draw_paths,
+            "Click along a line, and double-click to end. Paths count as structure.",
+        )
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(2)
+        column.addLayout(row(self.live, self.uncertainty, self.hide_result))
+        column.addLayout(row(self.draw_paths, suggest, stretch=1))
+
+        actions: dict[str, Callable[[], None]] = {
+            "structure": partial(self._brush, STRUCTURE),
+            "background": partial(self._brush, BACKGROUND),
+            "eraser": partial(self._brush, None),
+            "hide": self.hide_result.click,
+            "suggest": suggest.click,
+        }
+        self._bound: list[str] = []
+        for name, action in actions.items():
+            # A key that the user or another plugin has bound stays theirs.
+            with suppress(ValueError):
+                session.viewer.bind_key(KEYS[name], lambda _, action=action: action())
+                self._bound.append(KEYS[name])
+
+    def refresh(self) -> None:
+        session = self.session
+        has_image = session.data.current is not None
+        for box, is_on, can_be_on in (
+            (self.live, session.is_live, has_image),
+            (self.uncertainty, session.shows_uncertainty, session.is_live or session.results),
+            (self.hide_result, session.is_result_hidden, has_image and session.model is not None),
+        ):
+            box.blockSignals(True)
+            box.setChecked(is_on)
+            box.blockSignals(False)
+            box.setEnabled(is_on or bool(can_be_on))
+        self.draw_paths.setEnabled(has_image)
+
+    def release(self) -> None:
+        """Give the keys back and stop retraining, when the dock closes."""
+        while self._bound and self.session.viewer is not None:
+            self.session.viewer.bind_key(self._bound.pop(), None, overwrite=True)
+        self.session.set_live(False)
+
+    def _set_live(self, is_live: bool) -> None:
+        self.session.set_live(is_live)
+        if is_live and not any(entry.labels for entry in self.session.data.training):
+            self._brush(STRUCTURE)
+
+    def _brush(self, value: int | None) -> None:
+        """Take up a brush, or with None the eraser, on a new layer if there is none."""
+        entry = self.session.data.current
+        if entry is None or (entry.labels is None and not self._add_scribbles(entry)):
+            return
+        layer = entry.labels
+        if not isinstance(layer, Labels):
+            self.session.say("These labels are a picture, and cannot be painted.", is_problem=True)
+            return
+        self.session.viewer.layers.selection.active = layer
+        is_truth = entry.likely_kind() is Kind.TRUTH
+        # In truth, background is whatever is not drawn.
+        if value is None or (is_truth and value == BACKGROUND):
+            layer.visible, layer.mode = True, "erase"
+        else:
+            pick_brush(layer, value)
+
+    def _add_scribbles(self, entry: Entry) -> bool:
+        try:
+            image = image_of(entry.image)
+        except LinearsegError as error:
+            self.session.say(str(error), is_problem=True)
+            return False
+        layer = Labels(
+            np.zeros(image.grid_shape, np.uint8),
+            **drawing_options(f"{image.name} scribbles", "scribbles"),
+            **placement(entry.image, image.axes),
+        )
+        self.session.viewer.add_layer(layer)
+        self.session.data.choose(entry, "labels", layer)
+        return True
+
+    def _draw_paths(self) -> None:
+        entry, viewer = self.session.data.current, self.session.viewer
+        assert entry is not None
+        if entry.paths is None:
+            try:
+                image = image_of(entry.image)
+            except LinearsegError as error:
+                self.session.say(str(error), is_problem=True)
+                return
+            viewer.add_layer(
+                Shapes(
+                    name=f"{image.name} paths",
+                    ndim=len(image.grid_shape),
+                    edge_color="yellow",
+                    edge_width=2,
+                    **placement(entry.image, image.axes),
+                )
+            )
+        if entry.paths is not None:
+            viewer.layers.selection.active = entry.paths
+            entry.paths.visible, entry.paths.mode = True, "add_polyline"
+
+
+def _check_box(text: str, on_toggled: Callable[[bool], None], tip: str) -> QCheckBox:
+    box = QCheckBox(text)
+    box.setToolTip(tip)
+    box.toggled.connect(on_toggled)
+    return box

@@ -1,0 +1,53 @@
+"""Which part of an image is on screen, and moving the camera to another."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from napari.layers import Layer
+
+if TYPE_CHECKING:
+    from napari.components import ViewerModel
+
+# Screen pixels for each pixel of the image, at which a thin line can be painted.
+PAINTING_ZOOM = 4
+
+
+def camera_of(viewer: ViewerModel) -> Any:
+    # Newer versions of napari keep it in the scene.
+    return getattr(viewer, "scene", viewer).camera
+
+
+def view_of(viewer: ViewerModel, layer: Layer, axes: str) -> dict[str, slice]:
+    """The pixels on screen along each of `axes`, which are the layer's."""
+    corners = np.array(layer.corner_pixels, float)
+    corners[1] += 1
+    if layer.multiscale:
+        corners *= layer.downsample_factors[layer.data_level]
+    point = np.rint(layer.world_to_data(viewer.dims.point)).astype(int).tolist()
+    skipped = viewer.dims.ndim - layer.ndim
+    view = {}
+    for index, axis in enumerate(axes[: layer.ndim]):
+        if index + skipped not in viewer.dims.displayed:
+            view[axis] = slice(point[index], point[index] + 1)
+        elif viewer.dims.ndisplay == 2:
+            view[axis] = slice(*corners[:, index].astype(int).tolist())
+    return view
+
+
+def look_at(viewer: ViewerModel, layer: Layer, axes: str, position: tuple[int, ...]) -> None:
+    """Centre the view on `position`, which has no entry for channels."""
+    point = np.array(layer.world_to_data(viewer.dims.point), float)
+    point[[i for i, axis in enumerate(axes[: layer.ndim]) if axis not in "CS"]] = position
+    world = np.array(viewer.dims.point, float)
+    world[-layer.ndim :] = layer.data_to_world(point)
+    viewer.dims.ndisplay = 2
+    for axis in viewer.dims.not_displayed:
+        viewer.dims.set_point(axis, world[axis])
+    camera = camera_of(viewer)
+    camera.center = tuple(world[list(viewer.dims.displayed)])
+    pixel = np.linalg.norm(
+        np.subtract(layer.data_to_world(point + np.eye(layer.ndim)[-1]), world[-layer.ndim :])
+    )
+    camera.zoom = max(camera.zoom, PAINTING_ZOOM / float(pixel))
