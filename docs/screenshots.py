@@ -4,13 +4,16 @@ Run `python docs/screenshots.py`, or on a machine with no screen
 `xvfb-run -s "-screen 0 1366x768x24" python docs/screenshots.py`.
 """
 
+import os
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import napari
 from PIL import Image
 from qtpy.QtCore import QEventLoop, QTimer
 from qtpy.QtWidgets import QPushButton
 
+from napari_linearseg.plugin.autosave import FOLDER_VARIABLE
 from napari_linearseg.plugin.segment_dock import SegmentDock
 
 PICTURE = Path(__file__).parent / "images" / "segment-lines.png"
@@ -50,4 +53,5 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    with TemporaryDirectory() as os.environ[FOLDER_VARIABLE]:
+        main()

@@ -33,3 +33,11 @@ def lines_model_file(lines_model, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "lines.linearseg"
     lines_model.save(path)
     return path
+
+
+@pytest.fixture(autouse=True)
+def autosave_folder(tmp_path_factory, monkeypatch):
+    """Keeps every test away from the user's own autosaves, and from other tests'."""
+    folder = tmp_path_factory.mktemp("autosave")
+    monkeypatch.setenv("LINEARSEG_AUTOSAVE_DIR", str(folder))
+    return folder

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -12,8 +12,6 @@ from .core.evaluation import FALSE_NEGATIVE, FALSE_POSITIVE, TRUE_POSITIVE, Curv
 from .io.atomic import atomic_path
 
 if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
     from .core.filters.bank import Bank
     from .core.volume import Volume
 
@@ -25,25 +23,37 @@ ERROR_COLOURS = {
 MASK_COLOUR = (255, 220, 0)
 
 
-def draw_roc(ax: Axes, curves: dict[str, Curve], point: Scores | None = None) -> None:
-    """Draw each named curve with its AUC, and mark the operating `point`."""
-    handles, names = [], []
-    for name, curve in curves.items():
-        handles += ax.plot(curve.fpr, curve.tpr)
-        names.append(f"{name} (AUC {curve.auc:.3f})")
-    if point is not None:
-        handles += ax.plot(point.fpr, point.recall, "o")
-        names.append(f"threshold {point.threshold:.3g}")
-    ax.set(xlim=(-0.01, 1), ylim=(0, 1.01))
-    ax.set(xlabel="False positive rate", ylabel="True positive rate")
-    ax.grid(alpha=0.3)
-    for text in ax.legend(handles, names, loc="lower right", fontsize="small").get_texts():
-        text.set_parse_math(False)  # names come from files, and may hold dollar signs
-
-
 def save_roc(path: Path, curves: dict[str, Curve], point: Scores | None = None) -> None:
+    """Each named curve with its AUC, and the operating `point`."""
+    lines = {f"{name} (AUC {c.auc:.3f})": (c.fpr, c.tpr) for name, c in curves.items()}
+    marks = {} if point is None else {point.threshold: (point.fpr, point.recall)}
+    _save_plot(path, lines, marks, ("False positive rate", "True positive rate"), "lower right")
+
+
+def save_precision_recall(
+    path: Path, curves: dict[str, Curve], point: Scores | None = None
+) -> None:
+    lines = {name: (curve.tpr, curve.precision) for name, curve in curves.items()}
+    marks = {} if point is None else {point.threshold: (point.recall, point.precision)}
+    _save_plot(path, lines, marks, ("Recall", "Precision"), "lower left")
+
+
+def _save_plot(
+    path: Path,
+    lines: dict[str, tuple[np.ndarray, np.ndarray]],
+    marks: dict[float, tuple[float, float]],
+    titles: tuple[str, str],
+    corner: Literal["lower left", "lower right"],
+) -> None:
     figure = Figure(figsize=(5, 5), dpi=120, layout="constrained")
-    draw_roc(figure.add_subplot(), curves, point)
+    ax = figure.add_subplot()
+    handles = [ax.plot(*line)[0] for line in lines.values()]
+    handles += [ax.plot(*mark, "o")[0] for mark in marks.values()]
+    names = [*lines, *(f"threshold {threshold:.3g}" for threshold in marks)]
+    ax.set(xlim=(-0.01, 1.01), ylim=(0, 1.01), xlabel=titles[0], ylabel=titles[1])
+    ax.grid(alpha=0.3)
+    for text in ax.legend(handles, names, loc=corner, fontsize="small").get_texts():
+        text.set_parse_math(False)  # names come from files, and may hold dollar signs
     with atomic_path(path) as partial:
         figure.savefig(partial)
 

@@ -16,7 +16,6 @@ def test_both_docks_fit_a_small_screen_with_their_buttons_in_reach(trained):
     viewer.show()
     viewer.window.resize(1366, 768)
     trained.click("Evaluate")
-    trained.qtbot.waitUntil(lambda: dock.evaluation.plot.canvas is not None)
     for index in range(dock.pages.count()):
         dock.pages.setCurrentIndex(index)
         trained.qtbot.wait(50)

@@ -1,4 +1,4 @@
-"""The container of models and banks: a zip of one versioned JSON record and .npy arrays."""
+"""The container of models, banks and projects: a zip of versioned JSON and .npy arrays."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
-from ..core.errors import LinearsegError
+from ..core.errors import LinearsegError, require
 from .atomic import atomic_path
 
 VERSION = 1
@@ -20,6 +20,7 @@ MANIFEST = "manifest.json"
 FORMAT = "napari-linearseg"
 MAX_UNPACKED_BYTES = 512 * 2**20
 MAX_MANIFEST_BYTES = 16 * 2**20
+NPY_HEADER_BYTES = 128
 
 T = TypeVar("T")
 
@@ -36,19 +37,41 @@ class _Header(BaseModel):
     version: int
 
 
-def write_archive(path: Path, holds: str, content: Any) -> None:
-    """Write a tree of dataclasses, tuples, arrays and plain values; equal trees, equal bytes."""
+def write_archive(
+    path: Path,
+    holds: str,
+    content: Any,
+    *,
+    packed: tuple[str, ...] = (),
+    max_bytes: int | None = None,
+) -> None:
+    """Write a tree of dataclasses, tuples, arrays and plain values; equal trees, equal bytes.
+
+    The arrays in fields named in `packed` are compressed.
+    """
     arrays: dict[str, np.ndarray] = {}
     manifest = {"format": FORMAT, "version": VERSION, "holds": holds}
     manifest[holds] = _plain(content, holds, arrays)
+    text = json.dumps(manifest, indent=1)
+    size = len(text) + sum(array.nbytes + NPY_HEADER_BYTES for array in arrays.values())
+    require(
+        size <= (max_bytes or MAX_UNPACKED_BYTES) and len(text) <= MAX_MANIFEST_BYTES,
+        f"Cannot write {path}: {size // 2**20} MiB is too much for a {holds}.",
+    )
     with atomic_path(path) as partial, zipfile.ZipFile(partial, "w") as archive:
-        archive.writestr(zipfile.ZipInfo(MANIFEST), json.dumps(manifest, indent=1))
+        archive.writestr(zipfile.ZipInfo(MANIFEST), text)
         for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(name), "w") as stream:
+            member = zipfile.ZipInfo(name)
+            if Path(name).stem in packed:
+                member.compress_type = zipfile.ZIP_DEFLATED
+            member.file_size = array.nbytes  # tells zipfile when it needs 64-bit sizes
+            with archive.open(member, "w") as stream:
                 np.save(stream, array, allow_pickle=False)
 
 
-def read_archive(path: Path, builders: Mapping[str, Callable[[Any], T]]) -> T:
+def read_archive(
+    path: Path, builders: Mapping[str, Callable[[Any], T]], *, max_bytes: int | None = None
+) -> T:
     """Build what the file holds from its record, in which arrays stand in place of their names."""
     wanted = " or ".join(builders)
     try:
@@ -60,7 +83,7 @@ def read_archive(path: Path, builders: Mapping[str, Callable[[Any], T]]) -> T:
             raise LinearsegError(f"{path} is not a linearseg {wanted} file.")
         try:
             with zipfile.ZipFile(stream) as archive:
-                return _content(archive, builders, wanted)
+                return _content(archive, builders, wanted, max_bytes or MAX_UNPACKED_BYTES)
         except _Refusal as refusal:
             raise LinearsegError(f"{path} {refusal}.") from None
         except NewerFile as lack:
@@ -72,13 +95,16 @@ def read_archive(path: Path, builders: Mapping[str, Callable[[Any], T]]) -> T:
 
 
 def _content(
-    archive: zipfile.ZipFile, builders: Mapping[str, Callable[[Any], T]], wanted: str
+    archive: zipfile.ZipFile,
+    builders: Mapping[str, Callable[[Any], T]],
+    wanted: str,
+    max_bytes: int,
 ) -> T:
     foreign = _Refusal(f"is not a linearseg {wanted} file")
     if MANIFEST not in archive.namelist():
         raise foreign
     unpacked = sum(member.file_size for member in archive.infolist())
-    if unpacked > MAX_UNPACKED_BYTES or archive.getinfo(MANIFEST).file_size > MAX_MANIFEST_BYTES:
+    if unpacked > max_bytes or archive.getinfo(MANIFEST).file_size > MAX_MANIFEST_BYTES:
         raise _Refusal(f"unpacks to {unpacked // 2**20} MiB, too much for a {wanted}")
     with archive.open(MANIFEST) as stream:
         text = stream.read(MAX_MANIFEST_BYTES)

@@ -28,7 +28,7 @@ def save_model(model: Model, path: str | Path) -> None:
 
 
 def load_model(path: str | Path) -> Model:
-    return read_archive(Path(path), {"model": _model})
+    return read_archive(Path(path), {"model": model_from})
 
 
 def save_bank(bank: Bank, path: str | Path) -> None:
@@ -36,30 +36,30 @@ def save_bank(bank: Bank, path: str | Path) -> None:
 
 
 def load_bank(path: str | Path) -> Bank:
-    return read_archive(Path(path), {"bank": _bank})
+    return read_archive(Path(path), {"bank": bank_from})
 
 
 def load_model_or_bank(path: str | Path) -> Model | Bank:
-    builders: dict[str, Callable[[Any], Model | Bank]] = {"model": _model, "bank": _bank}
+    builders: dict[str, Callable[[Any], Model | Bank]] = {"model": model_from, "bank": bank_from}
     return read_archive(Path(path), builders)
 
 
-def _bank(record: dict[str, Any]) -> Bank:
-    return _build(Bank, record)
+def bank_from(record: dict[str, Any]) -> Bank:
+    return build(Bank, record)
 
 
-def _model(record: dict[str, Any]) -> Model:
-    return _build(
+def model_from(record: dict[str, Any]) -> Model:
+    return build(
         Model,
         record,
         stages=tuple(_stage(stage) for stage in record["stages"]),
-        layout=_build(Layout, record["layout"]),
-        bank=None if record["bank"] is None else _bank(record["bank"]),
+        layout=build(Layout, record["layout"]),
+        bank=None if record["bank"] is None else bank_from(record["bank"]),
     )
 
 
 def _stage(record: dict[str, Any]) -> Stage:
-    return _build(
+    return build(
         Stage,
         record,
         extractor=_of_kind(EXTRACTORS, record["extractor"]),
@@ -71,10 +71,10 @@ def _of_kind(kinds: Mapping[str, type[Any]], record: dict[str, Any]) -> Any:
     kind = record.pop("kind")
     if kind not in kinds:
         raise NewerFile(f"'{kind}'")
-    return _build(kinds[kind], record)
+    return build(kinds[kind], record)
 
 
-def _build(cls: type[T], record: dict[str, Any], **parts: Any) -> T:
+def build(cls: type[T], record: dict[str, Any], **parts: Any) -> T:
     """A dataclass from `parts` that are built already and a record checked against its hints.
 
     A field with a default may be absent, so adding one keeps older files readable.

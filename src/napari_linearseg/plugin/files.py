@@ -23,27 +23,32 @@ if TYPE_CHECKING:
     from ..core.filters.bank import Bank
     from ..core.model import Model
 
+# A key of `layer.metadata`: napari has no public way to set a layer's source.
+FILE = "linearseg_file"
 
-def open_images(session: Session, paths: Sequence[Path]) -> Job[Image | str]:
+
+def open_images(session: Session, paths: Sequence[Path]) -> Job[tuple[Path, Image] | str]:
     """A file that cannot be read is named, and the rest are opened."""
     problems: list[str] = []
 
-    def work(report: Report) -> Iterator[Image | str]:
+    def work(report: Report) -> Iterator[tuple[Path, Image] | str]:
         from ..io.images import read_image
 
         for index, path in enumerate(paths):
             report(Progress("Opening images", index, len(paths)))
             try:
-                yield replace(read_image(path), name=path.stem)
+                yield path, replace(read_image(path), name=path.stem)
             except LinearsegError as error:
                 yield str(error)
 
-    def receive(outcome: Image | str) -> None:
+    def receive(outcome: tuple[Path, Image] | str) -> None:
         if isinstance(outcome, str):
             problems.append(outcome)
             session.say(list_problems(problems), is_problem=True)
         else:
-            data, options = image_layer_data(outcome)
+            path, image = outcome
+            data, options = image_layer_data(image)
+            options["metadata"][FILE] = str(path.absolute())
             session.viewer.add_image(data, **options)
 
     return Job("Opening images", work, receive)

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 # napari's brush of 10 pixels is wider than most lines.
 SCRIBBLE_BRUSH_PIXELS = 3
+# The purpose of a layer that is only there to be looked at.
+VIEW = "view"
 
 
 class TrainingList(QObject):
@@ -52,7 +54,7 @@ class TrainingList(QObject):
 
     @property
     def labelled(self) -> list[Entry]:
-        return [entry for entry in self.entries if entry.labels is not None]
+        return [entry for entry in self.entries if entry.has_labels]
 
     def choose(self, entry: Entry, slot: str, layer: Layer | None) -> None:
         """Make `layer` the entry's "labels" or "mask", whatever pairing would propose."""
@@ -65,6 +67,15 @@ class TrainingList(QObject):
         self.current = entry
         self._pair()
 
+    def add_aside(self, layer: Layer) -> None:
+        """Add a drawing to the viewer that belongs to no image."""
+        self._viewer().add_layer(layer)
+        self._set_aside.add(layer)
+        for entry in list(self.entries):
+            for slot in ("labels", "mask"):
+                if getattr(entry, slot) is layer:
+                    self.choose(entry, slot, None)
+
     def describe(self, entry: Entry, *, kind: Kind | None, role: Role) -> None:
         entry.kind, entry.role = kind, role
         self.changed.emit()
@@ -73,7 +84,9 @@ class TrainingList(QObject):
         layers = [
             layer
             for layer in self._viewer().layers
-            if isinstance(layer, Image | Labels) and layer not in self._results
+            if isinstance(layer, Image | Labels)
+            and layer not in self._results
+            and layer.metadata.get(PURPOSE) != VIEW
         ]
         for layer in layers:
             if layer not in self._purposes:

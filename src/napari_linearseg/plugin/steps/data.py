@@ -6,16 +6,18 @@ from functools import partial
 
 import numpy as np
 from napari.layers import Labels, Layer
-from qtpy.QtWidgets import QHeaderView, QLineEdit, QTreeWidget, QTreeWidgetItem, QWidget
+from qtpy.QtWidgets import QLineEdit, QTreeWidgetItem, QWidget
 
 from ...core.errors import LinearsegError
 from ...core.image import Image
 from ...core.labels import BACKGROUND, STRUCTURE
-from .. import files
+from .. import correction, files
 from ..entries import Entry, Kind, Role
 from ..layers import AXES, drawing_options, image_of, is_rgb, pick_brush, pixels_of, placement
 from ..widgets.controls import Choice, advanced, button, form, row
 from ..widgets.file_dialogs import ask_for_pictures
+from ..widgets.table import Table
+from .project_bar import ProjectBar
 from .step import Step
 
 KINDS = [
@@ -31,19 +33,19 @@ class DataStep(Step):
     title = "Data"
 
     def build(self) -> None:
-        self.open_images = button("Open images…", self._open_images)
+        self.project = ProjectBar(self.session, self.run)
+        self.open_images = button(
+            "Open images…", self._open_images, "Keeps a TIFF's axes and pixel size."
+        )
         self.open_labels = button(
             "Open labels…",
             partial(self._open_drawings, "labels"),
             "Truth or scribbles. One file goes to the selected image; several pair by name.",
         )
-        self.open_mask = button("Open…", partial(self._open_drawings, "mask"))
-        self.table = QTreeWidget()
-        self.table.setHeaderLabels(["Image", "Labels", "Use"])
-        self.table.setRootIsDecorated(False)
-        self.table.setMinimumHeight(70)
-        if (header := self.table.header()) is not None:
-            header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.open_mask = button(
+            "Open…", partial(self._open_drawings, "mask"), "Open a field of view from a file."
+        )
+        self.table = Table(["Image", "Labels", "Mask", "Use"])
         self.table.currentItemChanged.connect(self._select)
 
         self.labels = Choice(partial(self._choose, "labels"), "The layer that marks the lines.")
@@ -68,33 +70,37 @@ class DataStep(Step):
             button("Background", partial(self._brush, BACKGROUND), "Paint beside and between."),
         ]
 
+        self.copy_result = button(
+            "Copy result",
+            partial(self.run, correction.copy_result),
+            "After Segment: copy the result into new labels, to correct it and use it as truth.",
+        )
+
         self.details = QWidget()
         fields = {
-            "Labels": self.labels,
-            "Kind": self.kind,
+            "Labels": row(self.labels, self.copy_result, stretch=0),
             "Field of view": row(self.mask_choice, self.open_mask, stretch=0),
             "Use": self.role,
             "Channel": self.channel,
         }
         self.details.setLayout(form(fields))
+        self.column.addWidget(self.project)
         self.column.addLayout(row(self.open_images, self.open_labels))
         self.column.addWidget(self.table, 1)
         self.column.addLayout(row(self.new_scribbles, *self.brushes))
         self.column.addWidget(self.details)
-        self.column.addWidget(advanced("axes", {"Axes": self.axes}))
+        self.column.addWidget(advanced("data", {"Kind": self.kind, "Axes": self.axes}))
 
     def refresh(self) -> None:
         entry = self.session.data.current
+        self.project.refresh()
         self._fill_table()
+        self.copy_result.setEnabled(correction.current_mask(self.session) is not None)
         self.open_images.setEnabled(self.is_idle)
-        for widget in (self.open_labels, self.new_scribbles, self.details, self.axes):
+        for widget in (self.open_labels, self.new_scribbles, self.details, self.kind, self.axes):
             widget.setEnabled(self.is_idle and entry is not None)
         for brush in self.brushes:
-            brush.setEnabled(
-                entry is not None
-                and isinstance(entry.labels, Labels)
-                and entry.likely_kind() is Kind.SCRIBBLES
-            )
+            brush.setEnabled(entry is not None and isinstance(entry.labels, Labels))
         layers = [
             (layer.name, layer)
             for layer in self.session.data.candidates
@@ -122,18 +128,17 @@ class DataStep(Step):
             return None  # the cause is shown when a step is run
 
     def _fill_table(self) -> None:
-        entries = self.session.data.entries
-        self.table.blockSignals(True)
-        while self.table.topLevelItemCount() > len(entries):
-            self.table.takeTopLevelItem(len(entries))
-        for index, entry in enumerate(entries):
-            item = self.table.topLevelItem(index) or QTreeWidgetItem(self.table)
-            labels = "none" if entry.labels is None else entry.likely_kind() or "labels"
-            for column, text in enumerate((entry.image.name, labels, entry.role)):
-                item.setText(column, str(text))
-            if entry is self.session.data.current:
-                self.table.setCurrentItem(item)
-        self.table.blockSignals(False)
+        data = self.session.data
+        rows: list[tuple[str, ...]] = [
+            (
+                entry.image.name,
+                _describe_labels(entry),
+                "no" if entry.mask is None else "yes",
+                str(entry.role),
+            )
+            for entry in data.entries
+        ]
+        self.table.show_rows(rows, data.entries.index(data.current) if data.current else -1)
 
     def _select(self, item: QTreeWidgetItem | None, _previous: object) -> None:
         if item is not None:
@@ -192,7 +197,14 @@ class DataStep(Step):
         layer = self._entry.labels
         assert isinstance(layer, Labels)
         self.session.viewer.layers.selection.active = layer
-        pick_brush(layer, value)
+        is_truth = self._entry.likely_kind() is Kind.TRUTH
+        pick_brush(layer, 0 if is_truth and value == BACKGROUND else value)
+
+
+def _describe_labels(entry: Entry) -> str:
+    if entry.labels is None:
+        return "paths" if entry.has_labels else "none"
+    return str(entry.likely_kind() or "labels")
 
 
 def _channels(image: Image | None) -> list[tuple[str, int]]:

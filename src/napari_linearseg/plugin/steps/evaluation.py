@@ -1,18 +1,25 @@
-"""Step 4: the scores, the legend of the error overlay, and the ROC curve."""
+"""Step 4: the scores, the curves that set the threshold, and the legend of the errors."""
 
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 from qtpy.QtGui import QColor, QPixmap
-from qtpy.QtWidgets import QLabel
+from qtpy.QtWidgets import QDoubleSpinBox, QLabel, QTabWidget
 
+from ...core.errors import LinearsegError
 from ...core.evaluation import FALSE_NEGATIVE, FALSE_POSITIVE, TRUE_POSITIVE, Curve, Scores
+from ...model_scores import ImageScores, ModelScores
+from ..correction import FROM_RESULT
 from ..entries import Kind
 from ..results import ERROR_COLOURS
-from ..session import TRAINED_ON
-from ..widgets.controls import row, text_label
-from ..widgets.roc_plot import RocPlot
+from ..score_history import ScoreHistory
+from ..widgets.controls import button, row, text_label
+from ..widgets.curve_plot import CurvePlot, Trace
+from ..widgets.file_dialogs import SCORES, ask_to_save
+from ..widgets.table import Table
 from .step import Step
 
 MEANINGS = {
@@ -20,53 +27,152 @@ MEANINGS = {
     FALSE_POSITIVE: "wrongly marked (false positive)",
     FALSE_NEGATIVE: "missed (false negative)",
 }
+# Mid tones, which show on the light theme and on the dark.
+PRESENT_COLOUR = "#2b8fe8"
+EARLIER_COLOURS = ("#e07b1a", "#2fa36b", "#b565d1")
 
 
 class EvaluationStep(Step):
     title = "Evaluation"
 
     def build(self) -> None:
+        self.history = ScoreHistory.of(self.session)
         self.scores, self.caveat = text_label(), text_label()
+        self.roc, self.precision_recall = (
+            CurvePlot("fpr", "tpr"),
+            CurvePlot("tpr", "precision", "Recall"),
+        )
+        self.table = Table(["Image", "Trained on", "F1", "AUC"])
+        self.views = QTabWidget()
+        for title, plot in (("ROC", self.roc), ("Precision-recall", self.precision_recall)):
+            plot.threshold_picked.connect(self.session.set_threshold)
+            self.views.addTab(plot, title)
+        self.views.addTab(self.table, "Per image")
+        self.tpr = self._rate_field(Curve.at_tpr, "True positive rate: the share of lines to find.")
+        self.fpr = self._rate_field(
+            Curve.at_fpr, "False positive rate: the share of background that may be marked."
+        )
+        self.export = button(
+            "Export…", self._export, "Save the scores and curves of every model, as CSV and PNG."
+        )
+        self.forget = button(
+            "Clear earlier", self.history.forget_earlier, "Drop the curves of earlier models."
+        )
+        self.buttons = row(self.export, self.forget)
+        self.legend = {value: text_label() for value in MEANINGS}
+
+        rates = row(QLabel("TPR"), self.tpr, QLabel("FPR"), self.fpr, stretch=1)
+        rates.setStretch(3, 1)
+        self.column.setSpacing(3)
         self.column.addWidget(self.scores)
         self.column.addWidget(self.caveat)
-        self.legend = {value: text_label() for value in MEANINGS}
+        self.column.addWidget(self.views, 1)
+        self.column.addLayout(rates)
         for value, label in self.legend.items():
             self.column.addLayout(row(_swatch(ERROR_COLOURS[value]), label, stretch=1))
-        self.plot = RocPlot()
-        self.column.addWidget(self.plot, 1)
-        self.column.setSpacing(3)
+        self.column.addLayout(self.buttons)
 
     def refresh(self) -> None:
-        model, curves = self.session.model, self.session.curves()
-        scores = {name: curve.at(model.threshold) for name, curve in curves.items() if model}
-        lines = [_describe(name, curves[name], scores[name]) for name in scores]
+        self.history.update()
+        current = self.history.current
+        groups, images = (current.groups, current.images) if current else ([], ())
+        threshold = current.threshold if current else 0
+        scores = [group.curve.at(threshold) for group in groups]
+        lines = map(_describe, groups, scores)
         self.scores.setText("\n".join(lines) or "Click Evaluate to score the model on the labels.")
-        self.caveat.setText(self._caveat(curves))
+        self.caveat.setText(self._caveat(groups))
         self.caveat.setVisible(bool(self.caveat.text()))
         counts = {
-            TRUE_POSITIVE: sum(score.tp for score in scores.values()),
-            FALSE_POSITIVE: sum(score.fp for score in scores.values()),
-            FALSE_NEGATIVE: sum(score.fn for score in scores.values()),
+            TRUE_POSITIVE: sum(score.tp for score in scores),
+            FALSE_POSITIVE: sum(score.fp for score in scores),
+            FALSE_NEGATIVE: sum(score.fn for score in scores),
         }
         for value, label in self.legend.items():
             label.setText(MEANINGS[value] + f": {counts[value]:,} px" * bool(scores))
-        self.plot.show_curves(curves, next(iter(scores.values()), None))
+        traces = _traces(current, self.history.earlier)
+        self.roc.show_traces(traces)
+        self.precision_recall.show_traces(traces)
+        self.table.show_rows([_table_row(image, threshold) for image in images])
+        _show_rate(self.tpr, scores[0].recall if scores else math.nan)
+        _show_rate(self.fpr, scores[0].fpr if scores else math.nan)
+        self.export.setEnabled(self.is_idle and bool(self.history.models))
+        self.forget.setEnabled(bool(self.history.earlier))
 
-    def _caveat(self, curves: dict[str, Curve]) -> str:
-        notes = []
-        if list(curves) == [TRAINED_ON]:
+    def _rate_field(self, find: Callable[[Curve, float], Scores], tip: str) -> QDoubleSpinBox:
+        field = QDoubleSpinBox()
+        field.setDecimals(4)
+        field.setRange(0, 1)
+        field.setSingleStep(0.01)
+        field.setKeyboardTracking(False)
+        field.setToolTip(f"{tip} Type one to set the threshold, by the first scores above.")
+        field.valueChanged.connect(partial(self._set_rate, find))
+        return field
+
+    def _set_rate(self, find: Callable[[Curve, float], Scores], rate: float) -> None:
+        if self.history.current is not None:
+            try:
+                scores = find(self.history.current.groups[0].curve, rate)
+            except LinearsegError as error:
+                self.session.say(str(error), is_problem=True)
+            else:
+                self.session.set_threshold(scores.threshold)
+
+    def _caveat(self, groups: list[ImageScores]) -> str:
+        if not groups:
+            return ""
+        notes, entries = [], self.session.data.labelled
+        if groups[0].is_trained_on:
             notes.append("The model has seen these labels, so expect less on new images.")
-        if curves and any(e.likely_kind() is Kind.SCRIBBLES for e in self.session.data.labelled):
+        elif not self.session.trained_on:
+            notes.append("A model file does not say which images it was trained on.")
+        if any(entry.likely_kind() is Kind.SCRIBBLES for entry in entries):
             notes.append("With scribbles, only painted pixels are scored.")
+        if any(e.labels is not None and FROM_RESULT in e.labels.metadata for e in entries):
+            notes.append("Truth made from a result flatters the model.")
         return " ".join(notes)
 
+    def _export(self) -> None:
+        if path := ask_to_save(self, SCORES):
+            self.run(partial(self.history.export, path=path))
 
-def _describe(name: str, curve: Curve, scores: Scores) -> str:
-    f1, auc, precision, recall = (
-        "n/a" if math.isnan(value) else f"{value:.3f}"
-        for value in (scores.f1, curve.auc, scores.precision, scores.recall)
+
+def _traces(current: ModelScores | None, earlier: list[ModelScores]) -> list[Trace]:
+    """Both groups of the present model, then the more honest one of the last few before it."""
+
+    def trace(model: ModelScores, group: ImageScores, colour: str) -> Trace:
+        name = model.name + ", trained on" * group.is_trained_on
+        threshold = model.threshold if model is current else None
+        return Trace(name, group.curve, colour, group.is_trained_on, threshold)
+
+    present = [trace(current, group, PRESENT_COLOUR) for group in current.groups] if current else []
+    recent = zip(reversed(earlier), EARLIER_COLOURS, strict=False)
+    return present + [trace(model, model.groups[0], colour) for model, colour in recent]
+
+
+def _show_rate(field: QDoubleSpinBox, rate: float) -> None:
+    field.setEnabled(not math.isnan(rate))
+    shown = 0 if math.isnan(rate) else round(rate, field.decimals())
+    # Setting the same value would wipe what is being typed.
+    if shown != field.value():
+        field.blockSignals(True)
+        field.setValue(shown)
+        field.blockSignals(False)
+
+
+def _describe(group: ImageScores, scores: Scores) -> str:
+    f1, auc, precision, recall = map(
+        _number, (scores.f1, group.curve.auc, scores.precision, scores.recall)
     )
-    return f"On {name}: F1 {f1}\nprecision {precision}, recall {recall}, AUC {auc}"
+    return f"On {group.name}: F1 {f1}\nprecision {precision}, recall {recall}, AUC {auc}"
+
+
+def _table_row(image: ImageScores, threshold: float) -> tuple[str, ...]:
+    scores = _number(image.curve.at(threshold).f1), _number(image.curve.auc)
+    return image.name, "yes" if image.is_trained_on else "no", *scores
+
+
+def _number(value: float) -> str:
+    return "n/a" if math.isnan(value) else f"{value:.3f}"
 
 
 def _swatch(colour: str) -> QLabel:

@@ -11,6 +11,7 @@ from ...core.filters.bank import MAX_FILTERS, MAX_SIZE, Bank
 from ...core.presets import PRESETS
 from ...core.progress import Progress
 from .. import files
+from ..response_layer import ResponseLayer
 from ..widgets.bank_view import Mosaic, ObjectiveCurve
 from ..widgets.controls import Choice, advanced, button, form, row, text_label
 from ..widgets.file_dialogs import BANK, ask_to_open, ask_to_save
@@ -68,6 +69,8 @@ class FiltersStep(Step):
         self.preset = Choice(self.session.set_preset, "Sets the filters and the classifier.")
         self.summary = text_label()
         self.mosaic, self.objective = Mosaic(), ObjectiveCurve()
+        self.mosaic.filter_clicked.connect(self._toggle_response)
+        self.response = ResponseLayer.of(self.session)
         self.caption = text_label()
         self.open_bank = button("Open filters…", self._open)
         self.save_bank = button("Save filters…", self._save)
@@ -102,6 +105,14 @@ class FiltersStep(Step):
         self.save_bank.setEnabled(self.is_idle and session.bank is not None)
         if self.is_idle:
             self._show(session.bank, is_stale=session.usable_bank is None)
+        self.mosaic.select(self.response.shown if self.mosaic.bank is session.bank else None)
+
+    def _toggle_response(self, index: int) -> None:
+        if index == self.response.shown:
+            self.response.remove()
+            self.session.say("")
+        else:
+            self.run(partial(self.response.show, index=index))
 
     def _preview(self, progress: Progress) -> None:
         if progress.bank is not None:
@@ -113,7 +124,9 @@ class FiltersStep(Step):
         if bank is None:
             self.caption.setText("Filters appear here as they are learned.")
             return
-        note = " The images or settings have changed, so Train will learn new ones." * is_stale
+        note = " Click one to try it." * self.is_idle
+        if is_stale:
+            note = " The images or settings have changed, so Train will learn new ones."
         self.caption.setText(f"{bank.count} filters of {bank.size} × {bank.size} pixels.{note}")
 
     def _open(self) -> None:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
-from qtpy.QtCore import QPointF, QRect, QRectF, Qt
-from qtpy.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen, QPolygonF
+from qtpy.QtCore import QPoint, QPointF, QRect, QRectF, QSize, Qt, Signal
+from qtpy.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
 from qtpy.QtWidgets import QSizePolicy, QWidget
 
 if TYPE_CHECKING:
@@ -18,7 +19,7 @@ class BankPicture(QWidget):
         super().__init__()
         self.bank: Bank | None = None
         self.setToolTip(tip)
-        self.setMinimumSize(90, 150)
+        self.setMinimumSize(90, 120)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def show_bank(self, bank: Bank | None) -> None:
@@ -39,20 +40,55 @@ class BankPicture(QWidget):
 
 
 class Mosaic(BankPicture):
+    filter_clicked = Signal(int)
+
     def __init__(self) -> None:
-        super().__init__("The filters. Most come to look like short lines and edges.")
+        super().__init__("The filters. Click one to see what it finds in the image.")
+        self.selected: int | None = None
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+
+    def select(self, index: int | None) -> None:
+        if index != self.selected:
+            self.selected = index
+            self.update()
+
+    def cell(self, bank: Bank, index: int) -> QRectF:
+        """Where a filter is drawn in the widget."""
+        target, pitch = self._target(bank), bank.size + 1
+        zoom = target.width() / (_columns(bank) * pitch - 1)
+        row, column = divmod(index, _columns(bank))
+        corner = QPointF(target.topLeft()) + QPointF(column, row) * pitch * zoom
+        return QRectF(corner.x(), corner.y(), bank.size * zoom, bank.size * zoom)
+
+    def mousePressEvent(self, event: QMouseEvent | None) -> None:
+        if event is not None and (bank := self.bank) is not None:
+            for index in range(bank.count):
+                if self.cell(bank, index).contains(QPointF(event.pos())):
+                    self.filter_clicked.emit(index)
+
+    def _target(self, bank: Bank) -> QRect:
+        columns, pitch = _columns(bank), bank.size + 1
+        size = QSize(columns * pitch - 1, math.ceil(bank.count / columns) * pitch - 1)
+        room = self.size() - QSize(4, 4)  # for the frame of the selected filter
+        target = QRect(QPoint(), size.scaled(room, Qt.AspectRatioMode.KeepAspectRatio))
+        target.moveCenter(self.rect().center())
+        return target
 
     def paint(self, painter: QPainter, bank: Bank) -> None:
-        values = bank.mosaic()
+        values = bank.mosaic(_columns(bank))
         grey = np.nan_to_num(127.5 * (values + 1))
         rgba = np.dstack([grey, grey, grey, 255 * np.isfinite(values)]).astype(np.uint8)
         height, width = values.shape
         pixels = rgba.tobytes()
         picture = QImage(pixels, width, height, 4 * width, QImage.Format.Format_RGBA8888)
-        size = picture.size().scaled(self.size(), Qt.AspectRatioMode.KeepAspectRatio)
-        target = QRect(0, 0, size.width(), size.height())
-        target.moveCenter(self.rect().center())
-        painter.drawImage(target, picture)
+        painter.drawImage(self._target(bank), picture)
+        if self.selected is not None:
+            painter.setPen(QPen(QColor("dodgerblue"), 3))
+            painter.drawRect(self.cell(bank, self.selected))
+
+
+def _columns(bank: Bank) -> int:
+    return math.ceil(math.sqrt(bank.count))
 
 
 class ObjectiveCurve(BankPicture):

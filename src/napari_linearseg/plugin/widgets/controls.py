@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from qtpy.QtCore import Qt, Signal
+from qtpy.QtGui import QColor, QIcon, QPainter, QPixmap
 from qtpy.QtWidgets import (
     QComboBox,
     QFormLayout,
@@ -31,7 +32,7 @@ class Choice(QComboBox):
         self.setToolTip(tip)
         # A long layer name must not widen the dock.
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.setMinimumContentsLength(8)
+        self.setMinimumContentsLength(5)
         self.currentIndexChanged.connect(self._emit)
         self.chosen.connect(on_chosen)
 
@@ -92,12 +93,24 @@ def advanced(subject: str, rows: dict[str, Any]) -> QCollapsible:
     """Settings that are folded away at first."""
     content = QWidget()
     content.setLayout(form(rows))
-    fold = QCollapsible(f"Advanced: {subject}")
+    fold = QCollapsible(f"Advanced: {subject}", expandedIcon=_arrow("▼"), collapsedIcon=_arrow("►"))
+    fold.toggleButton().setToolTip("Settings that most images do not need.")
     if (layout := fold.layout()) is not None:
         layout.setContentsMargins(0, 0, 0, 0)
     fold.addWidget(content)
     fold.collapse(animate=False)
     return fold
+
+
+def _arrow(symbol: str) -> QIcon:
+    """In a grey that shows in both themes; superqt's own is black."""
+    picture = QPixmap(16, 16)
+    picture.fill(Qt.GlobalColor.transparent)
+    painter = QPainter(picture)
+    painter.setPen(QColor("#8c929b"))
+    painter.drawText(picture.rect(), Qt.AlignmentFlag.AlignCenter, symbol)
+    painter.end()
+    return QIcon(picture)
 
 
 def scrolling(widget: QWidget) -> QScrollArea:

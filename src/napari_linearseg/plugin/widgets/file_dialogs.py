@@ -19,6 +19,8 @@ class FileType(NamedTuple):
 
 MODEL = FileType("model", ".linearseg")
 BANK = FileType("filters", ".linearbank")
+PROJECT = FileType("project", ".linearproject")
+SCORES = FileType("scores", ".csv")
 
 
 def ask_for_pictures(parent: QWidget, title: str) -> list[Path]:
@@ -30,8 +32,8 @@ def ask_to_open(parent: QWidget, kind: FileType) -> Path | None:
     return Path(name) if name else None
 
 
-def ask_to_save(parent: QWidget, kind: FileType) -> Path | None:
-    title, proposal = f"Save {kind.noun}", kind.noun + kind.suffix
+def ask_to_save(parent: QWidget, kind: FileType, last: Path | None = None) -> Path | None:
+    title, proposal = f"Save {kind.noun}", str(last or kind.noun + kind.suffix)
     while name := QFileDialog.getSaveFileName(parent, title, proposal, kind.pattern)[0]:
         proposal = name.removesuffix(kind.suffix) + kind.suffix
         # The dialog has asked about overwriting only the name that was typed.

@@ -1,0 +1,144 @@
+"""Project files: drawings, settings, bank and model, and where the images are."""
+
+from __future__ import annotations
+
+import zlib
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from ..core.errors import require
+from ..core.filters.bank import Bank
+from ..core.model import Model
+from ..core.presets import PRESETS, choose
+from .archive import NewerFile, read_archive, write_archive
+from .image_links import ImageLink
+from .model_file import bank_from, build, model_from
+
+PROJECT_SUFFIX = ".linearproject"
+# Labels are as large as their images, though they pack to almost nothing.
+MAX_PROJECT_BYTES = 16 * 2**30
+
+
+@dataclass(frozen=True, eq=False)
+class Look:
+    """A layer without its content: its name, its notes, and where it lies in the world."""
+
+    name: str
+    notes: dict[str, str | int]
+    scale: tuple[float, ...]
+    translate: tuple[float, ...]
+    rotate: np.ndarray
+    shear: np.ndarray
+    affine: np.ndarray
+    units: tuple[str, ...]
+    axis_labels: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    look: Look
+    values: np.ndarray
+
+    def __post_init__(self) -> None:
+        fits = self.values.dtype.kind in "bui" and self.values.ndim == len(self.look.scale)
+        require(fits, f"'{self.look.name}' does not hold labels.")
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    look: Look
+    vertices: tuple[np.ndarray, ...]
+    types: tuple[str, ...]
+    widths: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        fits = len(self.vertices) == len(self.types) == len(self.widths)
+        require(fits, f"'{self.look.name}' does not hold shapes.")
+
+
+@dataclass(frozen=True, eq=False)
+class ProjectImage:
+    """An image has a `link` to its file, or else its `pixels`, or neither if they are too many."""
+
+    look: Look
+    shape: tuple[int, ...]
+    rgb: bool = False
+    link: ImageLink | None = None
+    pixels: np.ndarray | None = None
+    labels: Drawing | None = None
+    labels_kind: Literal["truth", "scribbles"] | None = None
+    mask: Drawing | None = None
+    paths: Paths | None = None
+    role: Literal["train", "held out"] = "train"
+    is_trained_on: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    """`spare` holds the drawings that belong to no image."""
+
+    images: tuple[ProjectImage, ...]
+    spare: tuple[Drawing, ...]
+    preset: str
+    options: dict[str, Any]
+    channel: int | None = None
+    bank: Bank | None = None
+    is_bank_stale: bool = False
+    model: Model | None = None
+
+    def drawings_checksum(self) -> int:
+        """Changes when something is painted, drawn or erased."""
+        arrays = [drawing.values for drawing in self.spare]
+        for image in self.images:
+            arrays += [drawing.values for drawing in (image.labels, image.mask) if drawing]
+            arrays += image.paths.vertices if image.paths else ()
+        return hash(tuple(zlib.crc32(np.ascontiguousarray(array).data) for array in arrays))
+
+
+def save_project(project: Project, path: Path) -> None:
+    folder = path.absolute().parent
+    images = tuple(replace(i, link=i.link and i.link.seen_from(folder)) for i in project.images)
+    content = replace(project, images=images)
+    # Compressing images too would keep a core busy at each autosave, for little gain.
+    write_archive(path, "project", content, packed=("values",), max_bytes=MAX_PROJECT_BYTES)
+
+
+def load_project(path: Path) -> Project:
+    """The images' files are not read, and their links come back absolute."""
+    project = read_archive(path, {"project": _project}, max_bytes=MAX_PROJECT_BYTES)
+    folder = path.absolute().parent
+    images = tuple(replace(i, link=i.link and i.link.placed_in(folder)) for i in project.images)
+    return replace(project, images=images)
+
+
+def _project(record: dict[str, Any]) -> Project:
+    project = build(
+        Project,
+        record,
+        images=tuple(map(_image, record["images"])),
+        spare=tuple(_layer(Drawing, drawing) for drawing in record["spare"]),
+        bank=record["bank"] and bank_from(record["bank"]),
+        model=record["model"] and model_from(record["model"]),
+    )
+    if project.preset not in PRESETS:
+        raise NewerFile(f"the preset '{project.preset}'")
+    choose(project.preset, **project.options)
+    return project
+
+
+def _image(record: dict[str, Any]) -> ProjectImage:
+    return _layer(
+        ProjectImage,
+        record,
+        link=record["link"] and build(ImageLink, record["link"]),
+        labels=_layer(Drawing, record["labels"]),
+        mask=_layer(Drawing, record["mask"]),
+        paths=_layer(Paths, record["paths"]),
+    )
+
+
+def _layer(cls: type, record: dict[str, Any] | None, **parts: Any) -> Any:
+    return record and build(cls, record, look=build(Look, record["look"]), **parts)

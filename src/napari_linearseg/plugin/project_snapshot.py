@@ -1,0 +1,83 @@
+"""The session as a project, noted on the GUI thread and read on another."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari.layers import Labels
+
+from ..io.image_links import ImageLink
+from ..io.project_file import Project, ProjectImage
+from .entries import Entry
+from .files import FILE
+from .layers import is_rgb, pixels_of
+from .project_layers import drawing_reader, look_of, paths_of
+from .session import Session
+
+FindLink = Callable[[Path, Any], ImageLink | None]
+
+
+def snapshot(
+    session: Session,
+    entries: Sequence[Entry],
+    waiting: Sequence[ProjectImage],
+    max_pixel_bytes: int,
+    find_link: FindLink = ImageLink.to,
+) -> Callable[[], Project]:
+    """An image that no file gives back is copied in, if it is within `max_pixel_bytes`."""
+    readers = [_image_reader(session, entry, max_pixel_bytes, find_link) for entry in entries]
+    used = {layer for entry in session.data.entries for layer in entry.layers}
+    spare = [
+        drawing_reader(layer)
+        for layer in session.data.candidates
+        if isinstance(layer, Labels) and layer not in used
+    ]
+    settings = Project(
+        images=tuple(waiting),
+        spare=(),
+        preset=session.preset_name,
+        options=dict(session.options),
+        channel=session.channel,
+        bank=session.bank,
+        is_bank_stale=session.usable_bank is None,
+        model=session.model,
+    )
+    return lambda: replace(
+        settings,
+        images=(*(read() for read in readers), *settings.images),
+        spare=tuple(filter(None, (read() for read in spare))),
+    )
+
+
+def _image_reader(
+    session: Session, entry: Entry, max_pixel_bytes: int, find_link: FindLink
+) -> Callable[[], ProjectImage]:
+    layer, data = entry.image, pixels_of(entry.image)
+    file = layer.metadata.get(FILE) or layer.source.path
+    read_labels, read_mask = drawing_reader(entry.labels), drawing_reader(entry.mask)
+    look = look_of(layer)
+    look.notes.pop(FILE, None)
+    kind: Any = entry.kind and entry.kind.value
+    role: Any = entry.role.value
+    image = ProjectImage(
+        look,
+        tuple(data.shape),
+        is_rgb(layer),
+        labels_kind=kind,
+        paths=paths_of(entry.paths),
+        role=role,
+        is_trained_on=layer.unique_id in session.trained_on,
+    )
+
+    def read() -> ProjectImage:
+        link = find_link(Path(file), data) if file else None
+        fits = math.prod(data.shape) * np.dtype(data.dtype).itemsize <= max_pixel_bytes
+        pixels = np.asarray(data) if link is None and fits else None
+        return replace(image, link=link, pixels=pixels, labels=read_labels(), mask=read_mask())
+
+    return read

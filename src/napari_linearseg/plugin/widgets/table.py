@@ -1,0 +1,42 @@
+"""A read-only table of plain text."""
+
+from __future__ import annotations
+
+import html
+from collections.abc import Sequence
+
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QHeaderView, QSizePolicy, QTreeWidget, QTreeWidgetItem
+
+
+class Table(QTreeWidget):
+    """The first column holds names, and takes the width that the others leave."""
+
+    def __init__(self, headers: Sequence[str]) -> None:
+        super().__init__()
+        self.rows: list[tuple[str, ...]] = []
+        self.setHeaderLabels(headers)
+        self.setRootIsDecorated(False)
+        self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
+        self.setMinimumHeight(70)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        if (header := self.header()) is not None:
+            header.setStretchLastSection(False)
+            header.setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+            header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+
+    def show_rows(self, rows: list[tuple[str, ...]], current: int = -1) -> None:
+        """Emits no signal, and keeps the scroll position."""
+        self.blockSignals(True)
+        if rows != self.rows:
+            self.rows = rows
+            while self.topLevelItemCount() > len(rows):
+                self.takeTopLevelItem(len(rows))
+            for index, texts in enumerate(rows):
+                item = self.topLevelItem(index) or QTreeWidgetItem(self)
+                item.setToolTip(0, f"<qt>{html.escape(texts[0])}</qt>")
+                for column, text in enumerate(texts):
+                    item.setText(column, text)
+        if current >= 0:
+            self.setCurrentItem(self.topLevelItem(current))
+        self.blockSignals(False)

@@ -1,0 +1,195 @@
+"""Projects, and strokes that outlive a crash."""
+
+import subprocess
+import sys
+
+import imageio.v3 as iio
+import numpy as np
+import pytest
+
+from napari_linearseg.io.project_file import load_project
+from napari_linearseg.plugin.entries import Role
+
+PAINTER = """
+import sys
+from pathlib import Path
+from napari.components import ViewerModel
+from qtpy.QtWidgets import QApplication
+from napari_linearseg.plugin import files
+from napari_linearseg.plugin.segment_dock import SegmentDock
+
+application, viewer = QApplication([]), ViewerModel()
+dock = SegmentDock(viewer)
+dock.run(lambda session: files.open_images(session, [Path(sys.argv[1])]))
+while dock.session.runner.busy:
+    application.processEvents()
+dock.data.new_scribbles.click()
+viewer.layers[-1].data_setitem(([3, 4], [5, 6]), 2)
+application.exec()
+"""
+
+
+@pytest.fixture
+def another_user(user, make_napari_viewer):
+    return lambda: type(user)(make_napari_viewer(), user.qtbot, user.monkeypatch)
+
+
+@pytest.fixture
+def study(user, lines, tmp_path):
+    """A folder with two images, which the user has open and has painted on."""
+    folder = tmp_path / "study"
+    (folder / "images").mkdir(parents=True)
+    for seed, name in enumerate("ab"):
+        iio.imwrite(folder / f"images/{name}.png", lines(seed)[0])
+    user.viewer.open(folder / "images/a.png")
+    user.click("New scribbles")
+    user.viewer.layers["a scribbles"].paint((10, 10), 1)
+    user.pick("Open images…", folder / "images/b.png")
+    user.click("New scribbles")
+    user.viewer.layers["b scribbles"].paint((30, 30), 2)
+    return folder
+
+
+def settle(user):
+    autosave = user.dock.data.project.autosave
+    user.qtbot.waitUntil(lambda: not autosave.is_pending, timeout=60_000)
+    return autosave
+
+
+def test_a_project_opens_whole_after_its_folder_has_moved(
+    user, another_user, study, lines, lines_model, tmp_path
+):
+    viewer, session = user.viewer, user.session
+    user.dock.data.role.setCurrentText("hold it out for testing")
+    place = {"scale": (2, 3), "translate": (5, 7), "units": "um"}
+    viewer.add_image(lines(2)[0], name="no file", **place)
+    viewer.add_image(255 * lines(2)[1], name="no file truth", **place)
+    disc = viewer.add_labels(np.tri(96, 112, 30, np.uint8), name="disc", **place)
+    session.data.choose(session.data.entries[2], "mask", disc)
+    user.click("Draw paths")
+    session.data.current.paths.add_paths([np.array([[1.0, 2], [30, 40], [50, 9]])])
+    user.dock.filters.options["count"].value = 5
+    session.set_bank(lines_model.bank)
+    session.set_model(lines_model, frozenset([viewer.layers["a"].unique_id]))
+    session.set_threshold(0.25)
+    assert user.pick("Save project…", study / "p") == "Saved p.linearproject."
+    assert not settle(user).path.exists()
+
+    path = study.rename(tmp_path / "moved") / "p.linearproject"
+    assert [image.pixels is None for image in load_project(path).images] == [True, True, False]
+    later = another_user()
+    assert later.pick("Open project…", path) == "Opened p.linearproject."
+    assert later.dock.data.table.rows == user.dock.data.table.rows
+    for before, after in zip(session.data.entries, later.session.data.entries, strict=True):
+        assert np.array_equal(before.image.data, after.image.data)
+        assert np.array_equal(before.reader()().labels(), after.reader()().labels())
+        for old, new in zip(before.layers, after.layers, strict=True):
+            assert (old.name, old.units) == (new.name, new.units)
+            assert np.allclose(old.data_to_world((9, 4)), new.data_to_world((9, 4)))
+    assert np.array_equal(after.mask.data, disc.data)
+    assert np.array_equal(after.paths.data, before.paths.data)
+    assert later.session.data.entries[1].role is Role.HELD_OUT
+    assert later.session.preset == session.preset
+    assert later.session.trained_on == {later.viewer.layers["a"].unique_id}
+    assert np.array_equal(later.session.usable_bank.filters, lines_model.bank.filters)
+    assert np.array_equal(
+        later.session.model.segment(lines()[0]), lines_model.probability(lines()[0]) >= 0.25
+    )
+
+
+def test_a_missing_image_is_named_and_keeps_its_labels(user, another_user, study, tmp_path):
+    user.pick("Save project…", study / "p")
+    away = (study / "images/a.png").rename(tmp_path / "a.png")
+    later = another_user()
+    assert "a.png is missing" in later.pick("Open project…", study / "p.linearproject")
+    assert [layer.name for layer in later.viewer.layers] == ["b", "b scribbles"]
+    assert later.dock.data.project.missing.text().startswith("Missing: a.")
+
+    later.pick("Save project…", tmp_path / "elsewhere/q")
+    kept = load_project(tmp_path / "elsewhere/q.linearproject").images[1]
+    strokes = user.viewer.layers["a scribbles"].data
+    assert np.array_equal(kept.labels.values, strokes)
+    assert kept.link.path == (study / "images/a.png").as_posix()
+
+    later.pick("Open images…", away)
+    later.qtbot.waitUntil(lambda: "a scribbles" in later.viewer.layers)
+    assert np.array_equal(later.session.data.entries[1].labels.data, strokes)
+    assert later.dock.data.project.missing.isHidden()
+
+
+def test_changed_pixels_and_replaced_labels_are_kept(user, another_user, study):
+    user.viewer.layers["b"].data = user.viewer.layers["b"].data[::-1]
+    user.click("New scribbles")
+    user.pick("Save project…", study / "p")
+    later = another_user()
+    later.pick("Open project…", study / "p.linearproject")
+    for layer in user.viewer.layers:
+        assert np.array_equal(later.viewer.layers[layer.name].data, layer.data)
+    assert later.session.data.entries[1].labels.name == "b scribbles [1]"
+
+
+def test_a_damaged_project_changes_nothing(user, study):
+    user.pick("Save project…", study / "p")
+    path = study / "p.linearproject"
+    path.write_bytes(path.read_bytes()[:-200])
+    assert "p.linearproject is damaged" in user.pick("Open project…", path)
+    assert len(user.viewer.layers) == 4
+
+
+def test_autosave_follows_undo_and_says_when_it_cannot_write(user, study):
+    layer, autosave = user.viewer.layers["b scribbles"], settle(user)
+    assert load_project(autosave.path).images[1].labels.values.any()
+    layer.undo()
+    assert not load_project(settle(user).path).images[1].labels.values.any()
+    autosave.path = study / "images/a.png/autosave"
+    layer.redo()
+    settle(user)
+    assert "not being autosaved" in user.dock.status.text()
+
+
+def test_a_stroke_just_before_the_viewer_closes_is_autosaved(user, study):
+    layer = user.viewer.layers["b scribbles"]
+    autosave = user.dock.data.project.autosave
+    layer.paint((60, 60), 1)
+    user.viewer.close()
+    user.qtbot.waitUntil(lambda: not autosave.is_pending, timeout=60_000)
+    first, second = load_project(autosave.path).images
+    assert first.labels.values.any()
+    assert np.array_equal(second.labels.values, layer.data)
+
+
+def test_strokes_are_offered_back_only_once_their_process_is_dead(
+    user, another_user, autosave_folder, lines, tmp_path, qtbot
+):
+    iio.imwrite(tmp_path / "a.png", lines()[0])
+    painter = subprocess.Popen([sys.executable, "-c", PAINTER, tmp_path / "a.png"])
+
+    def autosaves():
+        return list(autosave_folder.glob("[!.]*.linearproject"))
+
+    try:
+        qtbot.waitUntil(lambda: bool(autosaves()) or painter.poll() is not None, timeout=120_000)
+        assert another_user().dock.data.project.offer.isHidden()
+        assert painter.poll() is None
+    finally:
+        painter.kill()
+        painter.wait()
+
+    survivor = another_user()
+    assert not survivor.dock.data.project.offer.isHidden()
+    survivor.viewer.open(tmp_path / "a.png")
+    assert survivor.click("Restore") == "Restored your strokes."
+    (entry,) = survivor.session.data.entries
+    assert np.argwhere(entry.labels.data == 2).tolist() == [[3, 5], [4, 6]]
+    assert survivor.dock.data.project.offer.isHidden()
+    assert [settle(survivor).path] == autosaves()
+
+
+def test_discard_deletes_only_what_was_offered(user, another_user, study, autosave_folder):
+    living = settle(user).path
+    (autosave_folder / "old.linearproject").write_bytes(b"PK damaged")
+    later = another_user()
+    assert "damaged" in later.click("Restore")
+    later.click("Discard")
+    assert list(autosave_folder.glob("*.linearproject")) == [living]
+    assert later.dock.data.project.offer.isHidden()
