@@ -1,7 +1,11 @@
 """Whole models on generated images."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from scipy import ndimage
+from skimage.morphology import skeletonize
 
 from napari_linearseg.core import model as model_module
 from napari_linearseg.core.errors import LinearsegError
@@ -20,13 +24,51 @@ def f1(mask, truth):
     return 2 * (mask & (truth > 0)).sum() / (mask.sum() + (truth > 0).sum())
 
 
-@pytest.fixture(scope="module", params=["fast"])
+def brief(preset):
+    network = replace(preset.context.network, steps=800)
+    return replace(preset, context=replace(preset.context, network=network))
+
+
+def scribbled(example):
+    """Thin strokes on a third of the lines, and a few rows of background."""
+    truth, (rows, columns) = example.truth > 0, np.indices(example.truth.shape)
+    background = (rows % 40 == 20) & ~ndimage.binary_dilation(truth, iterations=3)
+    return Example(
+        example.image, scribbles=skeletonize(truth) * (columns % 60 < 20) + 2 * background
+    )
+
+
+@pytest.fixture(scope="module", params=["fast", "accurate", "strokes"])
 def model(request):
-    return train_model(TRAINING, choose(request.param))
+    if request.param == "strokes":
+        return train_model([scribbled(example) for example in TRAINING], choose("fast"))
+    return train_model(TRAINING, brief(choose(request.param)))
 
 
 def test_a_preset_finds_unseen_lines(model):
     assert f1(model.segment(UNSEEN.image), UNSEEN.truth) > 0.85
+
+
+def noisy(example, seed):
+    data = np.float32(example.image.data)
+    noise = np.random.default_rng(seed).normal(0, 2.5 * data.std(), data.shape)
+    return Example(Image(data + noise), example.truth)
+
+
+@pytest.mark.parametrize("labels", [lambda example: example, scribbled], ids=["truth", "strokes"])
+def test_accurate_beats_fast_on_noisy_lines(labels):
+    training = [labels(noisy(branching_lines(seed, (256, 256)), seed)) for seed in range(4)]
+    unseen = noisy(branching_lines(9), 9)
+    fast, accurate = (train_model(training, brief(choose(name))) for name in ("fast", "accurate"))
+    assert len(accurate.stages) > len(fast.stages)
+    assert f1(accurate.segment(unseen.image), unseen.truth) > f1(
+        fast.segment(unseen.image), unseen.truth
+    )
+
+
+def test_one_seed_gives_one_model():
+    first, again = (train_model(TRAINING[:1], brief(choose("accurate"))) for _ in range(2))
+    np.testing.assert_array_equal(first.probability(PICTURE), again.probability(PICTURE))
 
 
 def test_the_reports_pipeline_finds_unseen_lines():

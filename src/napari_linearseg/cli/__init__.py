@@ -5,6 +5,7 @@ Commands import what they need when they run, so that `--help` answers at once.
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Sequence
 
 import typer
@@ -33,6 +34,8 @@ for command in (learn, train, segment, evaluate, info, demo):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Every failure ends as a sentence."""
+    # Most of start-up is importing, which makes many objects and no garbage.
+    gc.set_threshold(100_000)
     try:
         app(arguments, prog_name="linearseg")
     except SystemExit as end:

@@ -7,22 +7,30 @@ from dataclasses import replace
 
 import numpy as np
 
+from .classifiers.mlp import Mlp
 from .context import Lesson, fit_context
 from .crops import Crop, TrainingSet
-from .evaluation import Curve
+from .evaluation import Curve, Scores
 from .features.steered import SteeredFeatures
 from .labels import STRUCTURE
 from .model import Model
-from .presets import ContextSettings
+from .presets import ContextSettings, NetworkSettings
 from .progress import Progress, Report, silent
 from .pyramid import plan_strides
 from .stage import Stage, logistic
+from .strokes import widened
 
 # A context stage looks at pixels that score within this many log-odds of the threshold, or above.
-_GATE = 3.5
+_GATE = 2.75
 # Another stage follows while the last one mended at least this share of the errors.
 _WORTHWHILE = 0.1
-_SELF_LEVELS, _SELF_BLIND = 5, 3
+# Strokes are few, so a stage that learns from them is small, brief and only one voice.
+_STROKE_SETTINGS = ContextSettings(
+    components=64, network=NetworkSettings((32, 16), 400, rate=0.005, decay=0.5)
+)
+_STROKE_SHARE = 0.3
+# Where the first stage parts the strokes this well (AUC), a second opinion only adds noise.
+_GOOD_ENOUGH = 0.98
 
 
 def with_context_stages(
@@ -33,11 +41,14 @@ def with_context_stages(
     progress: Report = silent,
 ) -> Model:
     """`model`, of one stage, with as many more as are worth their time."""
-    if not settings.stages:
-        return model
     crops = [crop for crop in data.labelled if crop.is_dense]
     if not crops:
-        return _self_trained(model, data, settings, rng, progress)
+        strokes = [widened(crop) for crop in data.labelled]
+        model = _smoothed(model, strokes)
+        if settings.stages:
+            model = _with_second_opinion(model, strokes, data, settings, rng, progress)
+    if not crops or not settings.stages:
+        return model
     # Each level doubles the reach. Beyond a few line widths, that only helps to learn by heart.
     levels = int(np.clip(round(np.log2(_mean_width(crops)) + 1.7), 4, 7))
     extractor = _extractor(settings, levels, data)
@@ -52,45 +63,57 @@ def with_context_stages(
         stage = Stage(extractor, classifier, gate)
         scores = _scores(stage, crops, scores, progress)
         before, best = best, _curve(crops, scores).best()
-        model = replace(model, stages=(*model.stages, stage), threshold=best.threshold)
+        model = replace(model, stages=(*model.stages, stage), threshold=_cut(best))
         if best.f1 - before.f1 < _WORTHWHILE * (1 - before.f1):
             break
     return model
 
 
-def _self_trained(
+def _smoothed(model: Model, strokes: Sequence[Crop]) -> Model:
+    """A fit to few labels leaves specks and gaps, which a blur narrower than a line removes."""
+    (stage,) = model.stages
+    if not isinstance(stage.classifier, Mlp):
+        return model
+    # With the threshold at one half, blurring moves no edge.
+    *biases, last = stage.classifier.biases
+    centred = replace(stage.classifier, biases=(*biases, last - _log_odds(model.threshold)))
+    smoothing = round(min(1.3, 0.3 * _mean_width(strokes)), 2)
+    stage = replace(stage, classifier=centred, smoothing=smoothing)
+    return replace(model, stages=(stage,), threshold=0.5)
+
+
+def _with_second_opinion(
     model: Model,
+    strokes: Sequence[Crop],
     data: TrainingSet,
     settings: ContextSettings,
     rng: np.random.Generator,
     progress: Report,
 ) -> Model:
-    """Strokes are too few for a context stage, so it also learns the first stage's own mask.
+    """Add a stage that sees the image's turned patches, but not the scores.
 
-    It is not shown the fine scales of that stage's scores, and so cannot copy them. What it can
-    predict from the image and the surroundings is the mask without its specks and gaps.
+    The first stage is right on nearly every stroke, so a stage that saw its scores would copy
+    them. This one errs in other places, and a mix of the two beats either.
     """
-    scores = _scores(model.stages[0], data.crops, [None] * len(data.crops), progress)
-    centre = _log_odds(model.threshold)
-    gate, lessons = centre - _GATE, []
-    for crop, score in zip(data.crops, scores, strict=True):
-        indices = np.flatnonzero((score > gate) & crop.valid)
-        guess, painted = score.ravel()[indices] > centre, crop.labels.ravel()[indices]
-        answers = np.where(painted > 0, painted == STRUCTURE, guess)
-        lessons.append(Lesson(crop.pixels, score, indices, answers))
-    extractor = _extractor(settings, _SELF_LEVELS, data)
-    brief = replace(settings.network, steps=settings.network.steps // 3 + 1)
-    classifier = fit_context(
-        extractor,
-        lessons,
-        replace(settings, network=brief),
-        rng,
-        _naming(model, progress),
-        _SELF_BLIND,
-    )
+    crops = data.labelled
+    before = _scores(model.stages[0], crops, [None] * len(crops), progress)
+    if _curve(crops, before).auc > _GOOD_ENOUGH:
+        return model
+    lessons = [_lesson(c, s, -np.inf) for c, s in zip(strokes, before, strict=True)]
+    extractor, report = _extractor(settings, 5, data), _naming(model, progress)
+    classifier = fit_context(extractor, lessons, _STROKE_SETTINGS, rng, report, sees_scores=False)
     if classifier is None:
         return model
-    return replace(model, stages=(*model.stages, Stage(extractor, classifier, gate)), threshold=0.5)
+    gate = _log_odds(model.threshold) - _GATE
+    stage = Stage(extractor, classifier, gate, _STROKE_SHARE, model.stages[0].smoothing / 2)
+    after = _scores(stage, crops, before, progress)
+    # Strokes cannot set a threshold by F1, so it marks as much as the first stage's did.
+    old, new = (
+        np.concatenate([s[c.valid] for c, s in zip(crops, x, strict=True)]) for x in (before, after)
+    )
+    cut = np.quantile(new, np.mean(old < _log_odds(model.threshold)))
+    threshold = round(float(np.clip(logistic(cut), 0.2, 0.8)), 3)
+    return replace(model, stages=(*model.stages, stage), threshold=threshold)
 
 
 def _extractor(settings: ContextSettings, levels: int, data: TrainingSet) -> SteeredFeatures:
@@ -110,6 +133,14 @@ def _mean_width(crops: Sequence[Crop]) -> float:
     masks = [crop.labels == STRUCTURE for crop in crops]
     steps = sum(np.count_nonzero(np.diff(mask, axis=axis)) for mask in masks for axis in (1, 2))
     return max(1.0, 2 * sum(map(np.count_nonzero, masks)) / (np.pi / 4 * steps + 1))
+
+
+def _cut(best: Scores) -> float:
+    """Half the best F1, which is the best threshold for true probabilities (Lipton et al., 2014).
+
+    The threshold that is best on the training pixels is higher, since the fit is surer of those.
+    """
+    return round(best.f1 / 2, 3)
 
 
 def _log_odds(threshold: float) -> float:

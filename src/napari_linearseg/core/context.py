@@ -38,9 +38,10 @@ def fit_context(
     settings: ContextSettings,
     rng: np.random.Generator,
     progress: Report = silent,
-    blind: int = 0,
+    *,
+    sees_scores: bool = True,
 ) -> Mlp | None:
-    """None if the lessons are all of one class. The `blind` finest scales of scores are not used.
+    """None if the lessons are all of one class.
 
     Every sample is drawn afresh, at a random mirroring, angle, zoom and contrast. Neighbouring
     pixels are so alike that gradient descent crawls on them, so the perceptron is fitted to their
@@ -74,7 +75,7 @@ def fit_context(
         order = own.permutation(_CHUNK)
         return np.concatenate(features)[order], np.concatenate(targets, dtype=np.float32)[order]
 
-    is_seen = is_image | (is_score & (extractor.level_of(len(channel)) >= blind))
+    is_seen = is_image | (is_score & sees_scores)
     components = _whitening(draw(rng)[0][:, is_seen], settings.components)
     projection = np.zeros((len(channel), components.shape[1]), np.float32)
     projection[is_seen] = components

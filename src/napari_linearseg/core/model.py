@@ -39,7 +39,7 @@ class Model:
     @property
     def halo(self) -> tuple[int, ...]:
         """How far, along Z, Y and X, a pixel can affect the result."""
-        halos = [FILL_HALO, *(stage.extractor.halo for stage in self.stages)]
+        halos = [FILL_HALO, *(stage.halo for stage in self.stages)]
         return tuple(np.sum(halos, axis=0).tolist())
 
     @property

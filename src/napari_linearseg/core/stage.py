@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -28,14 +29,31 @@ class Stage:
     """Every stage but the first also reads the score before it, as a last channel.
 
     Such a stage leaves pixels that scored below `gate` as they are, which skips plain background.
-    Its own score fades in over the next unit of log-odds, so the gate leaves no step.
+    Its own score fades in over the next unit of log-odds, so the gate leaves no step, and makes
+    up `share` of the result. `smoothing` is the σ of a Gaussian on each plane's probabilities.
     """
 
     extractor: Extractor
     classifier: Classifier
     gate: float | None = None
+    share: float = 1.0
+    smoothing: float = 0.0
+
+    @property
+    def blur(self) -> tuple[int, int, int]:
+        """How far the smoothing reaches."""
+        radius = math.ceil(2 * self.smoothing)
+        return 0, radius, radius
+
+    @property
+    def halo(self) -> tuple[int, ...]:
+        return tuple(np.add(self.extractor.halo, self.blur).tolist())
 
     def check(self, channels: int) -> None:
+        require(
+            0 < self.share <= 1 and 0 <= self.smoothing <= 8 and math.isfinite(self.gate or 0),
+            "A stage's gate, share or smoothing is out of range.",
+        )
         require(
             self.extractor.feature_count(channels) == self.classifier.feature_count,
             "A stage's classifier does not fit its features.",
@@ -58,9 +76,17 @@ class Stage:
             flat = result.reshape(-1)
             if gate is not None:
                 before = flat[indices]
-                scores = before + np.minimum(before - np.float32(gate), 1) * (scores - before)
+                share = np.float32(self.share) * np.minimum(before - np.float32(gate), 1)
+                scores = before + share * (scores - before)
             flat[indices] = scores
-        return result
+        return self._smoothed(result) if self.smoothing else result
+
+    def _smoothed(self, scores: np.ndarray) -> np.ndarray:
+        from scipy import ndimage
+
+        sigma = (0, self.smoothing, self.smoothing)
+        probability = ndimage.gaussian_filter(logistic(scores), sigma, radius=self.blur)
+        return np.log(probability / (np.float32(1.0001) - probability))
 
 
 def classify(
@@ -92,7 +118,7 @@ def run_stages(
     """The last stage's scores, which hold inside `window`. Each stage does only what that needs."""
     scores = None
     for index, stage in enumerate(stages):
-        halo = np.sum([(0, 0, 0), *(s.extractor.halo for s in stages[index + 1 :])], axis=0)
+        halo = np.sum([stage.blur, *(later.halo for later in stages[index + 1 :])], axis=0)
         needed, _ = surround(window, valid.shape, tuple(halo), (1, 1, 1))
         wanted = np.zeros_like(valid)
         wanted[needed] = valid[needed]

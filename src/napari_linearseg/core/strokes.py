@@ -50,12 +50,15 @@ def _guess(pixels: np.ndarray, strokes: np.ndarray) -> np.ndarray:
     def nearest(positions: np.ndarray) -> tuple[np.ndarray, ...]:
         return tuple(np.clip(positions + 0.5, 0, limits).astype(np.intp))
 
-    profiles = np.mean([pixels[:, *nearest(rays + k * along)] for k in (-4, -2, 0, 2, 4)], axis=0)
+    shifted = (nearest(rays + k * along) for k in (-4, -2, 0, 2, 4))
+    profiles = np.mean([pixels[:, y, x] for y, x in shifted], axis=0)
     edges = _half_widths(profiles, points)[..., None]
     y, x = nearest(rays)
-    # A pixel on either side of the edge stays unlabelled, since the edge is a guess.
-    beyond = (edges + 1 < _DISTANCES) & (2 * edges + 2 > _DISTANCES)
-    for value, part in ((BACKGROUND, beyond), (STRUCTURE, edges - 1 > _DISTANCES)):
+    offsets = np.stack([y, x]) - points.T[..., None, None]
+    past_edge = np.abs((offsets * normals[..., None, None]).sum(axis=0)) - edges
+    # The pixels right at the edge stay unlabelled, since the edge is a guess.
+    beyond = (past_edge > 0.7) & (past_edge < edges + 2)
+    for value, part in ((BACKGROUND, beyond), (STRUCTURE, past_edge < -0.7)):
         labels[y[part], x[part]] = value
     return labels
 
