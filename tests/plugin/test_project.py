@@ -13,6 +13,7 @@ from napari_linearseg.plugin.entries import Role
 PAINTER = """
 import sys
 from pathlib import Path
+import numpy as np
 from napari.components import ViewerModel
 from qtpy.QtWidgets import QApplication
 from napari_linearseg.plugin import files
@@ -24,7 +25,7 @@ dock.run(lambda session: files.open_images(session, [Path(sys.argv[1])]))
 while dock.session.runner.busy:
     application.processEvents()
 dock.data.new_scribbles.click()
-viewer.layers[-1].data_setitem(([3, 4], [5, 6]), 2)
+viewer.layers[-1].data_setitem((np.array([3, 4]), np.array([5, 6])), 2)
 application.exec()
 """
 

@@ -34,14 +34,15 @@ def test_a_click_or_a_typed_rate_sets_the_threshold_and_the_mask_follows(evaluat
 
     page.tpr.setValue(0.9)
     assert 0.9 <= rates()[0] < 0.91
-    page.fpr.setValue(0.2)
-    assert 0.19 < rates()[1] <= 0.2
+    page.fpr.setValue(0.05)
+    assert 0.049 < rates()[1] <= 0.05
     assert page.tpr.value() == pytest.approx(rates()[0], abs=1e-4)
     for plot, recall in ((page.roc, 0.85), (page.precision_recall, 0.95)):
+        plot.grab()  # lays the hidden page out, which would undo the new size
         plot.resize(400, 400)
+        before = plot.grab().toImage()
         curve = plot.traces[0].curve
         x, y = plot.positions(curve)[np.abs(curve.tpr - recall).argmin()]
-        before = plot.grab().toImage()
         evaluated.qtbot.mouseClick(plot, LEFT, pos=QPoint(round(x), round(y)))
         # The other curve may lie nearer to the rounded position.
         recalls = [t.curve.at(evaluated.session.model.threshold).recall for t in plot.traces]

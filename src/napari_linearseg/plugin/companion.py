@@ -13,7 +13,8 @@ class Companion(QObject):
     """There is one of each subclass for a session, made on first use."""
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session)
+        super().__init__()
+        self.setParent(session)
         self.session = session
 
     @classmethod

@@ -43,7 +43,7 @@ class ProjectKeeper(Companion):
         self.path: Path | None = None
         self.waiting: list[ProjectImage] = []
         # Queued, since layers cannot be added while napari is announcing another.
-        session.data.changed.connect(self._reunite, Qt.ConnectionType.QueuedConnection)  # type: ignore[call-arg]
+        session.data.changed.connect(self._reunite, Qt.ConnectionType.QueuedConnection)
 
     def prepare(self) -> None:
         """Load the code that saves, off the GUI thread, shortly before it is needed."""
