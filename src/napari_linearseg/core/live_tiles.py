@@ -66,7 +66,8 @@ class TileCache:
         return self._tiles[key]
 
     def prepared(self, tile: Tile) -> Prepared:
-        self._prepared[tile] = self._prepared.pop(tile, None) or self._prepare(tile)
+        is_kept = tile in self._prepared
+        self._prepared[tile] = self._prepared.pop(tile) if is_kept else self._prepare(tile)
         while len(self._prepared) > 1 and self.size_in_bytes > CACHE_BYTES:
             del self._prepared[next(iter(self._prepared))]
         return self._prepared[tile]

@@ -84,8 +84,7 @@ class Dock(QWidget):
             "Working. You can go on using the viewer." if busy else self._next_step(session)
         )
         if not busy and not session.live.busy:
-            self.progress.setRange(0, 1)
-            self.progress.reset()
+            self._move_bar(0, 1)
             self._show_status(session.message, session.is_problem)
 
     def event(self, event: QEvent | None) -> bool:
@@ -112,9 +111,16 @@ class Dock(QWidget):
         self._show_progress(progress)
 
     def _show_progress(self, progress: Progress) -> None:
-        self.progress.setRange(0, progress.total)
-        self.progress.setValue(progress.done)
+        self._move_bar(progress.done, progress.total)
         self._show_status(f"{progress.task}…")
+
+    def _move_bar(self, done: int, total: int) -> None:
+        if (done, total) != (self.progress.value(), self.progress.maximum()):
+            # Left to itself, the bar repaints the whole window there and then, canvas and all.
+            self.progress.setUpdatesEnabled(False)
+            self.progress.setRange(0, total)
+            self.progress.setValue(done)
+            self.progress.setUpdatesEnabled(True)
 
     def _show_status(self, text: str, is_problem: bool = False) -> None:
         style = "border-left: 3px solid orange; padding-left: 4px" if is_problem else ""

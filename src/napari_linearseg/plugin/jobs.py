@@ -84,7 +84,8 @@ def segment(session: Session) -> Job[Cut]:
     def work(report: Report) -> Iterator[Cut]:
         yield predict(report)
 
-    def receive(cut: Cut) -> None:
+    def receive(cut: Cut) -> Iterator[None]:
+        yield from session.result_layers.add_gradually(*cut)
         session.add_result(*cut, threshold)
         session.say(f"Segmented {entry.image.name}.")
 
@@ -103,7 +104,8 @@ def evaluate(session: Session) -> Job[Cut]:
         for index, predict in enumerate(predictors):
             yield predict(_share(report, "Evaluating", index, len(predictors)))
 
-    def receive(cut: Cut) -> None:
+    def receive(cut: Cut) -> Iterator[None]:
+        yield from session.result_layers.add_gradually(*cut)
         if not finished:
             # Scores against labels that have since been taken away must not be pooled.
             for image, result in session.results.items():
@@ -136,10 +138,11 @@ def segment_all(session: Session) -> Job[Cut | str]:
                 cause = explain(error)
                 yield cause if name in cause else f"{name}: {cause}"
 
-    def receive(outcome: Cut | str) -> None:
+    def receive(outcome: Cut | str) -> Iterator[None]:
         if isinstance(outcome, str):
             problems.append(outcome)
         elif outcome[0].image in session.viewer.layers:
+            yield from session.result_layers.add_gradually(*outcome)
             finished.append(outcome[0])
             session.add_result(*outcome, threshold)
         message = f"Segmented {_images(len(finished))}.\n{list_problems(problems)}"

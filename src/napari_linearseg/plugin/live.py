@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -28,6 +29,9 @@ if TYPE_CHECKING:
 
 # napari announces some edits before it makes them.
 SETTLE_MILLISECONDS = 30
+# Each move of the bar redraws the window, which takes time from a short update.
+PROGRESS_SECONDS = 0.5
+WHOLE_DONE, VIEW_DONE = "Up to date.", "Up to date in view. Segment does the rest."
 REPLACED = "Replaced by newer work."
 
 
@@ -47,7 +51,8 @@ class LiveUpdate(QObject):
         super().__init__()
         self._session: Session = weakref.proxy(session)
         self._runner = Runner(poll_milliseconds=15)
-        self._runner.progressed.connect(self.progressed)
+        self._runner.progressed.connect(self._show_progress)
+        self._progress_time = 0.0
         self._runner.ended.connect(self._ended)
         self._timer = QTimer(self)
         self._timer.setSingleShot(True)
@@ -206,7 +211,13 @@ class LiveUpdate(QObject):
     def _start(self, job: Job[Any], *, is_learning: bool) -> None:
         self._is_due = self._is_learning = is_learning
         self._runner.start(job)
-        self.progressed.emit(Progress(job.task, 0, 1))
+        self._progress_time = 0.0
+        self._show_progress(Progress(job.task, 0, 1))
+
+    def _show_progress(self, progress: Progress) -> None:
+        if time.monotonic() > self._progress_time + PROGRESS_SECONDS:
+            self._progress_time = time.monotonic()
+            self.progressed.emit(progress)
 
     def _ended(self, stop_reason: str) -> None:
         has_failed = stop_reason not in ("", REPLACED)
@@ -278,6 +289,7 @@ class LiveUpdate(QObject):
                 self._finish(canvas, model, is_whole=extra)
             elif session.model is None or session.model.stages is not model.stages:
                 self._model, self._threshold, canvas.shows = model, model.threshold, None
+                session.message = ""
                 session.set_model(model, frozenset(readers))
 
         return Job("Updating", work, receive)
@@ -289,7 +301,6 @@ class LiveUpdate(QObject):
             session.results.setdefault(canvas.entry.image, canvas.result)
             if session.model is not None and session.model.threshold != model.threshold:
                 session.set_threshold(session.model.threshold)
-        session.message = (
-            "Up to date." if is_whole else "Up to date in view. Segment does the rest."
-        )
-        session.is_problem = False
+        # What another action said, such as where to label, stays until the next model.
+        if session.is_problem or session.message in ("", WHOLE_DONE, VIEW_DONE):
+            session.message, session.is_problem = WHOLE_DONE if is_whole else VIEW_DONE, False

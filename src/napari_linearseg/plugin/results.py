@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -79,6 +79,15 @@ class ResultLayers:
         if "errors" in shown:
             shown["errors"].visible = result.image.visible and "errors" in arrays
 
+    def add_gradually(self, result: Result, arrays: dict[str, np.ndarray]) -> Iterator[None]:
+        """Add the layers that `show` would, pausing after each, since napari is slow at it."""
+        for name, data in {"probability": result.probability, **arrays}.items():
+            if result.image in self._viewer().layers and name not in self.of(result.image):
+                self.put(result, name, data)
+                if not result.image.visible:
+                    self.of(result.image)[name].visible = False
+                yield
+
     def update(self, image: Layer, arrays: dict[str, np.ndarray]) -> None:
         """Change the pixels of those layers that are still open."""
         for name, layer in self.of(image).items():
@@ -105,7 +114,7 @@ class ResultLayers:
             )
         elif name == "uncertainty":
             # Clear where the model is sure, so that the image shows through.
-            veil = Colormap([(1, 0, 1, 0), (1, 0, 1, 0.8)], name="uncertainty")
+            veil = Colormap([(1, 0, 1, 0), (1, 0, 1, 0.55)], name="uncertainty")
             layer = layers.Image(data, rgb=False, colormap=veil, contrast_limits=(0, 1), **options)
         elif name == "mask":
             layer = layers.Labels(data, colormap=colormap({1: "cyan"}), opacity=0.6, **options)

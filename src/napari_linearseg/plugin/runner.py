@@ -27,12 +27,13 @@ logger = logging.getLogger(__name__)
 class Job(Generic[T]):
     """`work` runs on a thread and touches no layer; `receive` gets what it yields, in the GUI.
 
+    A `receive` that is a generator lets the window redraw at each `yield`.
     Removing one of `layers` from the viewer stops the job.
     """
 
     task: str
     work: Callable[[Report], Iterator[T]]
-    receive: Callable[[T], None]
+    receive: Callable[[T], Iterator[None] | None]
     layers: Collection[Any] = ()
 
 
@@ -50,6 +51,7 @@ class Runner(QObject):
         self.owner: object = None
         self._thread = threading.Thread()
         self._results: deque[Any] = deque()
+        self._receiving: Iterator[None] | None = None
         self._progress: deque[Progress] = deque(maxlen=1)
         self._stop_reason = ""
         self._timer = QTimer(self)
@@ -103,12 +105,16 @@ class Runner(QObject):
         if self._progress and not self._stop_reason:
             self.progressed.emit(self._progress.pop())
         # One result a turn, so that the window is redrawn between them.
-        if self._results:
-            try:
-                self.job.receive(self._results.popleft())
-            except Exception as error:
-                self.cancel(explain(error))
-        if is_over and not self._results:
+        try:
+            if self._results and self._receiving is None:
+                steps = self.job.receive(self._results.popleft())
+                self._receiving = steps if isinstance(steps, Iterator) else None
+            if self._receiving is not None and next(self._receiving, "over"):
+                self._receiving = None
+        except Exception as error:
+            self._receiving = None
+            self.cancel(explain(error))
+        if is_over and not self._results and self._receiving is None:
             self._timer.stop()
             self.job = self.owner = None
             self.ended.emit(self._stop_reason)
