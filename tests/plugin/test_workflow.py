@@ -101,6 +101,7 @@ def test_the_presets_are_the_cores(make_napari_viewer, qtbot):
     for name, preset in PRESETS.items():
         box.setCurrentText(name)
         assert dock.filters.options["count"].value == preset.filters.count
+        assert dock.filters.options["diversity"].value == preset.filters.diversity
 
 
 def test_the_threshold_moves_the_mask_errors_and_scores(trained, lines, f1):

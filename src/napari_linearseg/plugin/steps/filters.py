@@ -20,7 +20,7 @@ from .step import Step
 
 def _option_fields() -> list[Any]:
     """A field for each filter option of `presets.choose`, under that option's name."""
-    weight: dict[str, Any] = {"min": 0, "max": 1000, "step": 0.001}
+    weight: dict[str, Any] = {"min": 0, "max": 1000, "step": 0.0001}
     return [
         SpinBox(
             name="count",
