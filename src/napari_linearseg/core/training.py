@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .banks import bank_for
 from .cascade import with_context_stages
 from .crops import TrainingSet, gather
 from .errors import require
@@ -16,7 +17,7 @@ from .filters.bank import Bank
 from .fitting import fit_first_stage
 from .labels import Example
 from .model import Model
-from .presets import FilterSettings, Preset
+from .presets import Preset
 from .progress import Report, silent
 from .pyramid import plan_strides
 
@@ -60,32 +61,12 @@ def random_streams(seed: int) -> list[np.random.Generator]:
     return np.random.default_rng(seed).spawn(3)
 
 
-def filter_shape(settings: FilterSettings, z_step: float | None) -> tuple[int, int, int]:
-    """In 3D, about as deep as wide in real units, within 3 to 5 planes."""
-    depth = 1 if z_step is None else 5 if settings.size / z_step >= 5 else 3
-    return depth, settings.size, settings.size
-
-
-def bank_for(
-    data: TrainingSet, preset: Preset, rng: np.random.Generator, progress: Report = silent
-) -> Bank:
-    from .filters.learning import learn, random_bank
-    from .filters.source import crop_batches
-
-    shape = filter_shape(preset.filters, data.z_step)
-    if preset.features == "random":
-        return random_bank(preset.filters.count, shape, rng)
-    images = [(crop.pixels, crop.valid) for crop in data.crops]
-    batches = crop_batches(images, shape, plan_strides(min(preset.levels, 3), data.z_step), rng)
-    return learn(batches, shape, preset.filters, rng, progress)
-
-
 def extractor_for(bank: Bank, data: TrainingSet, preset: Preset) -> Extractor:
     require(
         bank.ndim == data.layout.ndim,
         f"The filters are {bank.ndim}D and the images are {data.layout.ndim}D.",
     )
     if preset.levels == preset.rotations == 1:
-        return PlainFeatures(bank.filters)
+        return PlainFeatures(bank.applied)
     strides = plan_strides(preset.levels, data.z_step)
-    return PooledFeatures.turning(bank.filters, preset.rotations, strides)
+    return PooledFeatures.turning(bank.applied, preset.rotations, strides)

@@ -17,11 +17,13 @@ MAX_SIZE = 63
 class Bank:
     """Filters, and the objective (Eq. 3.2, per pixel) on fixed crops at even steps of learning.
 
-    `filters` is float32 (count, Z, Y, X), with odd sides, Y = X, and Z = 1 for 2D.
+    `filters` is float32 (count, Z, Y, X), with odd sides, Y = X, and Z = 1 for 2D. If they were
+    learned on whitened images, `whitening` is that filter, float32 (Z, Y, X).
     """
 
     filters: np.ndarray
     objective: tuple[float, ...] = ()
+    whitening: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         shape = self.filters.shape
@@ -36,6 +38,22 @@ class Bank:
             self.filters.dtype == np.float32 and np.isfinite(self.filters).all(),
             "Filters must be finite float32 numbers.",
         )
+        if self.whitening is not None:
+            # What holds for a bank of one filter holds for this, and for the two in turn.
+            Bank(self.whitening[None])
+            require(
+                self.size + self.whitening.shape[-1] - 1 <= MAX_SIZE,
+                f"With whitening, filters are at most {MAX_SIZE + 1 - self.whitening.shape[-1]} wide.",
+            )
+
+    @property
+    def applied(self) -> np.ndarray:
+        """The filters to apply to an image as it is: f * (w * x) = (f * w) * x."""
+        if self.whitening is None:
+            return self.filters
+        from scipy import signal
+
+        return signal.convolve(self.filters, self.whitening[None]).astype(np.float32)
 
     @property
     def count(self) -> int:
