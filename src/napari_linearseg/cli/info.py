@@ -45,4 +45,5 @@ def _bank_rows(bank: Bank) -> list[tuple[str, str]]:
     origin = (
         f"learned to an objective of {bank.objective[-1]:.3g}" if bank.objective else "not learned"
     )
-    return [("filters", f"{bank.count} of {sides}, {origin}")]
+    whitened = "" if bank.whitening is None else ", on whitened images"
+    return [("filters", f"{bank.count} of {sides}, {origin}{whitened}")]

@@ -50,7 +50,7 @@ def with_context_stages(
     if not crops or not settings.stages:
         return model
     # Each level doubles the reach. Beyond a few line widths, that only helps to learn by heart.
-    levels = int(np.clip(round(np.log2(_mean_width(crops)) + 1.7), 4, 7))
+    levels = int(np.clip(round(np.log2(mean_width(crops)) + 1.7), 4, 7))
     extractor = _extractor(settings, levels, data)
     scores = _scores(model.stages[0], crops, [None] * len(crops), progress)
     best = _curve(crops, scores).best()
@@ -77,7 +77,7 @@ def _smoothed(model: Model, strokes: Sequence[Crop]) -> Model:
     # With the threshold at one half, blurring moves no edge.
     *biases, last = stage.classifier.biases
     centred = replace(stage.classifier, biases=(*biases, last - _log_odds(model.threshold)))
-    smoothing = round(min(1.3, 0.3 * _mean_width(strokes)), 2)
+    smoothing = round(min(1.3, 0.3 * mean_width(strokes)), 2)
     stage = replace(stage, classifier=centred, smoothing=smoothing)
     return replace(model, stages=(stage,), threshold=0.5)
 
@@ -128,7 +128,7 @@ def _lesson(crop: Crop, scores: np.ndarray, gate: float) -> Lesson:
     return Lesson(crop.pixels, scores, indices, crop.labels.ravel()[indices] == STRUCTURE)
 
 
-def _mean_width(crops: Sequence[Crop]) -> float:
+def mean_width(crops: Sequence[Crop]) -> float:
     """Twice the area over the outline, which is π / 4 of the steps along Y and X."""
     masks = [crop.labels == STRUCTURE for crop in crops]
     steps = sum(np.count_nonzero(np.diff(mask, axis=axis)) for mask in masks for axis in (1, 2))

@@ -8,6 +8,7 @@ import numpy as np
 
 from . import sampling
 from .classifiers import Classifier
+from .classifiers.adaboost import fit_adaboost
 from .classifiers.mlp import Mlp, Samples, fit_mlp
 from .classifiers.svm import fit_svm
 from .crops import Crop
@@ -21,7 +22,8 @@ from .stage import Stage, classify, logistic
 from .strokes import widened
 
 _THRESHOLD_SAMPLES = 200_000
-_SVM_SAMPLES = 20_000
+# The SVM and AdaBoost go through all their samples again and again.
+_MOST_SAMPLES = 20_000
 UNLABELLED_SAMPLES = 30_000
 _CHUNK = 4096
 FOLDS, _FOLD_BLOCK = 3, 64
@@ -36,18 +38,20 @@ def fit_first_stage(
 ) -> tuple[Stage, float]:
     """The stage, and its threshold."""
     labelled = [crop for crop in crops if crop.labels.any()]
-    dense = [crop for crop in labelled if crop.is_dense]
     if preset.centrelines:
         chosen = sampling.centrelines(labelled, preset.samples, rng)
     else:
         labelled = [widened(crop) for crop in labelled]
-        count = min(preset.samples, _SVM_SAMPLES) if preset.classifier == "svm" else preset.samples
+        count = preset.samples if preset.classifier == "mlp" else min(preset.samples, _MOST_SAMPLES)
         chosen = sampling.natural(labelled, count, rng)
     samples = samples_at(extractor, labelled, chosen, progress)
     classifier: Classifier
     if preset.classifier == "svm":
         classifier = fit_svm(*samples, rng, progress)
-    elif dense:
+    elif preset.classifier != "mlp":
+        projections = preset.classifier == "adaboost-projections"
+        classifier = fit_adaboost(*samples, preset.learners, rng, progress, projections=projections)
+    elif any(crop.is_dense for crop in labelled):
         chunks = augmented(samples, np.arange(len(samples[1])), None, rng)
         classifier = fit_mlp(chunks, **vars(preset.network), rng=rng, progress=progress)
     else:
@@ -56,7 +60,7 @@ def fit_first_stage(
         places = places_of(labelled, chosen)
         return fit_to_strokes(extractor, samples, places, unlabelled, preset, rng, progress)
     stage = Stage(extractor, classifier)
-    return stage, _best_threshold(stage, dense, rng, progress) if dense else 0.5
+    return stage, best_threshold(stage, labelled, rng, progress)
 
 
 def samples_at(
@@ -78,10 +82,13 @@ def samples_at(
     return features, (labels == STRUCTURE).astype(np.float32)
 
 
-def _best_threshold(
+def best_threshold(
     stage: Stage, crops: Sequence[Crop], rng: np.random.Generator, progress: Report
 ) -> float:
-    """The threshold of best F1 on random pixels of dense truth."""
+    """The threshold of best F1 on random pixels of dense truth, or one half if there is none."""
+    crops = [crop for crop in crops if crop.is_dense]
+    if not crops:
+        return 0.5
     chosen = sampling.draw([crop.labels > 0 for crop in crops], _THRESHOLD_SAMPLES, rng)
     curves: list[Curve] = []
     for index, (crop, indices) in enumerate(zip(crops, chosen, strict=True)):

@@ -6,7 +6,9 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
+from .adaboost import AdaBoost
 from .mlp import Mlp
+from .rescaling import Rescaling
 from .svm import Svm
 
 
@@ -24,4 +26,9 @@ class Classifier(Protocol):
     def describe(self) -> str: ...
 
 
-CLASSIFIERS: dict[str, type[Classifier]] = {Mlp.kind: Mlp, Svm.kind: Svm}
+CLASSIFIERS: dict[str, type[Classifier]] = {
+    Mlp.kind: Mlp,
+    Svm.kind: Svm,
+    AdaBoost.kind: AdaBoost,
+    Rescaling.kind: Rescaling,
+}

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 
+from ..compiled import compiled
 from ..errors import require
 from ..parallel import in_parallel, pieces
 from ..progress import Progress, Report, silent
@@ -58,12 +60,16 @@ class Svm:
         # -‖u - w‖² / 2 = [u, -‖u‖² / 2, 1] · [w, 1, -‖w‖² / 2], so one product gives the exponent.
         points = _lifted((features - self.mean) / self.deviation, 0) / np.float32(self.variance)
         total = np.full(len(points), self.intercept, np.float32)
-        for piece in pieces(len(self.vectors), 128):
-            exponent = points @ _lifted(self.vectors[piece], 1).T
-            # Far below this, exp returns denormal numbers, which are slow to multiply.
-            np.maximum(exponent, -60, out=exponent)
-            total += np.exp(exponent, out=exponent) @ self.coefficients[piece]
+        # Blocks of this size are still in the cache when they are summed.
+        for some in pieces(len(points), 512):
+            for piece in pieces(len(self.vectors), 256):
+                exponents = self._lifted_vectors[piece] @ points[some].T
+                _add_exponentials(exponents, self.coefficients[piece], total[some])
         return total
+
+    @cached_property
+    def _lifted_vectors(self) -> np.ndarray:
+        return _lifted(self.vectors, 1)
 
     def describe(self) -> str:
         return (
@@ -118,6 +124,29 @@ def search(
             rows.append((cost, variance, rate))
             progress(Progress("Tuning the SVM", len(rows), len(COSTS) * len(VARIANCES)))
     return np.array(rows, np.float32)
+
+
+@compiled
+def _add_exponentials(exponents: np.ndarray, weights: np.ndarray, total: np.ndarray) -> None:
+    """total += weights @ exp(exponents), in one pass, for exponents that are at most about 0.
+
+    A call to exp would stop vectorisation. So e^x = 2^k e^r, with k written into the bits of a
+    float, and a series for |r| ≤ log(2) / 2 that is as exact as float32.
+    """
+    single = np.float32
+    for row in range(len(weights)):
+        values, weight = exponents[row], weights[row]
+        for i in range(len(total)):
+            # Far below this come denormal numbers, which are slow to multiply.
+            x = max(values[i], single(-60))
+            k = np.floor(x * single(1.442695041) + single(0.5))
+            r = x - k * single(0.6931471806)
+            tail = single(1 / 24) + r * (single(1 / 120) + r * single(1 / 720))
+            series = single(1) + r * (
+                single(1) + r * (single(0.5) + r * (single(1 / 6) + r * tail))
+            )
+            power = np.int32((k + single(127)) * single(2**23)).view(np.float32)
+            total[i] += weight * power * series
 
 
 def _lifted(points: np.ndarray, place: int) -> np.ndarray:

@@ -51,29 +51,6 @@ def patches(padded: np.ndarray, points: np.ndarray, taps: np.ndarray) -> np.ndar
 
 
 @compiled
-def pool(even: np.ndarray, odd: np.ndarray, out: np.ndarray) -> None:
-    """From (filters, rotations, n) parts, write the maximum and minimum of even ± odd.
-
-    They go to the first 2 × filters rows of `out`, compressed by v / sqrt(|v| + 0.1).
-    """
-    filters, rotations, count = even.shape
-    zero, knee = np.float32(0), np.float32(0.1)
-    for f in range(filters):
-        high, low = out[2 * f], out[2 * f + 1]
-        for i in range(count):
-            high[i] = low[i] = even[f, 0, i]
-        for r in range(rotations):
-            middle, swing = even[f, r], odd[f, r]
-            for i in range(count):
-                # A plain max would compile to a masked store, which is four times slower.
-                high[i] += max(middle[i] + abs(swing[i]) - high[i], zero)
-                low[i] += min(middle[i] - abs(swing[i]) - low[i], zero)
-        for i in range(count):
-            high[i] /= np.sqrt(abs(high[i]) + knee)
-            low[i] /= np.sqrt(abs(low[i]) + knee)
-
-
-@compiled
 def interpolate(
     level: np.ndarray,
     stride: tuple[int, int, int],

@@ -10,7 +10,11 @@ import numpy as np
 from ..pyramid import mirrored
 from .kernels import coordinates, patches
 from .protocol import Sampler
+from .rows import listed_responses
 from .taps import box, check_filters, radius_of, size_text
+
+# With at most this share of non-zero weights, skipping the zeros beats the matrix product.
+_LISTED_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +48,21 @@ class PlainFeatures:
         return f"{len(self.filters)} filters of {size_text(self.filters)} at one scale"
 
     def prepare(self, pixels: np.ndarray) -> Sampler:
+        is_mostly_zeros = np.count_nonzero(self.filters) <= _LISTED_SHARE * self.filters.size
+        return self.by_list(pixels) if is_mostly_zeros else self.by_product(pixels)
+
+    def by_list(self, pixels: np.ndarray) -> Sampler:
+        padded, flipped = mirrored(pixels, self.halo), self.filters[:, ::-1, ::-1, ::-1]
+        entries, weights = np.argwhere(flipped), flipped[flipped != 0]
+        taps, ends = entries[:, 1:].copy(), np.searchsorted(entries[:, 0], range(len(flipped) + 1))
+
+        def sample(indices: np.ndarray) -> np.ndarray:
+            points = coordinates(indices, *pixels.shape[-2:])
+            return np.vstack([listed_responses(c, points, taps, weights, ends) for c in padded]).T
+
+        return sample
+
+    def by_product(self, pixels: np.ndarray) -> Sampler:
         padded, taps = mirrored(pixels, self.halo), box(self.filters.shape[1:])
         flipped = self.filters.reshape(len(self.filters), -1)[:, ::-1].T.copy()
         height, width = pixels.shape[-2:]

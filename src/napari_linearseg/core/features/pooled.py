@@ -10,9 +10,11 @@ from typing import ClassVar
 
 import numpy as np
 
+from ..lanes import LANES
 from ..parallel import in_parallel, pieces
 from ..pyramid import Stride, check_strides, gaussian_levels, mirrored, reach
-from .kernels import coordinates, interpolate, patches, pool
+from .kernels import coordinates, interpolate
+from .pooling import in_threes, pooled
 from .protocol import Sampler
 from .taps import check_filters, disc, radius_of, size_text
 
@@ -83,13 +85,8 @@ class PooledSampler:
 
     def __init__(self, extractor: PooledFeatures, pixels: np.ndarray) -> None:
         self._strides, self._plane = extractor.strides, pixels.shape[-2:]
-        self._count, self._taps = extractor.filters.shape[1], disc(extractor.filters.shape[2:])
-        # A filter and its reflection share their even and odd parts, which halves the products.
-        rows = extractor.filters.swapaxes(0, 1)[..., *self._taps.T].reshape(-1, len(self._taps))
-        half = len(self._taps) // 2
-        self._even = (rows + rows[:, ::-1])[:, : half + 1] / 2
-        self._even[:, half] /= 2
-        self._odd = (rows - rows[:, ::-1])[:, :half] / 2
+        self._taps = disc(extractor.filters.shape[2:])
+        self._weights = in_threes(extractor.filters[..., *self._taps.T])
         radius = radius_of(extractor.filters)
         self._finest = mirrored(pixels, radius)
         self._coarse = [
@@ -127,15 +124,11 @@ class PooledSampler:
 
     def _respond(self, padded: np.ndarray, points: np.ndarray) -> np.ndarray:
         """(n, features of one level)."""
-        result = np.empty((len(padded), 2 * self._count + 1, len(points)), np.float32)
-        half, shape = len(self._taps) // 2, (self._count, len(self._odd) // self._count, -1)
+        columns = -(-len(points) // LANES) * LANES
+        result = np.empty((len(padded), 2 * len(self._weights) + 1, columns), np.float32)
         for channel, out in zip(padded, result, strict=True):
-            values = patches(channel, points, self._taps)
-            even = self._even @ (values[: half + 1] + values[: half - 1 : -1])
-            odd = self._odd @ (values[:half] - values[:half:-1])
-            pool(even.reshape(shape), odd.reshape(shape), out)
-            out[-1] = values[half]
-        return result.reshape(len(padded) * (2 * self._count + 1), -1).T
+            pooled(channel, points, self._taps, self._weights, out)
+        return result.reshape(len(padded) * result.shape[1], columns)[:, : len(points)].T
 
 
 def _run_of(level: np.ndarray, points: np.ndarray) -> np.ndarray:
