@@ -17,7 +17,17 @@ from .bench import Bench
 from .datasets import SETS
 
 # Each is a module in parts/, whose `report(bench)` yields paragraphs and tables.
-PARTS = ("accuracy", "speed", "memory", "learning", "ablation", "live", "suggestions")
+PARTS = (
+    "accuracy",
+    "speed",
+    "memory",
+    "learning",
+    "ablation",
+    "live",
+    "suggestions",
+    "report",
+    "separable",
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -11,6 +11,7 @@ from scipy import fft
 from napari_linearseg.core.crops import Crop, gather
 from napari_linearseg.core.filters.source import crop_batches
 from napari_linearseg.core.parallel import in_parallel, pieces
+from napari_linearseg.core.presets import FilterSettings
 from napari_linearseg.core.pyramid import plan_strides
 from napari_linearseg.io.dataset import Examples
 
@@ -74,11 +75,11 @@ def _solved(spectra: np.ndarray, signals: np.ndarray, iterations: int) -> float:
 
 
 def _batches(crops: list[Crop], count: int, rng: np.random.Generator) -> list[np.ndarray]:
-    images = [(crop.pixels, crop.valid) for crop in crops]
-    batches = islice(crop_batches(images, SHAPE, plan_strides(3), rng), count)
+    batches = islice(crop_batches(crops, SHAPE, plan_strides(3), FilterSettings(), rng), count)
     # With the weights multiplied in, SPORCO is spared its slower masked solver. Its convolution
     # is circular, so a margin of zeros keeps a crop's sides apart.
     signals = [batch.signals * batch.weights for batch in batches]
     for part in signals:
-        part[..., -(SIZE // 2) :, :] = part[..., -(SIZE // 2) :] = 0
+        margin = np.arange(SIZE // 2) - SIZE // 4
+        part[..., margin, :] = part[..., margin] = 0
     return signals

@@ -40,11 +40,15 @@ def dense_maps(code, filters, shape):
     return maps.reshape(-1, *shape).swapaxes(0, 1)
 
 
+@pytest.mark.parametrize("supervision", [0, 0.7])
 @pytest.mark.parametrize(("size", "crop"), [((1, 5, 5), (1, 12, 10)), ((3, 3, 3), (5, 6, 7))])
-def test_the_data_gradient_matches_finite_differences(size, crop):
+def test_the_data_gradient_matches_finite_differences(size, crop, supervision):
     rng = np.random.default_rng(0)
     filters = upkeep.unit_norm(rng.normal(size=(2, *size)))
-    batch = objective.Batch(rng.normal(size=(3, *crop)), rng.random((3, *crop)))
+    truth = rng.integers(-1, 2, (3, *crop)) if supervision else None
+    batch = objective.Batch(
+        rng.normal(size=(3, *crop)), 2 * rng.random((3, *crop)), truth, supervision
+    )
 
     code = pursue(batch, filters, 0.5, 3)
 

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 
 from .crops import TrainingSet
-from .filters.bank import Bank
+from .errors import require
+from .filters.bank import MAX_SIZE, Bank
 from .presets import FilterSettings, Preset
 from .progress import Report, silent
 from .pyramid import plan_strides
+
+_WHITENING_SIZE = 9
 
 
 def filter_shape(settings: FilterSettings, z_step: float | None) -> tuple[int, int, int]:
@@ -22,10 +27,19 @@ def bank_for(
 ) -> Bank:
     from .filters.learning import learn, random_bank
     from .filters.source import crop_batches
+    from .filters.whitening import whitening_filter
 
     shape = filter_shape(preset.filters, data.z_step)
     if preset.features == "random":
         return random_bank(preset.filters.count, shape, rng)
-    images = [(crop.pixels, crop.valid) for crop in data.crops]
-    batches = crop_batches(images, shape, plan_strides(min(preset.levels, 3), data.z_step), rng)
-    return learn(batches, shape, preset.filters, rng, progress)
+    whitening = None
+    if preset.filters.whiten:
+        side = min(shape[1], _WHITENING_SIZE)
+        require(
+            shape[1] + side - 1 <= MAX_SIZE,
+            f"With whitening, filters are at most {MAX_SIZE + 1 - side} wide.",
+        )
+        whitening = whitening_filter(data.crops, (min(shape[0], 3), side, side), rng)
+    strides = plan_strides(min(preset.levels, 3), data.z_step)
+    batches = crop_batches(data.crops, shape, strides, preset.filters, rng, whitening)
+    return replace(learn(batches, shape, preset.filters, rng, progress), whitening=whitening)

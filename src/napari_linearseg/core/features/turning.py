@@ -94,4 +94,5 @@ def turned_patches(
             to = i * out.shape[1] + column + 2 * pair * count
             for t in range(count):
                 a = unsigned(centre + corner[t])
-                _blend(flat, a, a + below, down[t], across[t], target, unsigned(to + 2 * t))
+                at = unsigned(to + 2 * t)
+                _blend(flat, a, a + below, down[t], across[t], target, at)  # type: ignore[call-arg]

@@ -43,7 +43,7 @@ class Bank:
             Bank(self.whitening[None])
             require(
                 self.size + self.whitening.shape[-1] - 1 <= MAX_SIZE,
-                f"With whitening, filters are at most {MAX_SIZE + 1 - self.whitening.shape[-1]} wide.",
+                "The filters and their whitening are too wide.",
             )
 
     @property

@@ -3,7 +3,8 @@
     min over f, t of  Σ_i ( ‖x_i - Σ_j f^j * t_i^j‖² + λ Σ_j ‖t_i^j‖₁ + ξ Σ_j Σ_{k≠j} ⟨f^j, f^k⟩² )
 
 with ‖f^j‖ = 1, without which filters would grow and maps shrink for ever. ξ = 0 is Eq. 3.1. The
-first two terms are taken per pixel, so that ξ does not depend on the size of the crops.
+first two terms are taken per pixel, so that ξ does not depend on the size of the crops. Batches
+that carry weights or truth change the first term (see `Batch`).
 """
 
 from __future__ import annotations
@@ -13,6 +14,7 @@ from itertools import islice
 
 import numpy as np
 
+from ..errors import require
 from ..parallel import in_parallel, pieces
 from ..presets import FilterSettings
 from ..progress import Progress, Report, silent
@@ -22,10 +24,15 @@ from .pursuit import pursue
 from .upkeep import recentred, seeds, unit_norm, wasted
 
 # Rough maps are enough while the filters are rough, so the rounds of pursuit grow.
-_FIRST_ROUNDS, _LAST_ROUNDS = 3, 9
+_FIRST_ROUNDS, _LAST_ROUNDS = 2, 10
 _UPKEEP_EVERY = 10
 _MOMENTUM = 0.5
-_PROBE_EVERY = 4
+_WILD_STEPS = 5
+_OVERFLOW = (
+    "Filter learning diverged. Lower the supervision (--supervision), the junction weight "
+    "(--junction-weight) or the diversity (--diversity)."
+)
+_PROBE_EVERY, _PROBE_ROUNDS = 4, 4
 # About so many pixels go to a thread at a time.
 _PIECE = 2**13
 
@@ -44,27 +51,34 @@ def learn(
     """
     # One batch has too few crops to show every direction.
     first = [batch.signals * batch.weights for batch in islice(batches, settings.count // 2 + 1)]
-    filters = seeds(np.concatenate(first), settings.count, shape, rng)
+    filters = _thinned(seeds(np.concatenate(first), settings.count, shape, rng), settings.zeros)
     # The objective differs more between batches than between banks, so it is followed on one.
     probe = next(batches)
     velocity = np.zeros_like(filters)
     usage, curvature = np.zeros((2, settings.count), np.float32)
     objective: list[float] = []
+    wild_steps = 0
     for step in range(1, settings.steps + 1):
         batch = next(batches)
         rounds = round(_FIRST_ROUNDS + (_LAST_ROUNDS - _FIRST_ROUNDS) * step / settings.steps)
         _, gradient, mass, energy, residual = _coded(batch, filters, settings.sparsity, rounds)
         penalty, repulsion = overlap(filters)
         if (step - 1) % _PROBE_EVERY == 0:
-            loss = _coded(probe, filters, settings.sparsity, _FIRST_ROUNDS + 1)[0]
+            loss = _coded(probe, filters, settings.sparsity, _PROBE_ROUNDS)[0]
             objective.append(loss + settings.diversity * penalty)
         usage += mass
         curvature = np.maximum(energy, 0.8 * curvature + 0.2 * energy)
-        bound = batch.curvature * curvature + 4 * settings.diversity * _stiffness(filters) + 1e-9
+        typical = batch.curvature.sum() / max(np.count_nonzero(batch.weights), 1)
+        bound = typical * curvature + 4 * settings.diversity * _stiffness(filters) + 1e-9
         gradient += settings.diversity * repulsion
         gradient -= filters * (gradient * filters).sum(axis=(1, 2, 3), keepdims=True)
         velocity = _MOMENTUM * velocity - gradient / bound[:, None, None, None]
         pace = settings.rate * min(1, 2 * (1 - (step - 1) / settings.steps))
+        # Unit filters cannot blow up. They diverge by jumping, step after step, by their own size.
+        is_calm = pace * np.median(np.linalg.norm(velocity.reshape(len(filters), -1), axis=1)) < 1
+        wild_steps = 0 if is_calm else wild_steps + 1
+        require(wild_steps < _WILD_STEPS, "Filter learning diverged. Lower the step size (--rate).")
+        require(np.isfinite(velocity).all(), _OVERFLOW)
         filters = unit_norm(filters + pace * velocity)
         if step % _UPKEEP_EVERY == 0 or step == settings.steps:
             before, filters = filters, recentred(filters)
@@ -73,6 +87,7 @@ def learn(
                 filters[spare] = seeds(residual, len(spare), shape, rng)
             velocity[np.abs(filters - before).max(axis=(1, 2, 3)) > 1e-4] = 0
             usage[:] = 0
+        filters = _thinned(filters, settings.zeros)
         bank = Bank(filters.astype(np.float32), tuple(objective))
         progress(Progress("Learning filters", step, settings.steps, bank))
     return bank
@@ -81,6 +96,15 @@ def learn(
 def random_bank(count: int, shape: tuple[int, ...], rng: np.random.Generator) -> Bank:
     """The control: Gaussian noise of unit norm."""
     return Bank(unit_norm(rng.normal(size=(count, *shape))).astype(np.float32))
+
+
+def _thinned(filters: np.ndarray, zeros: float) -> np.ndarray:
+    """The nearest unit filters of which the share `zeros` is 0."""
+    if not zeros:
+        return filters
+    sizes = np.abs(filters)
+    least = np.quantile(sizes, zeros, axis=(1, 2, 3), keepdims=True, method="higher")
+    return unit_norm(filters * (sizes >= least))
 
 
 def _stiffness(filters: np.ndarray) -> float:
@@ -96,7 +120,7 @@ def _coded(
     size = max(1, _PIECE // batch.signals[0].size)
     parts = [batch[piece] for piece in pieces(crops, size)]
     codes = list(in_parallel(lambda part: pursue(part, filters, sparsity, rounds), parts))
-    pixels = max(float(batch.weights.sum()), 1.0)
+    pixels = max(np.count_nonzero(batch.weights), 1)
     sums = zip(*((c.loss, c.gradient, c.mass, c.energy) for c in codes), strict=True)
     loss, gradient, mass, energy = (np.sum(terms, axis=0) / pixels for terms in sums)
     residual = -batch.gradient(np.concatenate([code.reconstruction for code in codes]))

@@ -15,7 +15,9 @@ from ..compiled import compiled, unsigned
 from ..features.kernels import patches
 from .objective import Batch
 
-_SWEEPS = 2
+_SWEEPS = 5
+# Overshooting each step speeds up descent among filters that overlap; below 2, it converges.
+_RELAXATION = np.float32(1.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,17 +54,16 @@ def pursue(batch: Batch, filters: np.ndarray, sparsity: float, rounds: int) -> C
     taps = np.argwhere(np.ones(size))
     starts = np.ravel_multi_index(tuple(taps[:: size[2]].T), stacked)
     weights, residual, picture = np.zeros((3, *outer), np.float32)
-    weights[inner] = batch.weights
-    cut = np.float32(sparsity / batch.curvature)
+    weights[inner] = batch.curvature
     pixels, kinds, values = np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0, np.float32)
     for _ in range(rounds):
-        residual[inner] = batch.gradient(picture[inner]) / -batch.curvature
+        residual[inner] = -batch.gradient(picture[inner])
         products = rows @ patches(residual.reshape(stacked), points, taps)
-        found, their_kinds = _violators(products, shape[2], cut)
+        found, their_kinds = _violators(products, shape[2], float(sparsity))
         pixels, kinds = np.append(pixels, found), np.append(kinds, their_kinds)
         values = np.append(values, np.zeros(len(found), np.float32))
         flat = residual.reshape(-1), picture.reshape(-1), weights.reshape(-1)
-        _descend(*flat, rows, starts, corners[pixels], kinds, values, cut)
+        _descend(*flat, rows, starts, corners[pixels], kinds, values, float(sparsity))
         kept = values != 0
         pixels, kinds, values = pixels[kept], kinds[kept], values[kept]
     residual[inner] = batch.gradient(picture[inner])
@@ -115,16 +116,22 @@ def _descend(
     values: np.ndarray,
     cut: float,
 ) -> None:
-    """Soft-threshold each of `values` in turn, keeping the flat residual and picture in step."""
+    """Soft-threshold each of `values` in turn, keeping the flat residual and picture in step.
+
+    `residual` is the data term's gradient, negated, and `weights` its curvature in each pixel.
+    """
     width = unsigned(rows.shape[1] // len(starts))
     for _ in range(_SWEEPS):
         for k in range(len(values)):
-            row, total = rows[kinds[k]], values[k]
+            row, total, stiffness = rows[kinds[k]], np.float32(0), np.float32(1e-6)
             for line in range(len(starts)):
                 at, tap = unsigned(corners[k] + starts[line]), unsigned(line) * width
                 for x in range(width):
                     total += row[tap + x] * residual[at + x]
-            value = total - min(max(total, -cut), cut)
+                    stiffness += row[tap + x] * row[tap + x] * weights[at + x]
+            stiffness /= _RELAXATION
+            total += stiffness * values[k]
+            value = np.float32((total - min(max(total, -cut), cut)) / stiffness)
             change, values[k] = value - values[k], value
             if change != 0:
                 for line in range(len(starts)):
