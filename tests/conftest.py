@@ -35,6 +35,17 @@ def lines_model_file(lines_model, tmp_path_factory):
     return path
 
 
+@pytest.fixture(scope="session")
+def unusual_options():
+    """A value for every option of training, each unlike the presets' and the others'."""
+    return {
+        **{"count": 3, "size": 5, "sparsity": 1.5, "diversity": 0.0, "steps": 7, "rate": 0.2},
+        **{"zeros": 0.3, "turns": True, "whiten": True, "supervision": 0.05, "polarity": "dark"},
+        **{"junction_weight": 2.5, "acceptance": 0.6, "features": "sparse", "map_sparsity": 0.02},
+        **{"separable_error": 0.25, "classifier": "adaboost", "learners": 11, "samples": 600},
+    }
+
+
 @pytest.fixture(autouse=True)
 def autosave_folder(tmp_path_factory, monkeypatch):
     """Keeps every test away from the user's own autosaves, and from other tests'."""

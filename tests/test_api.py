@@ -6,6 +6,8 @@ from sklearn.metrics import f1_score, roc_auc_score
 
 import napari_linearseg as linearseg
 from napari_linearseg import api
+from napari_linearseg.core.presets import choose
+from napari_linearseg.options import BANK_OPTIONS, OPTIONS
 from napari_linearseg.samples import branching_lines
 
 
@@ -20,6 +22,21 @@ def test_the_public_names_load_and_their_options_are_keyword_only():
     for function in (*functions, linearseg.Model.probability, linearseg.Model.segment):
         for option in inspect.signature(function).parameters.values():
             assert option.default is option.empty or option.kind is option.KEYWORD_ONLY
+
+
+@pytest.mark.parametrize(
+    ("function", "work", "options"),
+    [("learn_filters", "learn_bank", BANK_OPTIONS), ("train", "train_model", OPTIONS)],
+)
+def test_every_option_reaches_training(
+    function, work, options, unusual_options, unseen, monkeypatch
+):
+    given, received = {option.name: unusual_options[option.name] for option in options}, []
+    monkeypatch.setattr(api.training, work, lambda *arguments, **_: received.extend(arguments))
+    getattr(linearseg, function)(unseen.image, truth=unseen.truth, **given)
+    examples, preset = received
+    assert preset == choose(**given)
+    assert np.array_equal(examples[0].truth, unseen.truth)
 
 
 def test_a_saved_model_gives_the_same_answer(lines_model, lines_model_file, unseen):

@@ -114,19 +114,50 @@ class Model:
 def learn_filters(
     images: Any,
     *,
+    truth: Any = None,
     mask: Any = None,
     preset: str = DEFAULT_PRESET,
     count: int | None = None,
     size: int | None = None,
+    sparsity: float | None = None,
+    diversity: float | None = None,
+    steps: int | None = None,
+    rate: float | None = None,
+    zeros: float | None = None,
+    turns: bool | None = None,
+    whiten: bool | None = None,
+    supervision: float | None = None,
+    polarity: str | None = None,
+    junction_weight: float | None = None,
+    acceptance: float | None = None,
     channel: int | None = None,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
     seed: int = 0,
     progress: OnProgress | None = None,
 ) -> Bank:
-    """Learn `count` filters, `size` pixels wide, without labels; both default to the preset's."""
-    settings = choose(preset, count=count, size=size)
-    examples = Examples(find_sources(images, mask=mask, axes=axes, spacing=spacing))
+    """Learn `count` filters, `size` pixels wide.
+
+    The options from `count` to `acceptance` replace the preset's; `linearseg learn --help`
+    describes them. Only `supervision`, `junction_weight` and `acceptance` need `truth`.
+    """
+    settings = choose(
+        preset,
+        count=count,
+        size=size,
+        sparsity=sparsity,
+        diversity=diversity,
+        steps=steps,
+        rate=rate,
+        zeros=zeros,
+        turns=turns,
+        whiten=whiten,
+        supervision=supervision,
+        polarity=polarity,
+        junction_weight=junction_weight,
+        acceptance=acceptance,
+    )
+    examples = Examples(find_sources(images, truth=truth, mask=mask, axes=axes, spacing=spacing))
     report = _report(progress)
     return Bank(
         training.learn_bank(examples, settings, channel=channel, seed=seed, progress=report)
@@ -141,8 +172,25 @@ def train(
     mask: Any = None,
     preset: str = DEFAULT_PRESET,
     filters: Bank | str | Path | None = None,
+    count: int | None = None,
+    size: int | None = None,
+    sparsity: float | None = None,
+    diversity: float | None = None,
+    steps: int | None = None,
+    rate: float | None = None,
+    zeros: float | None = None,
+    turns: bool | None = None,
+    whiten: bool | None = None,
+    supervision: float | None = None,
+    polarity: str | None = None,
+    junction_weight: float | None = None,
+    acceptance: float | None = None,
     features: str | None = None,
+    map_sparsity: float | None = None,
+    separable_error: float | None = None,
     classifier: str | None = None,
+    learners: int | None = None,
+    samples: int | None = None,
     channel: int | None = None,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
@@ -161,15 +209,36 @@ def train(
         The field of view. One mask may serve every image.
     filters
         A bank, or its file, to use instead of learning one.
-    features, classifier
-        Replace the preset's.
+    count, ..., samples
+        Replace the preset's settings. `linearseg train --help` describes them.
     channel
         The one channel to read, from 0. By default all are read.
     axes, spacing
         As in `read_image`.
     """
     require((truth is None) != (scribbles is None), "Give either `truth` or `scribbles`.")
-    settings = choose(preset, features=features, classifier=classifier)
+    settings = choose(
+        preset,
+        count=count,
+        size=size,
+        sparsity=sparsity,
+        diversity=diversity,
+        steps=steps,
+        rate=rate,
+        zeros=zeros,
+        turns=turns,
+        whiten=whiten,
+        supervision=supervision,
+        polarity=polarity,
+        junction_weight=junction_weight,
+        acceptance=acceptance,
+        features=features,
+        map_sparsity=map_sparsity,
+        separable_error=separable_error,
+        classifier=classifier,
+        learners=learners,
+        samples=samples,
+    )
     if isinstance(filters, str | Path):
         filters = Bank(model_file.load_bank(filters))
     bank = None if filters is None else filters._bank

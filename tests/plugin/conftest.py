@@ -48,6 +48,13 @@ class User:
         self.wait()
         return (dock or self.dock).status.text()
 
+    def picture(self, plot):
+        """What a plot shows, once it has been drawn."""
+        self.qtbot.waitUntil(
+            lambda: bool(plot.grab().width() and plot.is_up_to_date), timeout=PATIENCE_MILLISECONDS
+        )
+        return plot.grab().toImage()
+
     def pick(self, text, *paths, dock=None):
         """Click a button that asks for files, and answer with `paths`."""
         names = [str(path) for path in paths]

@@ -40,7 +40,7 @@ def test_a_click_or_a_typed_rate_sets_the_threshold_and_the_mask_follows(evaluat
     for plot, recall in ((page.roc, 0.85), (page.precision_recall, 0.95)):
         plot.grab()  # lays the hidden page out, which would undo the new size
         plot.resize(400, 400)
-        before = plot.grab().toImage()
+        before = evaluated.picture(plot)
         curve = plot.traces[0].curve
         x, y = plot.positions(curve)[np.abs(curve.tpr - recall).argmin()]
         evaluated.qtbot.mouseClick(plot, LEFT, pos=QPoint(round(x), round(y)))
@@ -48,7 +48,7 @@ def test_a_click_or_a_typed_rate_sets_the_threshold_and_the_mask_follows(evaluat
         recalls = [t.curve.at(evaluated.session.model.threshold).recall for t in plot.traces]
         assert min(abs(value - recall) for value in recalls) < 0.02
         assert rates()[0] == pytest.approx(recalls[0])
-        assert plot.grab().toImage() != before
+        assert evaluated.picture(plot) != before
 
 
 def test_earlier_models_stay_and_everything_exports(evaluated, lines, f1, tmp_path):

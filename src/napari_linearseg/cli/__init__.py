@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import typer
 
 from ..core.errors import LinearsegError
+from .compare import compare
 from .demo import demo
 from .evaluate import evaluate
 from .info import info
@@ -28,7 +29,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (learn, train, segment, evaluate, info, demo):
+for command in (learn, train, segment, evaluate, compare, info, demo):
     app.command()(command)
 
 

@@ -1,25 +1,25 @@
 """`linearseg learn`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from ..core.presets import DEFAULT_PRESET, choose
+from ..options import BANK_OPTIONS
 from .options import Axes, Channel, Images, Mask, PresetName, Seed, Spacing, parse_spacing
+from .settings import with_options
 from .terminal import counted, progress_bars, say, show_pairs
 
 
+@with_options(BANK_OPTIONS)
 def learn(
     images: Images,
     output: Annotated[
         Path, Option("--output", "-o", metavar="BANK", help="The .linearbank file to write.")
     ],
-    count: Annotated[
-        int | None, Option(metavar="N", help="How many filters, if not the preset's number.")
-    ] = None,
-    size: Annotated[
-        int | None, Option(metavar="N", help="Their odd width in pixels, if not the preset's.")
+    truth: Annotated[
+        Path | None, Option(help="Full drawings, for the options that learn from truth.")
     ] = None,
     preset: PresetName = DEFAULT_PRESET,
     mask: Mask = None,
@@ -27,16 +27,18 @@ def learn(
     axes: Axes = None,
     spacing: Spacing = None,
     seed: Seed = 0,
+    **options: Any,
 ) -> None:
-    """Learn a bank of filters from images, with no labels."""
+    """Learn a bank of filters from images. By default this needs no labels."""
     from ..core.training import learn_bank
     from ..io.dataset import Examples, find_sources
     from ..io.model_file import BANK_SUFFIX, save_bank
     from ..io.outputs import check_archive_path
 
-    settings = choose(preset, count=count, size=size)
+    settings = choose(preset, **options)
     check_archive_path(output, BANK_SUFFIX)
-    sources = find_sources(images, mask=mask, axes=axes, spacing=parse_spacing(spacing))
+    steps = parse_spacing(spacing)
+    sources = find_sources(images, truth=truth, mask=mask, axes=axes, spacing=steps)
     show_pairs(sources)
     with progress_bars() as report:
         bank = learn_bank(Examples(sources), settings, channel=channel, seed=seed, progress=report)

@@ -1,16 +1,19 @@
 """`linearseg train`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from ..core.errors import require
-from ..core.presets import CLASSIFIERS, DEFAULT_PRESET, FEATURES, choose
+from ..core.presets import DEFAULT_PRESET, choose
+from ..options import OPTIONS
 from .options import Axes, Channel, Images, Mask, PresetName, Seed, Spacing, parse_spacing
+from .settings import with_options
 from .terminal import progress_bars, say, show_pairs
 
 
+@with_options(OPTIONS)
 def train(
     images: Images,
     output: Annotated[
@@ -28,13 +31,8 @@ def train(
     filters: Annotated[
         Path | None, Option(metavar="BANK", help="Use these filters instead of learning new ones.")
     ] = None,
-    features: Annotated[
-        str | None, Option(metavar="|".join(FEATURES), help="Replaces the preset's features.")
-    ] = None,
-    classifier: Annotated[
-        str | None, Option(metavar="|".join(CLASSIFIERS), help="Replaces the preset's classifier.")
-    ] = None,
     seed: Seed = 0,
+    **options: Any,
 ) -> None:
     """Train a model from truth or scribbles. Images without labels still teach the filters."""
     from ..core.training import train_model
@@ -43,7 +41,7 @@ def train(
     from ..io.outputs import check_archive_path
 
     require((truth is None) != (scribbles is None), "Give either --truth or --scribbles.")
-    settings = choose(preset, features=features, classifier=classifier)
+    settings = choose(preset, **options)
     check_archive_path(output, MODEL_SUFFIX)
     bank = None if filters is None else load_bank(filters)
     steps = parse_spacing(spacing)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ..options import has_bank
 from .entries import Kind
 from .layers import glance
 from .session import Session
@@ -11,6 +12,7 @@ NO_LABELS = "Click New scribbles and paint some examples, or open labels from a 
 PAINT_FIRST = "Paint along a few lines (key Q), then on the background beside them (key W)."
 PAINT_MORE = "Paint where the result is wrong (Q line, W background). Then Train the final model."
 NO_MODEL = "Train a model first, or open one."
+NO_BANK = "The features chosen under Advanced in step 3 need no filters."
 
 # Each `before_…` says what has to be done before its step can run, or "" if nothing has.
 
@@ -19,6 +21,10 @@ def before_learning(session: Session) -> str:
     if not session.data.entries:
         return NO_IMAGE
     return "" if session.data.training else "Every image is held out. Set one to be trained on."
+
+
+def before_learning_filters(session: Session) -> str:
+    return before_learning(session) if has_bank(session.preset) else NO_BANK
 
 
 def before_training(session: Session) -> str:
@@ -73,6 +79,8 @@ def _before_the_first_model(session: Session) -> str:
     samples = [glance(entry.labels) for entry in session.data.training if entry.labels is not None]
     if all(sample is not None and not sample.any() for sample in samples):
         return "Paint a few lines as Structure and the space around them as Background, then Train."
+    if not has_bank(session.preset):
+        return "Click Train."
     if session.usable_bank is None:
         return "Click Train. It learns filters from your images first."
     return "Click Train to tell lines from background with these filters."

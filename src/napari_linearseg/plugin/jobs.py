@@ -5,7 +5,6 @@ Each function notes what it needs of the session on the GUI thread, and returns 
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -15,6 +14,7 @@ import numpy as np
 from ..core.errors import Cancelled, LinearsegError, require
 from ..core.evaluation import Curve, scored_labels
 from ..core.progress import Progress, Report
+from ..options import has_bank
 from .entries import Entry, Kind
 from .examples import alike, channel_in
 from .results import Result
@@ -52,7 +52,7 @@ def learn(session: Session) -> Job[Bank]:
 def train(session: Session) -> Job[Model]:
     entries, preset, channel = session.data.training, session.preset, session.channel
     readers, origin = [entry.reader() for entry in entries], session.bank_origin()
-    bank = session.usable_bank
+    bank = session.usable_bank if has_bank(preset) else None
     labelled = frozenset(entry.image.unique_id for entry in entries if entry.has_labels)
     # Someone who watched the live result expects to see the final one in its place.
     was_live = session.is_live
@@ -66,7 +66,7 @@ def train(session: Session) -> Job[Model]:
         )
 
     def receive(model: Model) -> None:
-        if bank is None:
+        if bank is None and model.bank is not None:
             session.set_bank(model.bank, origin)
         session.set_model(model, labelled)
         session.say(f"Trained on {_images(len(labelled))}.")
@@ -98,9 +98,6 @@ def evaluate(session: Session) -> Job[Cut]:
     finished: list[Result] = []
 
     def work(report: Report) -> Iterator[Cut]:
-        # Loaded here so that the window does not wait for them when the curve is drawn.
-        for module in ("matplotlib.backends.backend_qtagg", "napari_linearseg.plots"):
-            importlib.import_module(module)
         for index, predict in enumerate(predictors):
             yield predict(_share(report, "Evaluating", index, len(predictors)))
 

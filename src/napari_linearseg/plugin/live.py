@@ -15,6 +15,7 @@ from ..core.errors import LinearsegError
 from ..core.presets import PRESETS, Preset
 from ..core.progress import Progress, Report
 from ..core.volume import Layout
+from ..options import bank_recipe
 from .examples import alike, channel_in
 from .layers import AXES
 from .live_canvas import LiveCanvas
@@ -85,13 +86,16 @@ class LiveUpdate(QObject):
     def _preset(self) -> Preset:
         """`fast`, with the filters of the chosen preset if that starts from the same ones."""
         fast, session = PRESETS["fast"], self._session
-        if PRESETS[session.preset_name].filters != fast.filters:
+        filters = session.preset.filters
+        if PRESETS[session.preset_name].filters != fast.filters or filters.needs_truth:
             return fast
-        return replace(fast, filters=session.preset.filters, features=session.preset.features)
+        # Strokes are answered from pooled responses, whatever the final model's features.
+        features = "random" if session.preset.features == "random" else fast.features
+        return replace(fast, filters=filters, features=features)
 
     @property
     def _shares_bank(self) -> bool:
-        return self._preset.filters == self._session.preset.filters
+        return bank_recipe(self._preset) == bank_recipe(self._session.preset)
 
     @property
     def _bank(self) -> Bank | None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from qtpy.QtCore import QSize
 from qtpy.QtWidgets import QTabWidget
 
+from ..options import has_bank
 from . import guidance, jobs
 from .dock import Dock
 from .paint_bar import PaintBar
@@ -41,7 +42,7 @@ class SegmentDock(Dock):
         learn = self.action(
             "Learn filters",
             jobs.learn,
-            guidance.before_learning,
+            guidance.before_learning_filters,
             "Learn the patterns that the images are made of. This needs no labels.",
         )
         train = self.action(
@@ -104,5 +105,5 @@ class SegmentDock(Dock):
 
     def _turn_to_training(self) -> None:
         # Someone who is painting and retraining keeps the brushes in view.
-        if self.session.usable_bank is None:
+        if self.session.usable_bank is None and has_bank(self.session.preset):
             self._turn_to(self.filters)

@@ -14,6 +14,7 @@ from ..core.errors import LinearsegError
 from ..core.evaluation import Curve
 from ..core.presets import DEFAULT_PRESET, Preset, choose
 from ..core.progress import Report
+from ..options import bank_recipe
 from .entries import Entry
 from .layers import BEST_CHANNEL, is_rgb
 from .live import LiveUpdate
@@ -168,7 +169,7 @@ class Session(QObject):
     def bank_origin(self) -> BankOrigin:
         """The origin of a bank learned now."""
         images = frozenset(entry.image.unique_id for entry in self.data.training)
-        return BankOrigin(self.preset.filters, self.channel, images)
+        return BankOrigin(bank_recipe(self.preset), self.channel, images)
 
     @property
     def usable_bank(self) -> Bank | None:

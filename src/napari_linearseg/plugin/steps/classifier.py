@@ -5,17 +5,17 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from ...core.presets import CLASSIFIERS
+from ...options import CLASSIFIER_OPTIONS
+from ...plots import draw_landscape, landscape_of
 from .. import files
-from ..widgets.controls import Choice, advanced, button, row, text_label
+from ..widgets.controls import advanced, button, row, text_label
 from ..widgets.file_dialogs import MODEL, ask_to_open, ask_to_save
+from ..widgets.option_fields import OptionFields
+from ..widgets.plot_view import PlotView
 from .step import Step
 
 if TYPE_CHECKING:
     from ...core.model import Model
-
-PLAIN_NAMES = {"mlp": "small neural network", "svm": "support vector machine"}
-CHOICES = [("as in the preset", None), *((PLAIN_NAMES.get(n, n), n) for n in CLASSIFIERS)]
 
 
 class ClassifierStep(Step):
@@ -27,10 +27,9 @@ class ClassifierStep(Step):
         self.save_model = button(
             "Save model…", self._save, "One file holds the filters, classifier and threshold."
         )
-        self.classifier = Choice(
-            partial(self.session.set_option, "classifier"),
-            "What decides, from the filters' responses, whether a pixel is on a line.",
-        )
+        self.options = OptionFields(CLASSIFIER_OPTIONS, self.session.set_option)
+        self.landscape = PlotView("The settings that the SVM tried. It kept the framed one.", 190)
+        self._searched: object = None
         self.outputs = text_label(
             "Segment adds two layers. The mask is shown in cyan and follows the threshold below. "
             "To see the probability, click the eye beside it in the layer list."
@@ -38,15 +37,23 @@ class ClassifierStep(Step):
         self.column.addWidget(self.description)
         self.column.addLayout(row(self.open_model, self.save_model))
         self.column.addWidget(self.outputs)
-        self.column.addWidget(advanced("classifier", {"Classifier": self.classifier}))
+        self.column.addWidget(advanced("classifier", self.options.rows))
+        self.column.addWidget(self.landscape, 1)
         self.column.addStretch()
 
     def refresh(self) -> None:
         self.description.setText(describe_model(self.session.model))
-        self.classifier.offer(CHOICES, self.session.options.get("classifier"))
-        self.classifier.setEnabled(self.is_idle)
+        self.options.show(self.session.preset, self.is_idle)
+        self._show_landscape()
         self.open_model.setEnabled(self.is_idle)
         self.save_model.setEnabled(self.is_idle and self.session.model is not None)
+
+    def _show_landscape(self) -> None:
+        searched = None if self.session.model is None else landscape_of(self.session.model)
+        self.landscape.setVisible(searched is not None)
+        if searched is not None and searched is not self._searched:
+            self.landscape.show_plot(partial(draw_landscape, landscape=searched))
+        self._searched = searched
 
     def _open(self) -> None:
         if path := ask_to_open(self, MODEL):
@@ -66,6 +73,8 @@ def describe_model(model: Model | None) -> str:
         facts.append(f"{model.preset} preset")
     if model.bank is not None:
         facts.append(f"{model.bank.count} filters")
+    else:
+        facts.append(model.stages[0].extractor.describe())
     if channels != (0,):
         facts.append(
             f"channel {channels[0]}" if len(channels) == 1 else f"{len(channels)} channels"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import TYPE_CHECKING
 
 from qtpy.QtGui import QColor, QPixmap
 from qtpy.QtWidgets import QDoubleSpinBox, QLabel, QTabWidget
@@ -12,15 +13,19 @@ from qtpy.QtWidgets import QDoubleSpinBox, QLabel, QTabWidget
 from ...core.errors import LinearsegError
 from ...core.evaluation import FALSE_NEGATIVE, FALSE_POSITIVE, TRUE_POSITIVE, Curve, Scores
 from ...model_scores import ImageScores, ModelScores
+from ...plots import Trace, draw_precision_recall, draw_roc, precision_recall_points, roc_points
 from ..correction import FROM_RESULT
 from ..entries import Kind
 from ..results import ERROR_COLOURS
 from ..score_history import ScoreHistory
 from ..widgets.controls import button, row, text_label
-from ..widgets.curve_plot import CurvePlot, Trace
+from ..widgets.curve_plot import CurvePlot
 from ..widgets.file_dialogs import SCORES, ask_to_save
 from ..widgets.table import Table
 from .step import Step
+
+if TYPE_CHECKING:
+    from ..compare_window import CompareWindow
 
 MEANINGS = {
     TRUE_POSITIVE: "found (true positive)",
@@ -38,10 +43,8 @@ class EvaluationStep(Step):
     def build(self) -> None:
         self.history = ScoreHistory.of(self.session)
         self.scores, self.caveat = text_label(), text_label()
-        self.roc, self.precision_recall = (
-            CurvePlot("fpr", "tpr"),
-            CurvePlot("tpr", "precision", "Recall"),
-        )
+        self.roc = CurvePlot(draw_roc, roc_points)
+        self.precision_recall = CurvePlot(draw_precision_recall, precision_recall_points)
         self.table = Table(["Image", "Trained on", "F1", "AUC"])
         self.views = QTabWidget()
         for title, plot in (("ROC", self.roc), ("Precision-recall", self.precision_recall)):
@@ -58,7 +61,11 @@ class EvaluationStep(Step):
         self.forget = button(
             "Clear earlier", self.history.forget_earlier, "Drop the curves of earlier models."
         )
-        self.buttons = row(self.export, self.forget)
+        self.compare = button(
+            "Compare methods…", self._compare, "Train several methods and score them side by side."
+        )
+        self.compare_window: CompareWindow | None = None
+        self.buttons = row(self.export, self.forget, self.compare)
         self.legend = {value: text_label() for value in MEANINGS}
 
         rates = row(QLabel("TPR"), self.tpr, QLabel("FPR"), self.fpr, stretch=1)
@@ -130,6 +137,14 @@ class EvaluationStep(Step):
         if any(e.labels is not None and FROM_RESULT in e.labels.metadata for e in entries):
             notes.append("Truth made from a result flatters the model.")
         return " ".join(notes)
+
+    def _compare(self) -> None:
+        from ..compare_window import CompareWindow
+
+        if self.compare_window is None:
+            self.compare_window = CompareWindow(self, self.session, self.run)
+        self.compare_window.show()
+        self.compare_window.raise_()
 
     def _export(self) -> None:
         if path := ask_to_save(self, SCORES):

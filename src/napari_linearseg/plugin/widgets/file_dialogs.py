@@ -21,6 +21,7 @@ MODEL = FileType("model", ".linearseg")
 BANK = FileType("filters", ".linearbank")
 PROJECT = FileType("project", ".linearproject")
 SCORES = FileType("scores", ".csv")
+COMPARISON = FileType("comparison", ".csv")
 
 
 def ask_for_pictures(parent: QWidget, title: str) -> list[Path]:

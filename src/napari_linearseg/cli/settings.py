@@ -1,0 +1,55 @@
+"""The table of training options as command line flags."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
+
+import typer
+
+from ..core.presets import PRESETS
+from ..options import CLASSIFIER_OPTIONS, FILTER_OPTIONS, TRUTH_OPTIONS, Option
+
+PANELS = {
+    **dict.fromkeys(FILTER_OPTIONS, "Learning filters"),
+    **dict.fromkeys(TRUTH_OPTIONS, "Learning filters from truth"),
+    **dict.fromkeys(CLASSIFIER_OPTIONS, "Features and classifier"),
+}
+METAVARS = {int: "N", float: "X", str: "NAME"}
+
+Command = Callable[..., None]
+
+
+def with_options(options: Sequence[Option]) -> Callable[[Command], Command]:
+    """Give a command a flag for each option. They reach its `**options`, as None if not given."""
+
+    def add_flags(command: Any) -> Command:
+        signature = inspect.signature(command)
+        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+        command.__signature__ = signature.replace(parameters=[*own, *map(_parameter, options)])
+        return command
+
+    return add_flags
+
+
+def _parameter(option: Option) -> inspect.Parameter:
+    flag = "--" + option.name.replace("_", "-")
+    choices = f" One of {', '.join(option.choices)}." if option.choices else ""
+    details = typer.Option(
+        flag,
+        metavar=METAVARS.get(option.kind),
+        help=option.meaning + choices,
+        show_default=_defaults(option),
+        rich_help_panel=PANELS[option],
+    )
+    annotation = Annotated[option.kind | None, details]  # type: ignore[name-defined]
+    return inspect.Parameter(
+        option.name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )
+
+
+def _defaults(option: Option) -> str:
+    """Such as "8; paper: 121"."""
+    values = {name: option.value_in(preset) for name, preset in PRESETS.items()}
+    usual = next(iter(values.values()))
+    others = [f"{name}: {value}" for name, value in values.items() if value != usual]
+    return "; ".join(["off" if usual is False else str(usual), *others])

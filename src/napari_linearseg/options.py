@@ -1,0 +1,153 @@
+"""The options of training, described once for the command line and the dock.
+
+Their defaults and their limits are in `core.presets`. This module imports nothing heavy.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from .core.presets import BASELINES, CLASSIFIERS, FEATURES, POLARITIES, PRESETS, Preset
+
+
+def has_bank(preset: Preset) -> bool:
+    return preset.features not in BASELINES
+
+
+def learns_bank(preset: Preset) -> bool:
+    return has_bank(preset) and preset.features != "random"
+
+
+def bank_recipe(preset: Preset) -> object:
+    """Equal for presets that make the same bank from the same images."""
+    return preset.filters, preset.levels, preset.features == "random"
+
+
+@dataclass(frozen=True)
+class Option:
+    """`name` is a keyword of `presets.choose`, and `step` the finest change that a field offers.
+
+    `matters` says whether the option has an effect, given the other settings.
+    """
+
+    name: str
+    label: str
+    meaning: str
+    step: float = 1
+    choices: tuple[str, ...] = ()
+    matters: Callable[[Preset], bool] = learns_bank
+
+    @property
+    def kind(self) -> type:
+        return type(self.value_in(next(iter(PRESETS.values()))))
+
+    def value_in(self, preset: Preset) -> Any:
+        return getattr(preset.filters if hasattr(preset.filters, self.name) else preset, self.name)
+
+
+FILTER_OPTIONS = (
+    Option(
+        "count",
+        "Filters",
+        "How many filters. More describe more kinds of pattern, and take longer.",
+        matters=has_bank,
+    ),
+    Option(
+        "size", "Size in pixels", "The side of each filter, an odd number.", 2, matters=has_bank
+    ),
+    Option(
+        "sparsity",
+        "Sparsity λ",
+        "Higher values explain each spot with fewer filters, and ignore faint detail.",
+        0.01,
+    ),
+    Option(
+        "diversity",
+        "Diversity ξ",
+        "Higher values push the filters harder to differ (Eq. 3.2). 0 is Eq. 3.1.",
+        0.0001,
+    ),
+    Option("steps", "Steps", "Steps of learning. Raise this if the objective is still falling."),
+    Option("rate", "Rate η", "The size of each step. Lower it if learning diverges.", 0.01),
+    Option("zeros", "Share of zeros", "The share of each filter that is held at 0.", 0.01),
+    Option("turns", "Turn the images", "Also learn from the images turned in steps of 15°."),
+    Option("whiten", "Whiten", "Whiten the images, both to learn and to segment."),
+)
+TRUTH_OPTIONS = (
+    Option(
+        "supervision",
+        "Supervision γ",
+        "How much the filters must also redraw the truth (Eq. 3.6). Above 0, it needs truth.",
+        0.001,
+    ),
+    Option(
+        "polarity",
+        "Polarity",
+        "Whether the lines are darker or brighter than the background, for supervision.",
+        choices=POLARITIES,
+        matters=lambda preset: learns_bank(preset) and preset.filters.supervision > 0,
+    ),
+    Option(
+        "junction_weight",
+        "Junction weight",
+        "The extra weight of errors where lines meet. Above 0, it needs truth.",
+        0.1,
+    ),
+    Option(
+        "acceptance",
+        "Acceptance",
+        "The chance that a crop with no junction is learned from. Below 1, it needs truth.",
+        0.01,
+    ),
+)
+CLASSIFIER_OPTIONS = (
+    Option(
+        "features",
+        "Features",
+        "What the classifier sees. learned: the filters' responses (Eq. 3.5). sparse: optimised "
+        "maps (Eq. 3.3). separable: responses of a separable approximation. random: filters that "
+        "are not learned, as a control. steerable and frangi: baselines with no bank.",
+        choices=FEATURES,
+        matters=lambda _: True,
+    ),
+    Option(
+        "map_sparsity",
+        "Map sparsity λ",
+        "For sparse features: higher values leave more of each map at 0.",
+        0.001,
+        matters=lambda preset: preset.features == "sparse",
+    ),
+    Option(
+        "separable_error",
+        "Separable error",
+        "For separable features: the share of the bank's norm that they may miss.",
+        0.01,
+        matters=lambda preset: preset.features == "separable",
+    ),
+    Option(
+        "classifier",
+        "Classifier",
+        "What decides whether a pixel is on a line. mlp: a small neural network. svm: a Gaussian "
+        "support vector machine. adaboost: thresholds on single features. adaboost-projections: "
+        "thresholds on random projections. Frangi needs none.",
+        choices=CLASSIFIERS,
+        matters=lambda preset: preset.features != "frangi",
+    ),
+    Option(
+        "learners",
+        "Weak learners",
+        "How many thresholds AdaBoost combines.",
+        matters=lambda preset: preset.features != "frangi" and "adaboost" in preset.classifier,
+    ),
+    Option(
+        "samples",
+        "Samples",
+        "How many labelled pixels are drawn to train on. The SVM is slow with many.",
+        1000,
+        matters=lambda _: True,
+    ),
+)
+BANK_OPTIONS = FILTER_OPTIONS + TRUTH_OPTIONS
+OPTIONS = BANK_OPTIONS + CLASSIFIER_OPTIONS

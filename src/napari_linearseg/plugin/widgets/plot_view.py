@@ -1,0 +1,77 @@
+"""Shows a matplotlib plot that is drawn off the GUI thread, in the window's theme."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from qtpy.QtCore import Qt
+from qtpy.QtGui import QImage, QPainter, QPaintEvent
+from qtpy.QtWidgets import QSizePolicy, QWidget
+
+from ...core.progress import Report
+from ...plots import Draw, Rendering, render
+from ..runner import Job, Runner
+
+POLL_MILLISECONDS = 10
+
+
+class PlotView(QWidget):
+    """The last picture stays until the next is ready. Nothing is drawn while it is hidden."""
+
+    def __init__(self, tip: str, minimum_height: int) -> None:
+        super().__init__()
+        self.rendering: Rendering | None = None
+        self._draw: Draw | None = None
+        self._asked: object = None
+        self._problem = ""
+        self._runner = Runner(POLL_MILLISECONDS)
+        self._runner.setParent(self)  # type: ignore[arg-type]  # the stubs ask for a Runner
+        self._runner.ended.connect(self._ended)
+        self.setToolTip(tip)
+        self.setMinimumHeight(minimum_height)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
+
+    @property
+    def is_up_to_date(self) -> bool:
+        return not self._runner.busy and self._asked == self._wanted()
+
+    def show_plot(self, draw: Draw) -> None:
+        self._draw = draw
+        self.update()
+
+    def paintEvent(self, _event: QPaintEvent | None) -> None:
+        if not self._runner.busy and self._asked != self._wanted():
+            self._start()
+        painter = QPainter(self)
+        try:
+            if self._problem:
+                painter.drawText(self.rect(), Qt.TextFlag.TextWordWrap, self._problem)
+            elif self.rendering is None:
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "Drawing…")
+            else:
+                height, width, _ = self.rendering.pixels.shape
+                pixels = self.rendering.pixels.tobytes()
+                picture = QImage(pixels, width, height, 4 * width, QImage.Format.Format_RGBA8888)
+                painter.drawImage(self.rect(), picture)
+        finally:
+            painter.end()
+
+    def _wanted(self) -> tuple[Draw | None, tuple[int, int], str, float]:
+        ink = self.palette().windowText().color().name()
+        return self._draw, (self.width(), self.height()), ink, self.devicePixelRatioF()
+
+    def _start(self) -> None:
+        self._asked = draw, size, ink, zoom = self._wanted()
+
+        def work(_: Report) -> Iterator[Rendering]:
+            if draw is not None:
+                yield render(draw, size, ink, zoom)
+
+        self._runner.start(Job("Drawing", work, self._receive))
+
+    def _receive(self, rendering: Rendering) -> None:
+        self.rendering = rendering
+
+    def _ended(self, problem: str) -> None:
+        self._problem = problem
+        self.update()
