@@ -67,7 +67,7 @@ def fit_frangi(data: TrainingSet, rng: np.random.Generator, progress: Report = s
         measured.append(part)
         progress(Progress("Computing Hessians", len(measured), len(jobs)))
     stacks = np.hstack(measured).reshape(-1, len(channels), len(sigmas), len(targets))
-    results = []
+    results: list[tuple[float, _Choice, int]] = []
     for index, dark in itertools.product(range(len(channels)), (False, True)):
         progress(Progress("Tuning Frangi's filter", len(results), 2 * len(channels)))
         results.append((*_ascend(stacks[:, index], targets, dark), index))

@@ -85,7 +85,7 @@ def fit_adaboost(
     # With the classes apart, each has its own run of every row of `codes`.
     is_structure = np.sort(labels > 0)
     codes, edges = _binned(features[np.argsort(labels > 0)], directions, rng, progress)
-    background, weights = np.count_nonzero(~is_structure), np.full(len(labels), 1 / len(labels))
+    background, weights = int((~is_structure).sum()), np.full(len(labels), 1 / len(labels))
     candidates, found, bias = np.arange(len(codes)), [], 0.0
     for done in range(learners):
         progress(Progress("Boosting", done, learners))

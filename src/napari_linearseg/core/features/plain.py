@@ -14,7 +14,7 @@ from .rows import listed_responses
 from .taps import box, check_filters, radius_of, size_text
 
 # With at most this share of non-zero weights, skipping the zeros beats the matrix product.
-_LISTED_SHARE = 0.25
+_LISTED_SHARE = 0.4
 
 
 @dataclass(frozen=True, eq=False)
