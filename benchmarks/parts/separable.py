@@ -24,11 +24,11 @@ from ..bench import Bench, Record
 from ..datasets import Dataset
 from ..markdown import table
 
-ERRORS = (0.1, 0.3, 0.5)
+ERRORS = (0.1, 0.4)
 ZEROS = 0.8
-# Half the preset's, since two banks are learned.
-STEPS = 100
-_SIDE, _TRAINING_PIXELS, _TEST_PIXELS = 1000, 1500, 50_000
+# Fewer than the preset's, since two banks are learned.
+STEPS = 50
+_SIDE, _TRAINING_PIXELS, _TEST_PIXELS = 1000, 1000, 50_000
 
 
 def report(bench: Bench) -> Iterator[str]:
