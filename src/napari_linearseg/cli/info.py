@@ -2,25 +2,40 @@
 
 from __future__ import annotations
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument
+from typer import Argument, Option
 
-from .terminal import show_columns
+from ..core.errors import LinearsegError
+from .terminal import say, show_columns
 
 if TYPE_CHECKING:
     from ..core.filters.bank import Bank
     from ..core.model import Model
 
 
-def info(file: Annotated[Path, Argument(metavar="MODEL", help="A model or a bank.")]) -> None:
+def info(
+    file: Annotated[Path, Argument(metavar="MODEL", help="A model or a bank.")],
+    plot: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Draw the SVM's error over C and ν, as PNG, PDF or SVG."),
+    ] = None,
+) -> None:
     """Describe a model or a bank of filters."""
     from ..core.model import Model
     from ..io.model_file import load_model_or_bank
+    from ..plots import draw_landscape, landscape_of, save_plot
 
     content = load_model_or_bank(file)
     show_columns(_model_rows(content) if isinstance(content, Model) else _bank_rows(content))
+    if plot is not None:
+        landscape = landscape_of(content) if isinstance(content, Model) else None
+        if landscape is None:
+            raise LinearsegError(f"{file.name} holds no SVM, so there is no search to plot.")
+        save_plot(plot, partial(draw_landscape, landscape=landscape))
+        say(f"\nWrote the SVM's search to {plot}")
 
 
 def _model_rows(model: Model) -> list[tuple[str, str]]:
