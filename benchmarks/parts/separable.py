@@ -17,7 +17,7 @@ from napari_linearseg.core.features import Extractor, Sampler
 from napari_linearseg.core.features.plain import PlainFeatures
 from napari_linearseg.core.features.separation import separate
 from napari_linearseg.core.fitting import samples_at
-from napari_linearseg.core.parallel import in_parallel, pieces
+from napari_linearseg.core.parallel import in_parallel, pieces, single_threaded_blas
 from napari_linearseg.core.presets import choose
 
 from ..bench import Bench, Record
@@ -63,7 +63,9 @@ def _measure(dataset: Dataset) -> Record:
     )
 
     def row(name: str, extractor: Extractor, multiply_adds: int) -> Record:
-        wall, auc = _wall(extractor.prepare), _auc(extractor, train, test)
+        # The products are small, and BLAS threads only wait for each other on a busy machine.
+        with single_threaded_blas():
+            wall, auc = _wall(extractor.prepare), _auc(extractor, train, test)
         return {"name": name, "multiply_adds": multiply_adds, "wall": wall, "auc": auc}
 
     filters = bank_for(train, choose("paper", steps=STEPS), _seeded()).applied
