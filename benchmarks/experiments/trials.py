@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
@@ -11,13 +11,12 @@ import numpy as np
 from napari_linearseg.core import sampling
 from napari_linearseg.core.crops import gather
 from napari_linearseg.core.evaluation import Curve
-from napari_linearseg.core.filters.bank import Bank
 from napari_linearseg.core.image import Image
 from napari_linearseg.core.labels import Example
 from napari_linearseg.core.model import Model
-from napari_linearseg.core.presets import BASELINES, FilterSettings, Preset, choose
+from napari_linearseg.core.presets import BASELINES, Preset, choose
 from napari_linearseg.core.stage import classify, logistic
-from napari_linearseg.core.training import learn_bank, train_model
+from napari_linearseg.core.training import train_model
 from napari_linearseg.io import model_file
 
 from ..bench import Bench, Record
@@ -26,8 +25,8 @@ from ..datasets import Dataset, spread
 SEEDS = (0, 1, 2)
 SAMPLES, STEPS = 2000, 50
 TRAINING_IMAGES, TEST_IMAGES, TEST_PIXELS = 12, 8, 40_000
-# Sparse maps of 121 filters take about a minute a megapixel, so they get a window of each image.
-WINDOW = 192
+# Sparse maps of 121 filters take minutes a megapixel, so they get a window of each image.
+WINDOW = 112
 FPR = np.concatenate([np.linspace(0, 0.1, 101), np.linspace(0.11, 1, 90)])
 
 _GUIDED = {"supervision": 0.2, "junction_weight": 3.0}
@@ -79,8 +78,10 @@ class Trial:
         path = self.bench.folder / f"{self.name}{model_file.MODEL_SUFFIX}"
         if not path.exists():
             preset, bank = self.preset, None
-            if preset.features not in (*BASELINES, "random"):
-                bank = _bank(self.dataset, preset.filters, self.seed)
+            plain = Trial(self.bench, self.dataset, {}, self.seed)
+            is_learned = preset.features not in (*BASELINES, "random")
+            if is_learned and preset.filters == plain.preset.filters and self.name != plain.name:
+                bank = plain.model().bank
             examples = examples_of(self.dataset, "train", self.windows)
             channel = self.dataset.channel
             model = train_model(examples, preset, bank=bank, channel=channel, seed=self.seed)
@@ -106,12 +107,6 @@ def window_of(example: Example, side: int) -> Example:
     part = np.s_[top : top + side, left : left + side]
     mask = None if example.mask is None else example.mask[part]
     return Example(Image(example.image.data[part]), example.truth[part], mask=mask)
-
-
-@cache
-def _bank(dataset: Dataset, settings: FilterSettings, seed: int) -> Bank:
-    preset = replace(choose("paper"), filters=settings)
-    return learn_bank(examples_of(dataset, "train"), preset, channel=dataset.channel, seed=seed)
 
 
 def _scored(trial: Trial) -> Record:
