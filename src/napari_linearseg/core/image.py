@@ -14,6 +14,20 @@ CHANNEL_AXES = "CS"
 UNKNOWN = "?"
 
 
+@dataclass(frozen=True)
+class Place:
+    """Where an image lies on a map.
+
+    With `transform` as (a, b, c, d, e, f), the corner of a pixel is at x = a column + b row + c
+    and y = d column + e row + f in `crs`, which is WKT or empty. `tags` say the same in the
+    file's own terms, for results to repeat.
+    """
+
+    transform: tuple[float, ...]
+    crs: str = ""
+    tags: tuple[tuple[int, int, int, Any], ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Image:
     """Pixels and what is known about them.
@@ -30,6 +44,10 @@ class Image:
         The size of a pixel in `unit`, as (Y, X) or (Z, Y, X); None when it is not known.
     name
         What messages call the image.
+    no_data
+        Pixels with this value in every channel are outside the field of view.
+    place
+        A GeoTIFF's position on the map. Where such an image is transparent, it has no data.
     """
 
     data: Any
@@ -37,6 +55,8 @@ class Image:
     spacing: tuple[float, ...] | None = None
     unit: str = "px"
     name: str = "the image"
+    no_data: float | None = None
+    place: Place | None = None
 
     def __post_init__(self) -> None:
         shape = tuple(self.data.shape)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from enum import Enum
 from pathlib import Path
 from typing import Any, overload
 
@@ -13,16 +14,23 @@ import numpy as np
 from ..core.errors import LinearsegError, require
 from ..core.image import Image, as_image
 from ..core.labels import Example
-from .images import IMAGE_SUFFIXES, read_image, read_labels
+from .images import read_image, read_labels
+from .names import IMAGE_SUFFIXES, TRACING_SUFFIXES, is_folder, is_tracing
 from .pairing import pair_by_name
 from .tiff import MICRON
+
+
+class Found(Enum):
+    """Stands in for a mask that is to be found in the image itself."""
+
+    auto = "auto"
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
     """An image and its `drawings` ("truth", "scribbles", "mask"), each a `Path` or an array.
 
-    A drawing is None where it was asked for and this image has none.
+    A drawing is None where it was asked for and this image has none. A mask may be `Found.auto`.
     """
 
     name: str
@@ -43,7 +51,7 @@ class Source:
     def read(self) -> Example:
         image = self._image()
         self.require_mask()
-        drawings = {kind: _drawing(item) for kind, item in self.drawings.items()}
+        drawings = {kind: _drawing(item, kind, image) for kind, item in self.drawings.items()}
         return Example(image, **drawings)
 
     def _image(self) -> Image:
@@ -100,27 +108,28 @@ def find_sources(
     return sources
 
 
-def list_images(path: Path) -> list[Path]:
+def list_images(path: Path, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> list[Path]:
     """The file itself, or the images directly inside a folder, hidden ones left out."""
     require(path.exists(), f"There is no file or folder {path}.")
-    if not path.is_dir():
-        return [path]
     try:
+        if not is_folder(path):
+            return [path]
         files = [
             file
             for file in sorted(path.iterdir())
-            if file.suffix.lower() in IMAGE_SUFFIXES and file.name[0] != "." and not file.is_dir()
+            if file.name.lower().endswith(suffixes) and file.name[0] != "." and not is_folder(file)
         ]
     except OSError as error:
         raise LinearsegError(f"Cannot read {path}: {error.strerror}.") from error
-    require(files, f"{path} holds no images ({', '.join(IMAGE_SUFFIXES)}).")
+    require(files, f"{path} holds no images ({', '.join(suffixes)}).")
     return files
 
 
 def _match(images: list[Any], drawings: Any, kind: str) -> list[Any]:
-    is_folder = _is_path(drawings) and Path(drawings).is_dir()
+    if kind == "mask" and _is_path(drawings) and str(drawings) == Found.auto.value:
+        return [Found.auto] * len(images)
     are_files = all(isinstance(image, Path) for image in images)
-    if is_folder or (_is_path(drawings) and are_files):
+    if _is_path(drawings) and (are_files or is_folder(Path(drawings))):
         require(are_files, f"Arrays have no names to pair with {drawings}. Give a list instead.")
         return _match_files(images, Path(drawings), kind)
     found = _listed(drawings)
@@ -134,15 +143,18 @@ def _match(images: list[Any], drawings: Any, kind: str) -> list[Any]:
 
 
 def _match_files(images: list[Path], path: Path, kind: str) -> list[Path | None]:
-    files = list_images(path)
-    if both := {file.resolve() for file in files} & {image.resolve() for image in images}:
+    files = list_images(path, IMAGE_SUFFIXES + TRACING_SUFFIXES)
+    both = {file.resolve() for file in files} & {image.resolve() for image in images}
+    if both and kind == "truth" and any(map(is_tracing, files)):
+        files = [file for file in files if is_tracing(file)]  # saved beside their images
+    elif both:
         raise LinearsegError(
             f"{min(both).name} is among both the images and the {kind} files. "
             "Keep them in separate folders."
         )
-    if len(images) == 1 and path.is_file():
+    if len(images) == 1 and not is_folder(path):
         return [path]
-    if kind == "mask" and path.is_file():
+    if kind == "mask" and not is_folder(path):
         return [path] * len(images)
     pairs = pair_by_name(images, files, kind)
     require(
@@ -162,7 +174,19 @@ def _listed(value: Any) -> list[Any]:
     return [Path(item) if _is_path(item) else item for item in items]
 
 
-def _drawing(item: Any) -> np.ndarray | None:
+def _drawing(item: Any, kind: str, image: Image) -> Any:
+    if item is Found.auto:
+        from ..core.field_of_view import field_of_view
+
+        return field_of_view(image)
+    if isinstance(item, Path) and is_tracing(item):
+        from .tracings import read_tracing
+
+        require(
+            kind != "scribbles",
+            f"{item.name} is a tracing, which marks no background. Give it as truth.",
+        )
+        return read_tracing(item, image)
     if isinstance(item, Path):
         return read_labels(item)
     return None if item is None else np.asarray(item.data if isinstance(item, Image) else item)

@@ -9,12 +9,9 @@ import numpy as np
 
 from ..core.errors import LinearsegError
 from ..core.image import Image
+from .names import TIFF_SUFFIXES
 from .stored import Stored
 from .tiff import MICRON, read_tiff
-
-TIFF_SUFFIXES = (".tif", ".tiff")
-PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".ppm", ".pgm", ".pbm", ".bmp")
-IMAGE_SUFFIXES = TIFF_SUFFIXES + PICTURE_SUFFIXES
 
 
 def read_image(

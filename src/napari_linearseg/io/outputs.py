@@ -9,7 +9,7 @@ from pathlib import Path
 from ..core.errors import require
 from .atomic import check_writable
 from .dataset import Source
-from .images import IMAGE_SUFFIXES
+from .names import IMAGE_SUFFIXES, stem_of
 
 
 def result_paths(
@@ -19,11 +19,11 @@ def result_paths(
     check_writable(folder)
     names = [Path(source.name) for source in sources]
     # Case is ignored because many file systems ignore it.
-    counts = Counter(name.stem.casefold() for name in names)
+    counts = Counter(stem_of(name).casefold() for name in names)
     taken: set[str] = set()
     paths = []
     for name in names:
-        stem = name.stem if counts[name.stem.casefold()] == 1 else name.name
+        stem = stem_of(name) if counts[stem_of(name).casefold()] == 1 else name.name
         while stem.casefold() in taken:
             stem += "_"
         taken.add(stem.casefold())

@@ -9,12 +9,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..core.errors import require
+from .names import stem_of
 
 Words = tuple[str, ...]
 
 # Letters that follow a number are part of it: 01L is not 01R.
 _WORD = re.compile(r"\d+[^\W\d_]*|[^\W\d_]+")
-_LABEL_WORD = re.compile(r"annot.*|fov|ground.*|gt|label.*|manual|masks?|scribbles?|seg.*|truth")
+_LABEL_WORD = re.compile(
+    r"annot.*|fov|ground.*|gt|label.*|manual|masks?|roi(s|set)?|scribbles?|seg.*|trac.*|truth"
+)
 _LEADING_WORDS = {"im", "image", "img", "raw", "gt", "label", "labels", "mask", "truth"}
 
 
@@ -42,7 +45,7 @@ def pair_by_name(images: Sequence[Path], drawings: Sequence[Path], what: str) ->
             image for image in nearest if _only_kinds(words[image][shared:], name[shared:], ending)
         ]
         # Names that differ only in case or punctuation have the same words.
-        owners = [image for image in owners if image.stem == drawing.stem] or owners
+        owners = [image for image in owners if stem_of(image) == stem_of(drawing)] or owners
         require(
             len(owners) < 2,
             f"It is unclear which image the {what} {drawing.name} belongs to: {_listed(owners)}.",
@@ -58,7 +61,9 @@ def pair_by_name(images: Sequence[Path], drawings: Sequence[Path], what: str) ->
 
 
 def _words(path: Path) -> Words:
-    words = tuple(_WORD.findall(unicodedata.normalize("NFC", path.stem).casefold()))
+    words = tuple(_WORD.findall(unicodedata.normalize("NFC", stem_of(path)).casefold()))
+    if len(words) > 1 and words[0] == "roiset":
+        words = words[1:]
     if len(words) > 1 and words[0] in _LEADING_WORDS and words[1][0].isdigit():
         return words[1:]  # so that img_7 meets mask_7
     return words or (path.stem,)

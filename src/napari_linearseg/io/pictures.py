@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import gzip
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, cast
 
 import imageio.v3 as iio
 import numpy as np
@@ -15,10 +16,10 @@ from .stored import Stored
 
 
 def read_picture(path: Path) -> Stored:
-    with path.open("rb") as stream:
+    with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
         try:
             # imageio's annotations leave out values that its documentation gives.
-            file: Any = iio.imopen(stream, "r", plugin="pillow")
+            file: Any = iio.imopen(cast(BinaryIO, stream), "r", plugin="pillow")
         except OSError as error:
             raise LinearsegError("it is damaged, too large or not an image") from error
         with file:

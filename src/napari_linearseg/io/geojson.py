@@ -1,0 +1,70 @@
+"""Lines and polygons in GeoJSON, placed on an image by its georeference."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.errors import require
+from ..core.image import Image
+from ..core.tracing import Shape, segments_along
+from .geotiff import LONGITUDE_LATITUDE, to_pixels
+
+# Whether the paths are the rings of an area, the paths as (x, y), and the width of a line.
+Figure = tuple[bool, list[np.ndarray], float]
+
+
+def read_geojson(path: Path, image: Image) -> list[Shape]:
+    document = json.loads(path.read_text(encoding="utf-8-sig"))
+    require(isinstance(document, dict) and "type" in document, "it is not GeoJSON")
+    figures = list(_figures(document, 0))
+    paths = [points for _, group, _ in figures for points in group]
+    if not paths:
+        require(document.get("features") == [], "it holds no lines or polygons")
+        return []
+    points, pixel = np.concatenate(paths), 1.0
+    require(np.isfinite(points).all(), "some of its coordinates are not numbers")
+    if image.place is not None:
+        points = to_pixels(points, _crs(document, points), image.place)
+        pixel = image.spacing[-1] if image.spacing else np.inf
+    # Map coordinates are whole at the corners of pixels.
+    placed = iter(np.split(points[:, ::-1] - 0.5, np.cumsum([len(part) for part in paths])))
+    shapes = []
+    for is_area, group, width in figures:
+        own = [next(placed) for _ in group]
+        if is_area:
+            shapes.append(Shape(rings=own))
+        else:
+            shapes += [Shape(segments_along(line, width / pixel / 2)) for line in own]
+    return shapes
+
+
+def _figures(item: dict[str, Any], width: float) -> Iterator[Figure]:
+    kind = item.get("type", "")
+    if kind == "Feature":
+        # OpenStreetMap's widths are text, such as "7.5" or "7.5 m".
+        stated = str((item.get("properties") or {}).get("width"))
+        number = re.fullmatch(r"(\d+\.?\d*) ?m?", stated)
+        yield from _figures(item.get("geometry") or {}, float(number[1]) if number else 0)
+    for member in item.get("features") or item.get("geometries") or []:
+        yield from _figures(member, width)
+    if kind.endswith(("LineString", "Polygon")):
+        is_area = kind.endswith("Polygon")
+        for part in item["coordinates"] if kind.startswith("Multi") else [item["coordinates"]]:
+            paths = part if is_area else [part]
+            yield is_area, [np.array([p[:2] for p in path], float) for path in paths if path], width
+
+
+def _crs(document: dict[str, Any], points: np.ndarray) -> int | None:
+    """The EPSG code of the coordinates; None if they are in the image's own system."""
+    name = ((document.get("crs") or {}).get("properties") or {}).get("name")
+    if name is None:
+        return LONGITUDE_LATITUDE if (np.abs(points) <= (180, 90)).all() else None
+    code = re.search(r"EPSG.*\D(\d+)$", name, re.IGNORECASE)
+    require(code or name.endswith("CRS84"), f"its coordinate system, {name}, has no EPSG code")
+    return int(code[1]) if code else LONGITUDE_LATITUDE

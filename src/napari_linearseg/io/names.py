@@ -1,0 +1,28 @@
+"""What a file's name says that it holds."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+TIFF_SUFFIXES = (".tif", ".tiff", ".btf")
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".ppm", ".pgm", ".pbm", ".bmp")
+GZIP_SUFFIXES = (".ppm.gz", ".pgm.gz")
+IMAGE_SUFFIXES = (*TIFF_SUFFIXES, *PICTURE_SUFFIXES, *GZIP_SUFFIXES, ".zarr")
+TRACING_SUFFIXES = (".swc", ".roi", ".zip", ".geojson")
+
+
+def stem_of(path: Path) -> str:
+    return Path(path.stem).stem if path.name.lower().endswith(GZIP_SUFFIXES) else path.stem
+
+
+def is_zarr(path: Path) -> bool:
+    """Whether the path is a folder that counts as one image."""
+    return any((path / name).is_file() for name in ("zarr.json", ".zgroup", ".zarray"))
+
+
+def is_folder(path: Path) -> bool:
+    return path.is_dir() and not is_zarr(path)
+
+
+def is_tracing(path: Path) -> bool:
+    return path.suffix.lower() in TRACING_SUFFIXES

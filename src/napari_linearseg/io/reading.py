@@ -1,0 +1,48 @@
+"""What every reader shares: its limits, its optional library and its way of failing."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import LinearsegError, require
+
+# A larger image stays on disk, and is read window by window.
+LAZY_BYTES = 64 * 2**20
+MAX_VALUES = 2**38
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Turn any failure into a sentence that names the file."""
+    try:
+        yield
+    except MemoryError as error:
+        raise LinearsegError(f"Cannot read {path}: it does not fit in memory.") from error
+    except Exception as error:  # Decoders meet damage with errors of every type.
+        cause = getattr(error, "strerror", None) or str(error) or "it is damaged"
+        raise LinearsegError(f"Cannot read {path}: {cause.rstrip('.')}.") from error
+
+
+def optional(library: str, extra: str) -> Any:
+    try:
+        return import_module(library)
+    except ImportError as error:
+        raise LinearsegError(
+            f"this format needs {library}. Install it with: pip install 'napari-linearseg[{extra}]'"
+        ) from error
+
+
+def check_size(shape: tuple[int, ...]) -> None:
+    require(
+        math.prod(shape) <= MAX_VALUES,
+        f"{claim(shape)}, past the limit of {MAX_VALUES // 10**9} billion values",
+    )
+
+
+def claim(shape: tuple[int, ...]) -> str:
+    return f"its header claims a size of {' × '.join(f'{length:,}' for length in shape)}"
