@@ -104,7 +104,7 @@ class Preset:
     features: str = "learned"
     levels: int = 5
     rotations: int = 12
-    map_sparsity: float = 0.1
+    map_sparsity: float = 0.01
     separable_error: float = 0.1
     classifier: str = "mlp"
     learners: int = 500

@@ -1,0 +1,113 @@
+"""Other pixel sizes, stacks and tiles."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from napari_linearseg.core import model as model_module
+from napari_linearseg.core.errors import LinearsegError
+from napari_linearseg.core.image import Image
+from napari_linearseg.core.labels import Example
+from napari_linearseg.core.preprocessing import Statistics
+from napari_linearseg.core.presets import NetworkSettings, choose
+from napari_linearseg.core.resampling import Resampler
+from napari_linearseg.core.training import train_model
+from napari_linearseg.core.volume import volumes
+from napari_linearseg.samples import branching_lines
+
+UNSEEN = branching_lines(9, (160, 190))
+
+
+def f1(mask, truth):
+    return 2 * (mask & (truth > 0)).sum() / (mask.sum() + (truth > 0).sum())
+
+
+def brief(name):
+    preset, network = choose(name, steps=12, samples=60_000), NetworkSettings(steps=800)
+    context = replace(preset.context, stages=min(1, preset.context.stages), network=network)
+    return replace(preset, network=network, context=context)
+
+
+@pytest.fixture(scope="module")
+def model():
+    lines = [branching_lines(seed, (192, 192)) for seed in range(2)]
+    examples = [Example(Image(e.image.data, spacing=(2, 2), unit="µm"), e.truth) for e in lines]
+    return train_model(examples, brief("accurate"))
+
+
+def tubes(seed):
+    """Tubes in any direction, with planes 2.5 pixels apart."""
+    rng, shape = np.random.default_rng(seed), (16, 72, 72)
+    places = np.moveaxis(np.indices(shape), 0, -1) * (2.5, 1, 1)
+    distance = np.full(shape, np.inf)
+    for point, direction in zip(rng.random((7, 3)), rng.normal(size=(7, 3)), strict=True):
+        offset = np.cross(places - point * (40, 72, 72), direction / np.linalg.norm(direction))
+        distance = np.minimum(distance, np.linalg.norm(offset, axis=-1))
+    data = np.exp(-((distance / 3.3) ** 4)) + rng.normal(0, 0.35, shape)
+    return Example(Image(np.float32(data), "ZYX", (2.5, 1, 1), "µm"), distance < 3)
+
+
+@pytest.fixture(scope="module", params=["fast", "accurate"])
+def stack_model(request):
+    return train_model([tubes(0), tubes(1)], brief(request.param))
+
+
+def test_enlarging_is_scipys_linear_interpolation():
+    block = np.float32(np.random.default_rng(0).random((3, 8, 6)))
+    resampler = Resampler(block.shape, (2, 1, 1.5))
+    whole = tuple(slice(0, n) for n in resampler.new_shape)
+    expected = ndimage.zoom(block, (2, 1, 1.5), order=1, mode="nearest", grid_mode=True)
+    np.testing.assert_allclose(resampler.resample(block, whole), expected, atol=1e-6)
+
+
+def test_another_pixel_size_gives_the_same_mask_on_its_own_grid(model):
+    fine = UNSEEN.image.data.repeat(4, 0).repeat(3, 1)
+    expected = model.segment(UNSEEN.image).repeat(4, 0).repeat(3, 1)
+    assert f1(model.segment(Image(fine, spacing=(500, 2000 / 3), unit="nm")), expected) > 0.92
+    assert f1(model.segment(fine), expected) < 0.85
+
+
+def test_an_absurd_pixel_size_is_refused(model):
+    with pytest.raises(LinearsegError, match="--spacing"):
+        model.segment(Image(UNSEEN.image.data, spacing=(2, 2), unit="mm"))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_any_window_equals_that_part_of_the_whole(model, seed):
+    rng = np.random.default_rng(seed)
+    data = np.tile(UNSEEN.image.data[: rng.integers(20, 60)], (1, 9))
+    image = Image(data, spacing=((2, 2), (1.3, 1.3), (3.1, 2.7))[seed % 3], unit="µm")
+    mask = np.sin(np.indices(data.shape).sum(axis=0) / 40) > -0.8
+    (volume,) = volumes(image, model.layout, mask)
+    top, left = rng.integers(15), rng.integers(600, 1000)
+    window = np.s_[0:1, top : top + rng.integers(1, 50), left : left + rng.integers(1, 99)]
+
+    part = model.window(volume, Statistics.of(volume), window)[0]
+
+    np.testing.assert_allclose(part, model.probability(image, mask=mask)[window[1:]], atol=1e-3)
+
+
+def test_tubes_are_found_in_a_stack(stack_model):
+    unseen = tubes(2)
+    assert stack_model.bank.ndim == 3
+    assert f1(stack_model.segment(unseen.image), unseen.truth) > 0.85
+
+
+def test_strokes_on_a_few_slices_teach_the_stack():
+    example, unseen = tubes(0), tubes(2)
+    strokes = np.zeros(example.truth.shape, np.uint8)
+    for z in (3, 8, 12):
+        strokes[z, ::9] = 2 * ~ndimage.binary_dilation(example.truth[z], iterations=2)[::9]
+        strokes[z][ndimage.binary_erosion(example.truth[z])] = 1
+    model = train_model([Example(example.image, scribbles=strokes)], brief("fast"))
+    assert f1(model.segment(unseen.image), unseen.truth) > 0.7
+
+
+def test_a_stack_cut_along_z_joins_without_seams(stack_model, monkeypatch):
+    data = np.tile(tubes(2).image.data[:, :12, :12], (40, 1, 1))
+    image = Image(data, "ZYX", (2.5, 1, 1), "µm")
+    whole = stack_model.probability(image)
+    monkeypatch.setattr(model_module, "TILE_PIXELS", 20_000)
+    np.testing.assert_allclose(stack_model.probability(image), whole, atol=1e-3)
