@@ -27,6 +27,7 @@ PARTS = (
     "suggestions",
     "report",
     "separable",
+    "likeness",
 )
 
 

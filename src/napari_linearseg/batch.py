@@ -1,27 +1,40 @@
-"""Segmenting many files into a folder."""
+"""Segmenting many files into a folder, with a table of what became of each."""
 
 from __future__ import annotations
 
+import math
 import threading
-from collections.abc import Generator, Sequence
+import time
+from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from dataclasses import dataclass
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from enum import Enum
 from pathlib import Path
 
-import numpy as np
-
+from .cluster import Cluster, connect
 from .core.errors import Cancelled, LinearsegError
-from .core.evaluation import binarise
 from .core.model import Model
 from .core.parallel import single_threaded_blas
 from .core.progress import Progress, Report, silent
+from .file_task import FileTask, Findings
 from .io.dataset import Source
 from .io.outputs import result_paths
-from .io.tiff import write_tiff
+from .io.tables import write_table
+from .journal import Journal, fingerprint
 
+TABLE = "batch.csv"
 # While one file is being read or written, the other keeps the cores busy.
 FILES_AT_ONCE = 2
 _REPORT_SECONDS = 0.1
+_TABLE_SECONDS = 30
+
+
+class Status(Enum):
+    DONE = "done"
+    SKIPPED = "skipped"
+    FAILED = "failed"
+    WAITING = "waiting"
 
 
 @dataclass(frozen=True)
@@ -29,7 +42,13 @@ class Outcome:
     """What became of one file; `problem` is a sentence that names it, or None."""
 
     source: Source
+    status: Status
     problem: str | None = None
+    findings: Findings = field(default_factory=Findings)
+
+    @property
+    def is_unlike(self) -> bool:
+        return self.findings.distance > 1
 
 
 def segment_files(
@@ -39,63 +58,128 @@ def segment_files(
     *,
     with_probability: bool = False,
     channel: int | None = None,
+    scheduler: str | None = None,
     progress: Report = silent,
 ) -> Generator[Outcome, None, None]:
     """Write `<stem>_mask.tif` for each source, and yield the outcomes in order.
 
-    A file that fails does not stop the others. Closing the generator stops the work.
+    A file that fails does not stop the others. Closing the generator stops the work. `progress`
+    leaves out the files that are skipped, so that its pace tells the time left.
     """
     endings = ["_mask.tif", "_probability.tif"] if with_probability else ["_mask.tif"]
     paths = result_paths(sources, folder, endings)
-    percents = [0] * len(sources)
-    stopping = threading.Event()
-
-    def work(index: int) -> Outcome:
-        def report(step: Progress) -> None:
-            if stopping.is_set():
-                raise Cancelled
-            percents[index] = 99 * step.done // step.total
-
-        source = sources[index]
+    tasks = [FileTask(source, channel, *own) for source, own in zip(sources, paths, strict=True)]
+    batch = _Batch(model, tasks, folder)
+    with ExitStack() as stack:
+        cluster = None if scheduler is None else stack.enter_context(connect(scheduler, model))
         try:
-            _segment_file(model, source, channel, report, *paths[index])
-        except (LinearsegError, MemoryError) as error:
-            return Outcome(source, problem_with(source, error))
-        finally:
-            percents[index] = 100
-        return Outcome(source)
+            yield from batch.run(cluster, progress)
+        except BaseException:
+            with suppress(LinearsegError):  # or it would hide why the batch stopped
+                batch.write_table()
+            raise
+    batch.write_table()
 
-    with single_threaded_blas(), ThreadPoolExecutor(FILES_AT_ONCE) as pool:
-        try:
-            for future in [pool.submit(work, index) for index in range(len(sources))]:
-                is_done = False
-                while not is_done:
-                    is_done = bool(wait([future], _REPORT_SECONDS).done)
-                    progress(Progress("Segmenting", sum(percents), 100 * len(sources)))
-                yield future.result()
-        finally:
-            stopping.set()
-            pool.shutdown(cancel_futures=True)
+
+def describe(outcomes: Sequence[Outcome]) -> list[str]:
+    """A sentence on the files that were skipped and one on those flagged, if there are any."""
+    sentences = []
+    if skipped := sum(outcome.status is Status.SKIPPED for outcome in outcomes):
+        sentences.append(f"Skipped {skipped} that this model had already finished.")
+    if unlike := sum(outcome.is_unlike for outcome in outcomes):
+        verb = "looks" if unlike == 1 else "look"
+        sentences.append(f"{unlike} {verb} unlike the training images: see {TABLE}.")
+    return sentences
 
 
 def problem_with(source: Source, error: Exception) -> str:
-    cause = "There is not enough memory." if isinstance(error, MemoryError) else str(error)
+    if isinstance(error, LinearsegError):
+        cause = str(error)
+    elif isinstance(error, MemoryError):
+        cause = "There is not enough memory."
+    elif isinstance(error, OSError):
+        cause = f"{error.strerror or error}."
+    else:
+        cause = f"{type(error).__name__}: {error}"
     return cause if source.name in cause else f"{source.name}: {cause}"
 
 
-def _segment_file(
-    model: Model,
-    source: Source,
-    channel: int | None,
-    progress: Report,
-    mask_path: Path,
-    probability_path: Path | None = None,
-) -> None:
-    example = source.read()
-    image = model.layout.settle(example.image)
-    probability = model.probability(image, mask=example.mask, channel=channel, progress=progress)
-    if probability_path:
-        write_tiff(probability_path, probability, image)
-    # The mask comes last, so a file that has one is finished.
-    mask = binarise(probability, model.threshold) * np.uint8(255)
-    write_tiff(mask_path, mask, image, compress=True)
+class _Batch:
+    def __init__(self, model: Model, tasks: list[FileTask], folder: Path) -> None:
+        self._model, self._tasks, self._folder = model, tasks, folder
+        self._journal = Journal(folder)
+        # Taken before any file is read, so one that changes in mid-run is done again next time.
+        model_print = fingerprint(model)
+        self._recipes = [fingerprint((model_print, task.source, task.channel)) for task in tasks]
+        self._outcomes = list(map(self._recall, tasks, self._recipes))
+        self._percents, self._counting = 0, threading.Lock()
+        self._stopping = threading.Event()
+
+    def run(self, cluster: Cluster | None, progress: Report) -> Generator[Outcome, None, None]:
+        waiting = [i for i, known in enumerate(self._outcomes) if known.status is Status.WAITING]
+        threads, table_due = cluster.files_at_once if cluster else FILES_AT_ONCE, 0.0
+        run = cluster.run if cluster else lambda task, report: task.run(self._model, report)
+        with single_threaded_blas(), ThreadPoolExecutor(threads) as pool:
+            try:
+                futures = {index: pool.submit(self._work, index, run) for index in waiting}
+                for index in range(len(self._tasks)):
+                    while index in futures:
+                        if wait([futures[index]], _REPORT_SECONDS).done:
+                            futures.pop(index).result()
+                        task = cluster.state() if cluster else "Segmenting"
+                        progress(Progress(task, self._percents, 100 * len(waiting)))
+                        if time.monotonic() > table_due:
+                            with suppress(LinearsegError):  # the last one will say why
+                                self.write_table()
+                            table_due = time.monotonic() + _TABLE_SECONDS
+                    yield self._outcomes[index]
+            finally:
+                self._stopping.set()
+                pool.shutdown(cancel_futures=True)
+
+    def write_table(self) -> None:
+        write_table(self._folder / TABLE, list(map(_row, self._tasks, self._outcomes)))
+
+    def _recall(self, task: FileTask, recipe: str) -> Outcome:
+        findings = self._journal.recall(task.results, recipe)
+        if findings is None:
+            return Outcome(task.source, Status.WAITING)
+        return Outcome(task.source, Status.SKIPPED, findings=findings)
+
+    def _work(self, index: int, run: Callable[[FileTask, Report], Findings]) -> None:
+        task, counted = self._tasks[index], 0
+
+        def count(percent: int) -> None:
+            nonlocal counted
+            with self._counting:
+                self._percents += max(percent - counted, 0)
+                counted = max(percent, counted)
+
+        def report(step: Progress) -> None:
+            if self._stopping.is_set():
+                raise Cancelled
+            count(99 * step.done // step.total)
+
+        try:
+            findings = run(task, report)
+        except Cancelled:
+            return
+        except Exception as error:  # No file, however strange, may end a night's run.
+            outcome = Outcome(task.source, Status.FAILED, problem_with(task.source, error))
+        else:
+            self._journal.note(task.results, self._recipes[index], findings)
+            outcome = Outcome(task.source, Status.DONE, findings=findings)
+        self._outcomes[index] = outcome
+        count(100)
+
+
+def _row(task: FileTask, outcome: Outcome) -> dict[str, str | float]:
+    distance = outcome.findings.distance
+    return {
+        "image": outcome.source.name,
+        "status": outcome.status.value,
+        "mask": task.mask_path.name if outcome.status in (Status.DONE, Status.SKIPPED) else "",
+        "unlike_training": "" if math.isnan(distance) else "yes" if outcome.is_unlike else "no",
+        "distance": round(distance, 3),
+        "problem": outcome.problem or "",
+    }

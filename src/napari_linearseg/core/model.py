@@ -12,6 +12,7 @@ from .errors import require
 from .evaluation import binarise, check_threshold
 from .filters.bank import Bank
 from .image import as_image
+from .likeness import Likeness
 from .preprocessing import FILL_HALO, FILL_STRIDE, Statistics
 from .progress import Progress, Report, silent
 from .resampling import Resampler, zoom_for
@@ -31,6 +32,7 @@ class Model:
     threshold: float
     bank: Bank | None = None
     preset: str = ""
+    likeness: Likeness | None = None
 
     def __post_init__(self) -> None:
         check_threshold(self.threshold)

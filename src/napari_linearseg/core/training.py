@@ -20,6 +20,7 @@ from .filters.bank import Bank
 from .fitting import best_threshold, fit_first_stage
 from .frangi_tuning import fit_frangi
 from .labels import Example
+from .likeness import Likeness
 from .model import Model
 from .presets import Preset
 from .progress import Report, silent
@@ -58,10 +59,11 @@ def train_model(
     data = gather(examples, channel, reading, progress)
     data.require_labels()
     check_combination(preset, data.layout.ndim)
+    likeness = Likeness.of(examples, data.layout, channel, progress)
     if preset.features == "frangi":
         stage = fit_frangi(data, fitting, progress)
         threshold = best_threshold(stage, data.labelled, fitting, progress)
-        return Model((stage,), data.layout, threshold, None, preset.name)
+        return Model((stage,), data.layout, threshold, None, preset.name, likeness)
     extractor: Extractor
     if preset.features == "steerable":
         width = mean_width([widened(crop) for crop in data.labelled])
@@ -70,7 +72,7 @@ def train_model(
         bank = bank or bank_for(data, preset, learning, progress)
         extractor = extractor_for(bank, data, preset, progress)
     stage, threshold = fit_first_stage(extractor, data.crops, preset, fitting, progress)
-    model = Model((stage,), data.layout, threshold, bank, preset.name)
+    model = Model((stage,), data.layout, threshold, bank, preset.name, likeness)
     return with_context_stages(model, data, preset.context, fitting, progress)
 
 

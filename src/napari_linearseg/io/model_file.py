@@ -12,6 +12,7 @@ from pydantic import ConfigDict, create_model
 from ..core.classifiers import CLASSIFIERS
 from ..core.features import EXTRACTORS
 from ..core.filters.bank import Bank
+from ..core.likeness import Likeness
 from ..core.model import Model
 from ..core.stage import Stage
 from ..core.volume import Layout
@@ -55,6 +56,7 @@ def model_from(record: dict[str, Any]) -> Model:
         stages=tuple(_stage(stage) for stage in record["stages"]),
         layout=build(Layout, record["layout"]),
         bank=None if record["bank"] is None else bank_from(record["bank"]),
+        likeness=build(Likeness, record["likeness"]) if record.get("likeness") else None,
     )
 
 

@@ -1,0 +1,74 @@
+"""All that a batch does to one file, in a form that can be sent to another machine."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .core.labels import Example
+from .core.likeness import summarise
+from .core.model import Model
+from .core.progress import Report, silent
+from .io.dataset import Source
+from .streaming import MapTiles, segment_source
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What is learned of a file besides its results, as plain values that the journal can keep.
+
+    `distance` is from the training images: above 1 is unlike them, and NaN is no verdict.
+    """
+
+    distance: float = math.nan
+
+
+@dataclass(frozen=True, eq=False)
+class FileTask:
+    source: Source
+    channel: int | None
+    mask_path: Path
+    probability_path: Path | None = None
+
+    @property
+    def results(self) -> list[Path]:
+        return [path for path in (self.mask_path, self.probability_path) if path]
+
+    def run(
+        self, model: Model, progress: Report = silent, map_tiles: MapTiles | None = None
+    ) -> Findings:
+        return self._run(self.source.read(), model, progress, map_tiles)
+
+    def run_if_small(self, most_pixels: int, model: Model) -> Findings | None:
+        example = self.source.read()
+        if math.prod(example.image.grid_shape) > most_pixels:
+            return None
+        return self._run(example, model, silent, None)
+
+    def absolute(self) -> FileTask:
+        """The same task, for a process with another working folder."""
+        drawings = {kind: _absolute(item) for kind, item in self.source.drawings.items()}
+        source = replace(self.source, image=_absolute(self.source.image), drawings=drawings)
+        return FileTask(source, self.channel, *map(_absolute, self.results))
+
+    def _run(
+        self, example: Example, model: Model, progress: Report, map_tiles: MapTiles | None
+    ) -> Findings:
+        source, distance = self.source, math.nan
+        if model.likeness:
+            distance = model.likeness.distance(summarise(example, model.layout, self.channel))
+        if map_tiles is None and isinstance(example.image.data, np.ndarray):
+            # It is in memory already, and need not be decoded again.
+            mask = {} if example.mask is None else {"mask": example.mask}
+            source = Source(source.name, example.image, mask)
+        paths = self.mask_path, self.probability_path
+        segment_source(model, source, *paths, self.channel, progress, map_tiles=map_tiles)
+        return Findings(distance)
+
+
+def _absolute(item: Any) -> Any:
+    return item.absolute() if isinstance(item, Path) else item
