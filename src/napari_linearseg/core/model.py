@@ -130,8 +130,10 @@ class Model:
                 for w, p in zip(window, piece, strict=True)
             )
             outer, inner = surround(back.source_of(own), there.new_shape, self.halo, self.stride)
-            pixels, valid = statistics.normalise(*volume.read(there.source_of(outer)))
-            pixels, wanted = there.resample(pixels, outer), there.resample(valid, outer) > 0
+            read, used = surround(there.source_of(outer), volume.shape, FILL_HALO, FILL_STRIDE)
+            pixels, valid = statistics.normalise(*volume.read(read))
+            pixels = there.resample(pixels[:, *used], outer)
+            wanted = there.resample(valid[used], outer) > 0
             scores = run_stages(self.stages, pixels, wanted, inner, progress)
             result[piece] *= np.minimum(back.resample(logistic(scores[inner]), own), 1)
         return result
