@@ -45,7 +45,7 @@ def test_segment_writes_what_the_model_computes(
         *("--mask", tmp_path / "fov.png", "--probability", "--spacing", "0.5,0.5"),
     )
     assert run.status == 0
-    assert len(list((tmp_path / "out").iterdir())) == 6
+    assert len(list((tmp_path / "out").glob("*.tif"))) == 6
     for path in (lines_folder / "images").iterdir():
         mask = read_image(tmp_path / f"out/{path.stem}_mask.tif")
         probability = tifffile.imread(tmp_path / f"out/{path.stem}_probability.tif")

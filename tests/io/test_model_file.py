@@ -28,6 +28,13 @@ def test_saving_a_loaded_model_gives_the_same_bytes(lines_model_file, tmp_path):
     assert (tmp_path / "again").read_bytes() == lines_model_file.read_bytes()
 
 
+def test_a_model_opens_without_a_summary_of_its_training_images(members, tmp_path):
+    manifest = json.loads(members["manifest.json"])
+    assert manifest["model"].pop("likeness")
+    members["manifest.json"] = json.dumps(manifest)
+    assert load_model(zipped(tmp_path / "m", members)).likeness is None
+
+
 def test_a_bank_comes_back_and_is_not_taken_for_a_model(tmp_path):
     bank = Bank(np.random.default_rng(0).standard_normal((3, 1, 5, 5), np.float32), (2.0, 1.5))
     save_bank(bank, tmp_path / "bank")
@@ -49,6 +56,7 @@ def test_a_bank_comes_back_and_is_not_taken_for_a_model(tmp_path):
         (lambda m: m["model"].update(threshold=7), "damaged"),
         (lambda m: m["model"].pop("layout"), "damaged: 'layout' is missing"),
         (lambda m: m["model"]["layout"].update(channels=[0, 1]), "damaged"),
+        (lambda m: m["model"]["likeness"].update(limit=-1), "damaged: The summary"),
     ],
 )
 def test_a_changed_manifest_is_refused_with_its_cause(members, tmp_path, change, message):

@@ -7,7 +7,17 @@ from typer import Exit, Option
 
 from ..core.errors import require
 from ..methods import DEFAULT_METHODS, METHODS, SHARED_OPTIONS, choose_methods
-from .options import Axes, Channel, Images, Mask, OutputFolder, Seed, Spacing, parse_spacing
+from .options import (
+    TRUTH_HELP,
+    Axes,
+    Channel,
+    Images,
+    Mask,
+    OutputFolder,
+    Seed,
+    Spacing,
+    parse_spacing,
+)
 from .settings import with_options
 from .terminal import complain, progress_bars, say, show_columns, show_pairs
 
@@ -17,7 +27,7 @@ SPLIT = "Held-out images (by default a seeded third of IMAGES)"
 @with_options(SHARED_OPTIONS)
 def compare(
     images: Images,
-    truth: Annotated[Path, Option(help="Full drawings, where 0 is background.")],
+    truth: Annotated[Path, Option(help=TRUTH_HELP)],
     output: OutputFolder,
     methods: Annotated[
         str, Option(metavar="A,B", help=f"all, or any of {', '.join(METHODS)}.")

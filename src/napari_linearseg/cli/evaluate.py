@@ -6,7 +6,17 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from .options import Axes, Channel, Images, Mask, ModelFile, OutputFolder, Spacing, parse_spacing
+from .options import (
+    TRUTH_HELP,
+    Axes,
+    Channel,
+    Images,
+    Mask,
+    ModelFile,
+    OutputFolder,
+    Spacing,
+    parse_spacing,
+)
 from .terminal import complain, counted, progress_bars, say, show_columns, show_pairs
 
 HEADINGS = {"auc": "AUC", "f1": "F1", "precision": "precision", "recall": "recall", "fpr": "FPR"}
@@ -15,7 +25,7 @@ HEADINGS = {"auc": "AUC", "f1": "F1", "precision": "precision", "recall": "recal
 def evaluate(
     model_file: ModelFile,
     images: Images,
-    truth: Annotated[Path, Option(help="Full drawings, where 0 is background.")],
+    truth: Annotated[Path, Option(help=TRUTH_HELP)],
     output: OutputFolder,
     mask: Mask = None,
     tpr: Annotated[

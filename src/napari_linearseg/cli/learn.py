@@ -19,7 +19,8 @@ def learn(
         Path, Option("--output", "-o", metavar="BANK", help="The .linearbank file to write.")
     ],
     truth: Annotated[
-        Path | None, Option(help="Full drawings, for the options that learn from truth.")
+        Path | None,
+        Option(help="Full drawings or tracings, for the options that learn from truth."),
     ] = None,
     preset: PresetName = DEFAULT_PRESET,
     mask: Mask = None,

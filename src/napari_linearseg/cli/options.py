@@ -15,8 +15,15 @@ OutputFolder = Annotated[
 ]
 Mask = Annotated[
     Path | None,
-    Option(help="The field of view: one file for all images, or a folder that pairs by name."),
+    Option(
+        metavar="PATH|auto",
+        help="The field of view: one file for all images, a folder that pairs by name, or `auto` "
+        "to find it in a photograph with a dark surround.",
+    ),
 ]
+TRUTH_HELP = (
+    "Full drawings, where 0 is background, or tracings: SWC, ImageJ ROI, RoiSet.zip or GeoJSON."
+)
 Channel = Annotated[int | None, Option(metavar="N", help="The one channel to read, from 0.")]
 Axes = Annotated[str | None, Option(metavar="ZYX", help="The images' axes, from T, Z, C, Y and X.")]
 Spacing = Annotated[

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from .options import Axes, Channel, Images, Mask, ModelFile, OutputFolder, Spacing, parse_spacing
-from .terminal import complain, counted, progress_bars, say, show_pairs
+from .terminal import batch_progress, complain, counted, say, show_pairs
 
 
 def segment(
@@ -21,12 +21,16 @@ def segment(
     threshold: Annotated[
         float | None, Option(metavar="X", help="Replaces the model's threshold.")
     ] = None,
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Do the work on this Dask cluster: tcp://HOST:PORT."),
+    ] = None,
     channel: Channel = None,
     axes: Axes = None,
     spacing: Spacing = None,
 ) -> None:
-    """Write <stem>_mask.tif for each image."""
-    from ..batch import segment_files
+    """Write <stem>_mask.tif for each image, and batch.csv. A rerun skips what is finished."""
+    from ..batch import Outcome, describe, segment_files
     from ..io.dataset import find_sources
     from ..io.model_file import load_model
 
@@ -35,16 +39,25 @@ def segment(
         model = replace(model, threshold=threshold)
     sources = find_sources(images, mask=mask, axes=axes, spacing=parse_spacing(spacing))
     show_pairs(sources)
-    failures = 0
-    with progress_bars() as report:
+    ended: list[Outcome] = []
+    with batch_progress(ended, len(sources)) as report:
         outcomes = segment_files(
-            model, sources, output, with_probability=probability, channel=channel, progress=report
+            model,
+            sources,
+            output,
+            with_probability=probability,
+            channel=channel,
+            scheduler=scheduler,
+            progress=report,
         )
         with closing(outcomes):
             for outcome in outcomes:
+                ended.append(outcome)
                 if outcome.problem:
-                    failures += 1
                     complain(outcome.problem)
+    failures = sum(outcome.problem is not None for outcome in ended)
     say(f"Segmented {len(sources) - failures} of {counted(len(sources), 'image')} into {output}")
+    for sentence in describe(ended):
+        say(sentence)
     if failures:
         raise Exit(1)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import time
+from collections.abc import Iterator, Sequence, Sized
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,8 @@ from rich.console import Console
 if TYPE_CHECKING:
     from ..core.progress import Progress, Report
     from ..io.dataset import Source
+
+LOG_SECONDS = 30
 
 # File names are printed as they are: never as markup, and never broken across lines.
 _out = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
@@ -32,7 +35,10 @@ def show_columns(rows: Sequence[Sequence[str]]) -> None:
 
 def show_pairs(sources: Sequence[Source]) -> None:
     """List each image beside its labels and mask, if any were asked for."""
-    if kinds := list(sources[0].drawings):
+    from ..io.dataset import Found
+
+    kinds = list(sources[0].drawings)
+    if any(item is not Found.auto for item in sources[0].drawings.values()):
         rows = [
             [source.name, *(file.name if file else "(none)" for file in source.drawings.values())]
             for source in sources
@@ -76,6 +82,33 @@ def progress_bars() -> Iterator[Report]:
     finally:
         if tasks:
             display.stop()
+
+
+@contextmanager
+def batch_progress(ended: Sized, count: int) -> Iterator[Report]:
+    """A bar with the images done and the time left. A log file gets a line now and then."""
+    from rich import progress as bars
+
+    from ..time_left import TimeLeft
+
+    columns = bars.BarColumn(), bars.TaskProgressColumn(), "{task.description}"
+    display = bars.Progress(
+        *columns, console=_err, redirect_stdout=False, transient=True, disable=not _err.is_terminal
+    )
+    bar, time_left = display.add_task("Starting", total=None), TimeLeft()
+    line_due, last_task = time.monotonic() + LOG_SECONDS, "Segmenting"
+
+    def report(step: Progress) -> None:
+        nonlocal line_due, last_task
+        images = counted(count, "image")
+        text = f"{step.task}: {len(ended)} of {images} done{time_left.phrase(step)}"
+        display.update(bar, description=text, completed=step.done, total=step.total)
+        if display.disable and (time.monotonic() >= line_due or step.task != last_task):
+            _err.print(text)
+            line_due, last_task = time.monotonic() + LOG_SECONDS, step.task
+
+    with display:
+        yield report
 
 
 def _printable(text: str, console: Console) -> str:

@@ -8,7 +8,17 @@ from typer import Option
 from ..core.errors import require
 from ..core.presets import DEFAULT_PRESET, choose
 from ..options import OPTIONS
-from .options import Axes, Channel, Images, Mask, PresetName, Seed, Spacing, parse_spacing
+from .options import (
+    TRUTH_HELP,
+    Axes,
+    Channel,
+    Images,
+    Mask,
+    PresetName,
+    Seed,
+    Spacing,
+    parse_spacing,
+)
 from .settings import with_options
 from .terminal import progress_bars, say, show_pairs
 
@@ -19,7 +29,7 @@ def train(
     output: Annotated[
         Path, Option("--output", "-o", metavar="MODEL", help="The .linearseg file to write.")
     ],
-    truth: Annotated[Path | None, Option(help="Full drawings, where 0 is background.")] = None,
+    truth: Annotated[Path | None, Option(help=TRUTH_HELP)] = None,
     scribbles: Annotated[
         Path | None, Option(help="Strokes: 0 unlabelled, 1 structure, 2 background.")
     ] = None,

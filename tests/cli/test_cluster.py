@@ -1,0 +1,125 @@
+"""A batch on a real Dask scheduler and workers, each a process of its own on loopback."""
+
+import json
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import tifffile
+
+from napari_linearseg import cluster
+from napari_linearseg.samples import branching_lines
+
+distributed = pytest.importorskip("distributed")
+
+COUNT = 24
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+@pytest.fixture
+def dask(tmp_path):
+    """A scheduler, and a way to add workers, all working in another folder than the batch's."""
+    folder, processes = tmp_path / "dask", []
+    folder.mkdir()
+
+    def start(*arguments):
+        command = [sys.executable, "-m", "dask", *arguments, "--host=127.0.0.1", "--no-dashboard"]
+        processes.append(
+            subprocess.Popen([*command, "--dashboard-address=127.0.0.1:0"], cwd=folder)
+        )
+        return processes[-1]
+
+    try:
+        scheduler, contact = start("scheduler", "--port=0", "--scheduler-file=it"), folder / "it"
+        wait_until(lambda: contact.exists() and contact.read_text().endswith("}"))
+        address = json.loads(contact.read_text())["address"]
+        worker = "worker", address, "--no-nanny", "--nthreads=1", "--local-directory=."
+        yield SimpleNamespace(
+            address=address, scheduler=scheduler, add_worker=lambda: start(*worker)
+        )
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_same_masks(
+    linearseg, lines_model_file, dask, tmp_path, monkeypatch
+):
+    workers = [dask.add_worker(), dask.add_worker()]
+    monkeypatch.chdir(tmp_path)
+    images, here, there = tmp_path / "in", tmp_path / "here", tmp_path / "there"
+    images.mkdir()
+    for number in range(COUNT):
+        side = 400 if number == 5 else 256
+        tifffile.imwrite(images / f"{number}.tif", branching_lines(number, (side, side)).image.data)
+    (images / "broken.tif").write_text("not a picture")
+    assert linearseg("segment", lines_model_file, "in", "-o", "here").status == 1
+
+    # One image is large enough to go out in tiles.
+    monkeypatch.setattr(cluster, "WHOLE_PIXELS", 256**2)
+    with distributed.Client(dask.address, set_as_default=False) as client:
+        client.wait_for_workers(2, timeout=120)
+
+    def kill_one():
+        wait_until(lambda: any(there.glob("*_mask.tif")))
+        workers[0].kill()
+        return len(list(there.glob("*_mask.tif")))
+
+    with ThreadPoolExecutor(1) as pool:
+        finished_before = pool.submit(kill_one)
+        run = linearseg(
+            "segment", lines_model_file, "in", "-o", "there", "--scheduler", dask.address
+        )
+    assert finished_before.result() < COUNT
+    assert run.status == 1
+    assert f"Segmented {COUNT} of {COUNT + 1}" in run.out
+    assert "broken.tif" in run.err
+    for number in range(COUNT):
+        expected = tifffile.imread(here / f"{number}_mask.tif")
+        assert expected.any()
+        assert np.array_equal(tifffile.imread(there / f"{number}_mask.tif"), expected)
+    tables = [(folder / "batch.csv").read_text().splitlines()[:-1] for folder in (here, there)]
+    assert tables[0] == tables[1]
+    assert f"Skipped {COUNT} " in linearseg("segment", lines_model_file, "in", "-o", "there").out
+
+
+def test_losing_the_scheduler_stops_the_batch_and_fails_no_file(
+    linearseg, lines_folder, lines_model_file, dask, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 2)
+    table, images = tmp_path / "batch.csv", lines_folder / "images"
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(lambda: (wait_until(table.exists), dask.scheduler.kill()))
+        run = linearseg(
+            "segment", lines_model_file, images, "-o", tmp_path, "--scheduler", dask.address
+        )
+    assert run.status == 1
+    assert "Waiting for workers" in run.err
+    assert "connection to the scheduler was lost" in run.err
+    assert table.read_text().count(",waiting,") == 3
+
+
+def test_a_scheduler_that_is_not_there_gets_a_sentence(
+    linearseg, lines_folder, lines_model_file, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.2)
+    command = "segment", lines_model_file, lines_folder / "images", "-o", tmp_path, "--scheduler"
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        run = linearseg(*command, f"tcp://127.0.0.1:{deaf.getsockname()[1]}")
+    assert run.status == 1
+    assert "Cannot reach a Dask scheduler" in run.err
+    assert "takes an address" in linearseg(*command, "").err
+    assert not any(tmp_path.iterdir())
