@@ -26,8 +26,7 @@ def summary(pixels, mask=None, layout=GREY):
 @pytest.mark.parametrize("count", [1, 6])
 def test_images_of_the_same_kind_pass_and_others_are_flagged(count):
     likeness = Likeness.among([summary(lines(seed)) for seed in range(count)])
-    assert likeness.distance(summary(lines(0))) == 0
-    assert all(likeness.distance(summary(lines(seed))) < 1 for seed in range(10, 14))
+    assert all(likeness.distance(summary(lines(seed))) < 1 for seed in (0, 10, 11, 12, 13))
     noise = np.random.default_rng(0).normal(size=(128, 160))
     blurred = ndimage.gaussian_filter(lines(10).astype(float), 3)
     assert all(likeness.distance(summary(other)) > 1 for other in (noise, blurred))

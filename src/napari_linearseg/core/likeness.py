@@ -20,30 +20,28 @@ _QUANTILES = (0.01, 0.1, 0.5, 0.9, 0.99)
 _SIDE, _ACROSS = 256, 3
 _SAMPLES = 4096
 _MOST_IMAGES = 64
-# One or two training images say nothing of how much images of one kind vary. These stand in.
-_LEAST_SPREAD = 0.1
-_LEAST_LIMIT = 2.0
-_MARGIN = 1.5
+# A few training images say little of how much images of one kind vary. These stand in.
+_LEAST_SPREAD = 0.06
+_LEAST_LIMIT = 6.7
+_MARGIN = 1.3
 
 
 @dataclass(frozen=True, eq=False)
 class Likeness:
-    """A row of `summaries` for each training image, and each column's `spread`.
+    """The `mean` (N,) of the training images' summaries, and the (N, N) matrix that whitens them.
 
-    An image further than `limit` from the nearest of them is unlike the training set.
+    An image whose Mahalanobis distance from the mean is past `limit` is unlike the training set.
     """
 
-    summaries: np.ndarray
-    spread: np.ndarray
+    mean: np.ndarray
+    whitening: np.ndarray
     limit: float
 
     def __post_init__(self) -> None:
         require(
-            self.summaries.ndim == 2
-            and self.summaries.size
-            and self.spread.shape == self.summaries.shape[1:]
-            and np.isfinite(self.summaries).all()
-            and (self.spread > 0).all()
+            self.mean.ndim == 1
+            and self.whitening.shape == self.mean.shape * 2
+            and np.isfinite(self.whitening + self.mean).all()
             and self.limit > 0,
             "The summary of the training images does not hold together.",
         )
@@ -68,18 +66,26 @@ class Likeness:
         rows = np.array([summary for summary in summaries if summary is not None])
         if not len(rows):
             return None
-        spread = np.hypot(rows.std(axis=0), _LEAST_SPREAD)
-        gaps = _root_mean_square((rows[:, None] - rows) / spread)
-        np.fill_diagonal(gaps, np.inf)
-        # How far a new image of the same kind would be, if one odd image is not to set the limit.
-        usual = np.quantile(gaps.min(axis=1), 0.9) if len(rows) > 1 else 0.0
-        return cls(rows, spread, max(_MARGIN * float(usual), _LEAST_LIMIT / len(rows) ** 0.25))
+        limit = _LEAST_LIMIT / math.sqrt(len(rows))
+        if len(rows) > 1:
+            # Each image against the others shows how far a new one of the same kind would be.
+            held_out = [
+                cls._fitted(np.delete(rows, index, axis=0), 1).distance(row)
+                for index, row in enumerate(rows)
+            ]
+            limit = max(limit, _MARGIN * float(np.quantile(held_out, 0.9)))
+        return cls._fitted(rows, limit)
+
+    @classmethod
+    def _fitted(cls, rows: np.ndarray, limit: float) -> Likeness:
+        covariance = np.cov(rows.T, bias=True) + _LEAST_SPREAD**2 * np.eye(rows.shape[1])
+        return cls(rows.mean(axis=0), np.linalg.cholesky(np.linalg.inv(covariance)), limit)
 
     def distance(self, summary: np.ndarray | None) -> float:
-        """To the nearest training image, in limits: above 1 is unlike. NaN if it cannot be told."""
-        if summary is None or summary.shape != self.spread.shape:
+        """In limits, so above 1 is unlike. NaN if it cannot be told."""
+        if summary is None or summary.shape != self.mean.shape:
             return math.nan
-        return float(_root_mean_square((self.summaries - summary) / self.spread).min() / self.limit)
+        return math.sqrt(np.square((summary - self.mean) @ self.whitening).mean()) / self.limit
 
 
 def summarise(example: Example, layout: Layout, channel: int | None = None) -> np.ndarray | None:
@@ -156,7 +162,3 @@ def _bands(grey: np.ndarray) -> list[float]:
         grey = rows[:, ::2] + rows[:, 1::2]
         grey *= 0.25
     return numbers
-
-
-def _root_mean_square(values: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.square(values).mean(axis=-1))
