@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .errors import LinearsegError, require
+from .lazy import reshaped
 
 CHANNEL_AXES = "CS"
 UNKNOWN = "?"
+# Patches of this side, at these shares of its height and width, stand for a lazy image.
+_PATCH = 64
+_SHARES = (0.5, 0.3, 0.7, 0.1, 0.9)
 
 
 @dataclass(frozen=True)
@@ -35,7 +42,8 @@ class Image:
     Attributes
     ----------
     data
-        A NumPy, Dask or zarr array. It is only ever sliced, so a lazy one stays lazy.
+        A NumPy, Dask or zarr array, or a large file's pixels, which `np.asarray` would load. It is
+        only ever sliced, so a lazy one stays lazy.
     axes
         One letter for each axis of `data`: T (time), Z, Y, X, C (channels), S (the colour
         samples of RGB or RGBA) or ? (unknown). Left empty, the last two axes are Y and X,
@@ -100,22 +108,30 @@ class Image:
         lengths = zip(self.axes, self.data.shape, strict=True)
         return tuple(length for axis, length in lengths if axis not in CHANNEL_AXES)
 
-    @property
+    @cached_property
     def channel_count(self) -> int:
         """Channels that carry a picture: alpha does not, and grey stored as RGB has one."""
         if "S" not in self.axes:
             return self.length("C")
         if self.length("S") <= 2:
             return 1
-        # The middle of a lazy image stands for all of it.
-        reach = max(self.data.shape) if isinstance(self.data, np.ndarray) else 256
-        middle = tuple(
-            slice(0, 3) if axis == "S" else slice(max(0, n // 2 - reach), n // 2 + reach)
-            for axis, n in zip(self.axes, self.data.shape, strict=True)
-        )
-        red, green, blue = np.moveaxis(np.asarray(self.data[middle]), self.axes.index("S"), 0)
-        is_grey = all(np.array_equal(red, other, equal_nan=True) for other in (green, blue))
-        return 1 if is_grey else 3
+        for patch in self._patches():
+            red, *others = np.moveaxis(patch, self.axes.index("S"), 0)[:3]
+            if not all(np.array_equal(red, other, equal_nan=True) for other in others):
+                return 3
+        return 1
+
+    def _patches(self) -> Iterator[np.ndarray]:
+        if isinstance(self.data, np.ndarray):
+            yield self.data
+            return
+        for down, across in itertools.product(_SHARES, repeat=2):
+            index = []
+            for axis, length in zip(self.axes, self.data.shape, strict=True):
+                side = _PATCH if axis in "YXS" else 1
+                start = max(0, int(length * (across if axis == "X" else down)) - side // 2)
+                index.append(slice(start, start + side))
+            yield np.asarray(self.data[tuple(index)])
 
     def settled(self, like: str = "") -> Image:
         """This image with every axis longer than 1 named, from `like` where it has no name."""
@@ -142,7 +158,7 @@ class Image:
             f"The shape of the {what}, {tuple(array.shape)}, is not that of {self.name}, "
             f"{self.grid_shape}.",
         )
-        return np.asarray(array).reshape(self.grid_shape)
+        return reshaped(array, self.grid_shape)
 
 
 def as_image(source: Any) -> Image:

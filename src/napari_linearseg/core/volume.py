@@ -9,7 +9,7 @@ import numpy as np
 
 from .errors import require
 from .image import CHANNEL_AXES, UNKNOWN, Image
-from .labels import mask_from
+from .lazy_masks import mask_on_grid
 
 Window = tuple[slice, ...]
 WHOLE: Window = (slice(None),) * 3
@@ -97,10 +97,10 @@ class Volume:
         return tuple(1 if a in self.position else self.image.length(a) for a in "ZYX")
 
     def read(self, window: Window = WHOLE) -> tuple[np.ndarray, np.ndarray]:
-        """Pixels as stored, (C, Z, Y, X), and where they are finite and inside the mask."""
+        """Pixels as stored, (C, Z, Y, X), and where they are finite data inside the mask."""
         block = self._take(self.image.data, self.image.axes.replace("S", "C"), window, "CZYX")
         pixels = block[list(self.channels)]
-        valid = np.ones(pixels.shape[1:], bool)
+        valid = self._has_data(block)
         if self.mask is not None:
             valid &= self.take(self.mask, window)
         if pixels.dtype.kind == "f":
@@ -116,6 +116,15 @@ class Volume:
         index, kept = self._index(self.image.grid_axes, window)
         block = block if "Z" in kept else block[0]
         grid[index] = block.transpose([[a for a in "ZYX" if a in kept].index(a) for a in kept])
+
+    def _has_data(self, block: np.ndarray) -> np.ndarray:
+        has_alpha = self.image.length("S") in (2, 4)
+        has_data = np.ones(block.shape[1:], bool)
+        if self.image.no_data is not None:
+            has_data &= (block[: len(block) - has_alpha] != self.image.no_data).any(axis=0)
+        if has_alpha and self.image.place is not None:
+            has_data &= block[-1] > 0
+        return has_data
 
     def _index(self, axes: str, window: Window) -> tuple[tuple[int | slice, ...], str]:
         parts: dict[str, int | slice] = dict(zip("CZYX", (slice(None), *window), strict=True))
@@ -143,11 +152,7 @@ def volumes(
         f"The model was trained on stacks, and {image.name} is a single plane.",
     )
     if mask is not None:
-        plane = tuple(image.length(axis) if axis in "YX" else 1 for axis in image.grid_axes)
-        if [n for n in mask.shape if n > 1] == [n for n in plane if n > 1]:
-            mask = np.broadcast_to(mask_from(mask).reshape(plane), image.grid_shape)
-        else:
-            mask = mask_from(image.on_grid(mask, "mask"))
+        mask = mask_on_grid(mask, image)
     split = "T" if layout.ndim == 3 else "TZ"
     return [
         Volume(image, channels, {UNKNOWN: 0, **dict(zip(split, index, strict=True))}, mask)

@@ -14,10 +14,19 @@ import numpy as np
 from ..core.errors import LinearsegError, require
 from ..core.image import Image, as_image
 from ..core.labels import Example
-from .images import read_image, read_labels
-from .names import IMAGE_SUFFIXES, TRACING_SUFFIXES, is_folder, is_tracing
+from ..core.lazy import mapped
+from ..core.lazy_masks import mask_on_grid
+from .images import open_labels, read_image
+from .names import (
+    IMAGE_SUFFIXES,
+    TRACING_SUFFIXES,
+    VENDOR_ADVICE,
+    is_folder,
+    is_tracing,
+    is_vendor_file,
+)
 from .pairing import pair_by_name
-from .tiff import MICRON
+from .tiff import MICRON, read_mask_band
 
 
 class Found(Enum):
@@ -52,6 +61,11 @@ class Source:
         image = self._image()
         self.require_mask()
         drawings = {kind: _drawing(item, kind, image) for kind, item in self.drawings.items()}
+        is_map_file = image.place is not None and isinstance(self.image, Path)
+        if is_map_file and (band := read_mask_band(self.image)) is not None:
+            masks = [band] if drawings.get("mask") is None else [band, drawings["mask"]]
+            fitted = [mask_on_grid(mask, image) for mask in masks]
+            drawings["mask"] = mapped(np.logical_and, fitted[0], fitted[-1])
         return Example(image, **drawings)
 
     def _image(self) -> Image:
@@ -114,13 +128,12 @@ def list_images(path: Path, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> list[
     try:
         if not is_folder(path):
             return [path]
-        files = [
-            file
-            for file in sorted(path.iterdir())
-            if file.name.lower().endswith(suffixes) and file.name[0] != "." and not is_folder(file)
-        ]
+        visible = [f for f in sorted(path.iterdir()) if f.name[0] != "." and not is_folder(f)]
     except OSError as error:
         raise LinearsegError(f"Cannot read {path}: {error.strerror}.") from error
+    files = [file for file in visible if file.name.lower().endswith(suffixes)]
+    if not files and (foreign := next(filter(is_vendor_file, visible), None)):
+        raise LinearsegError(f"{foreign} is in an instrument's own format. {VENDOR_ADVICE}.")
     require(files, f"{path} holds no images ({', '.join(suffixes)}).")
     return files
 
@@ -188,5 +201,6 @@ def _drawing(item: Any, kind: str, image: Image) -> Any:
         )
         return read_tracing(item, image)
     if isinstance(item, Path):
-        return read_labels(item)
-    return None if item is None else np.asarray(item.data if isinstance(item, Image) else item)
+        return open_labels(item)
+    data = item.data if isinstance(item, Image) else item
+    return data if data is None or hasattr(data, "shape") else np.asarray(data)

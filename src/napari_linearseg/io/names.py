@@ -9,6 +9,13 @@ PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".ppm", ".pgm", ".pbm", ".b
 GZIP_SUFFIXES = (".ppm.gz", ".pgm.gz")
 IMAGE_SUFFIXES = (*TIFF_SUFFIXES, *PICTURE_SUFFIXES, *GZIP_SUFFIXES, ".zarr")
 TRACING_SUFFIXES = (".swc", ".roi", ".zip", ".geojson")
+VENDOR_SUFFIXES = (
+    *(".czi", ".lsm", ".zvi", ".nd2", ".lif", ".lof", ".oib", ".oif", ".oir", ".vsi", ".ims"),
+    *(".dv", ".svs", ".ndpi", ".mrxs", ".dm3", ".dm4", ".mrc", ".dcm", ".nii", ".nii.gz", ".nrrd"),
+)
+VENDOR_ADVICE = (
+    "Open it in napari with a reader plugin for that format, or convert it to OME-TIFF or OME-Zarr"
+)
 
 
 def stem_of(path: Path) -> str:
@@ -22,6 +29,10 @@ def is_zarr(path: Path) -> bool:
 
 def is_folder(path: Path) -> bool:
     return path.is_dir() and not is_zarr(path)
+
+
+def is_vendor_file(path: Path) -> bool:
+    return path.name.lower().endswith(VENDOR_SUFFIXES)
 
 
 def is_tracing(path: Path) -> bool:

@@ -9,11 +9,15 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..core.errors import LinearsegError, require
 
 # A larger image stays on disk, and is read window by window.
 LAZY_BYTES = 64 * 2**20
 MAX_VALUES = 2**38
+# Of a compressed strip, tile or chunk, which can only be unpacked whole.
+MAX_PIECE_BYTES = 2 * 2**30
 
 
 @contextmanager
@@ -42,6 +46,22 @@ def check_size(shape: tuple[int, ...]) -> None:
         math.prod(shape) <= MAX_VALUES,
         f"{claim(shape)}, past the limit of {MAX_VALUES // 10**9} billion values",
     )
+
+
+def check_piece(shape: tuple[int, ...], dtype: Any) -> None:
+    require(
+        byte_count(shape, dtype) <= MAX_PIECE_BYTES,
+        f"{claim(shape)} in one piece, past the limit of {MAX_PIECE_BYTES // 2**30} GiB. "
+        "If that is right, save it in tiles",
+    )
+
+
+def is_large(shape: tuple[int, ...], dtype: Any) -> bool:
+    return byte_count(shape, dtype) > LAZY_BYTES
+
+
+def byte_count(shape: tuple[int, ...], dtype: Any) -> int:
+    return math.prod(shape) * np.dtype(dtype).itemsize
 
 
 def claim(shape: tuple[int, ...]) -> str:

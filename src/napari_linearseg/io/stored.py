@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+
+from ..core.image import Place
 
 
 @dataclass(frozen=True, eq=False)
 class Stored:
     """A file's pixels, described as in `Image`, before any of the user's corrections.
 
-    A palette file has its colours in `data`, on the last axis, and its `palette_indices` too.
+    With a `palette`, which is (count, 3), `data` holds indices into it.
     """
 
-    data: np.ndarray
+    data: Any
     axes: str
     spacing: tuple[float, ...] | None = None
     unit: str = "px"
-    palette_indices: np.ndarray | None = None
+    palette: np.ndarray | None = None
+    no_data: float | None = None
+    place: Place | None = None

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import itertools
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -12,8 +14,13 @@ import tifffile
 
 from ..core.errors import require
 from ..core.image import UNKNOWN, Image
+from ..core.lazy import reshaped
+from ..core.parallel import pieces
 from .atomic import atomic_path
+from .geotiff import read_no_data, read_place
+from .reading import byte_count, reading
 from .stored import Stored
+from .tiff_pixels import pixels_of
 
 MICRON = "µm"
 MICRON_NAMES = {"um", "micron", "microns", "micrometer", "μm", "\\u00b5m", MICRON}
@@ -21,6 +28,8 @@ MICRONS_IN = {"nm": 1e-3, MICRON: 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6, "inch": 2
 RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: MICRON}
 # Programs write print resolutions, such as 72 dpi, into images that have no pixel size.
 HIGHEST_PRINT_DPI = 1200
+MAX_UNTILED_PIXELS = 2**26
+TILE = 256
 
 PixelSize = tuple[tuple[float, ...] | None, str]
 NO_PIXEL_SIZE: PixelSize = (None, "px")
@@ -32,25 +41,79 @@ def read_tiff(path: Path) -> Stored:
         require(not _is_cut_short(tiff), "it is cut short")
         series = tiff.series[0]
         page = series.keyframe
-        data = series.asarray()
+        data = pixels_of(path, tiff, 0)
         axes = "".join(axis if axis in "TCZYXS" else UNKNOWN for axis in series.axes)
         if not _is_colour(page):
             axes = axes.replace("S", "C")
         spacing, unit = _ome_pixel_size(tiff) if tiff.is_ome else _tagged_pixel_size(tiff, page)
+        place = None
+        if placed := read_place(path, page):
+            place, metres = placed
+            spacing, unit = _checked(list(metres), "m") if metres else NO_PIXEL_SIZE
+        palette = None
         # ImageJ's palette is only a way of showing the values.
         if page.photometric == tifffile.PHOTOMETRIC.PALETTE and not tiff.is_imagej:
             colours = np.asarray(page.colormap).T
-            colours = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
-            indices = data.astype(np.uint8) if data.dtype == bool else data
-            return Stored(colours[indices], axes + "S", spacing, unit, indices)
-    return Stored(data, axes, spacing, unit)
+            palette = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
+        return Stored(data, axes, spacing, unit, palette, read_no_data(page), place)
 
 
-def write_tiff(path: Path, grid: np.ndarray, like: Image, *, compress: bool = False) -> None:
-    """Write a result in the `grid_shape` of `like`, with that image's axes and pixel size."""
+def read_mask_band(path: Path) -> Any:
+    """The plane that GDAL keeps beside an image, set where that has data; or None."""
+    with reading(path), tifffile.TiffFile(path) as tiff:
+        for index, series in enumerate(tiff.series):
+            if series.keyframe.is_mask and not series.keyframe.is_reduced:
+                return pixels_of(path, tiff, index)
+    return None
+
+
+def write_tiff(
+    path: Path, grid: Any, like: Image, *, compress: bool = False, has_data: Any = None
+) -> None:
+    """Write a result in the `grid_shape` of `like`, with that image's axes, pixel size and place.
+
+    `grid` may be lazy. On a map, `has_data` becomes the file's mask band, which leaves every
+    value free for the result.
+    """
     lengths = zip(like.grid_axes, grid.shape, strict=True)
     kept = {axis: length for axis, length in lengths if length > 1 or axis in "YX"}
-    axes = "".join(kept)
+    axes, shape = "".join(kept), tuple(kept.values())
+    size = byte_count(shape, grid.dtype)
+    is_map = like.place is not None and len(shape) == 2
+    # ImageJ does not read tiles, so they are kept for what it would hardly open.
+    is_tiled = is_map or math.prod(shape[-2:]) > MAX_UNTILED_PIXELS
+    is_imagej = axes in ("YX", "ZYX", "TYX", "TZYX") and size < 2**31 and not is_tiled
+    packing: dict[str, Any] = {"compression": "zlib", "compressionargs": {"level": 1}}
+
+    def write(tiff: tifffile.TiffWriter, array: Any, **options: Any) -> None:
+        array = reshaped(array, shape)
+        planes = (np.asarray(array[index]) for index in np.ndindex(shape[:-2]))
+        tiff.write(
+            _tiles_of(array) if is_tiled else planes,
+            shape=shape,
+            dtype=array.dtype,
+            tile=(TILE, TILE) if is_tiled else None,
+            maxworkers=1,
+            **options,
+        )
+
+    with (
+        atomic_path(path) as partial,
+        tifffile.TiffWriter(partial, imagej=is_imagej, bigtiff=size > 3 * 2**30) as tiff,
+    ):
+        write(
+            tiff,
+            grid,
+            photometric="minisblack",
+            extratags=[(*tag, True) for tag in like.place.tags] if like.place else None,
+            **({"metadata": None} if is_map else _description(axes, like)),
+            **(packing if compress else {}),
+        )
+        if is_map and has_data is not None:
+            write(tiff, has_data, photometric="mask", subfiletype=4, metadata=None, **packing)
+
+
+def _description(axes: str, like: Image) -> dict[str, Any]:
     metadata: dict[str, Any] = {"axes": axes}
     resolution = None
     if like.spacing is not None:
@@ -58,23 +121,21 @@ def write_tiff(path: Path, grid: np.ndarray, like: Image, *, compress: bool = Fa
         metadata["unit"] = like.unit.replace(MICRON, "um").encode("unicode_escape").decode()
         if len(like.spacing) == 3:
             metadata["spacing"] = like.spacing[0]
-    with atomic_path(path) as partial:
-        tifffile.imwrite(
-            partial,
-            grid.reshape(tuple(kept.values())),
-            imagej=axes in ("YX", "ZYX", "TYX", "TZYX") and grid.nbytes < 2**31,
-            photometric="minisblack",
-            resolution=resolution,
-            resolutionunit="NONE",
-            metadata=metadata,
-            compression="zlib" if compress else None,
-            compressionargs={"level": 1} if compress else None,
-            maxworkers=1,
-        )
+    return {"metadata": metadata, "resolution": resolution, "resolutionunit": "NONE"}
+
+
+def _tiles_of(array: Any) -> Iterator[np.ndarray]:
+    *others, height, width = array.shape
+    for index in np.ndindex(*others):
+        for rows, columns in itertools.product(pieces(height, TILE), pieces(width, 32 * TILE)):
+            band = np.asarray(array[(*index, rows, columns)])
+            yield from (band[:, part] for part in pieces(band.shape[1], TILE))
 
 
 def _is_cut_short(tiff: tifffile.TiffFile) -> bool:
     """Whether the last page points past the end; tifffile would return the planes before it."""
+    if (tiff.imagej_metadata or {}).get("images", 1) > 1 and tiff.series[0].ndim == 2:
+        return True  # past 4 GiB, ImageJ lists only the first page
     handle = tiff.filehandle
     handle.seek(tiff.pages.next_page_offset or 0)
     pointer = handle.read(tiff.tiff.offsetsize)
