@@ -1,0 +1,104 @@
+import errno
+import pickle
+
+import numpy as np
+import pytest
+import tifffile
+
+from napari_linearseg import LinearsegError, read_image
+from napari_linearseg.core.errors import Cancelled
+from napari_linearseg.core.image import Image
+from napari_linearseg.core.parallel import pieces
+from napari_linearseg.io.dataset import find_sources
+from napari_linearseg.io.model_file import load_model
+from napari_linearseg.samples import branching_lines
+from napari_linearseg.streaming import segment_source
+
+LINES = branching_lines(5, (160, 160)).image.data
+
+
+@pytest.fixture
+def model(lines_model_file):
+    return load_model(lines_model_file)
+
+
+def cut_into(monkeypatch, rows, columns):
+    def tiles(shape, *_):
+        ys, xs = pieces(shape[1], rows), pieces(shape[2], columns)
+        return [(slice(0, shape[0]), y, x) for y in ys for x in xs]
+
+    monkeypatch.setattr("napari_linearseg.streaming.tiles", tiles)
+
+
+def elsewhere(function, tasks):
+    copy = pickle.loads(pickle.dumps(function))
+    return [copy(task) for task in pickle.loads(pickle.dumps(list(tasks)))]
+
+
+@pytest.mark.parametrize(("seed", "axes"), list(enumerate(["YX", "XY", "ZYX", "TZYX", "YXT"])))
+def test_a_streamed_file_equals_the_whole_result(
+    model, tmp_path, monkeypatch, all_is_large, seed, axes
+):
+    rng = np.random.default_rng(seed)
+    # Longer than a tile with both its halos, or no seam could show.
+    lengths = {"T": 2, "Z": 2, "Y": int(rng.integers(40, 90)), "X": 3 * model.halo[2] + seed}
+    shape = [lengths[axis] for axis in axes]
+    plane = np.tile(LINES, (1, 20))[: lengths["Y"], : lengths["X"]]
+    others = [axis for axis in axes if axis not in "YX"]
+    pixels = plane * rng.uniform(0.8, 1.2, [2] * len(others) + list(plane.shape))
+    pixels = pixels.transpose([[*others, "Y", "X"].index(axis) for axis in axes]).astype("f4")
+    pixels[rng.random(shape) < 1e-4] = np.nan
+    mask = np.ones(shape, np.uint8)
+    mask[(slice(0, 30),) * len(shape)] = 0
+    options = {"photometric": "minisblack", "compression": "zlib", "tile": (32, 64)}
+    tifffile.imwrite(tmp_path / "a.tif", pixels, **options)
+    tifffile.imwrite(tmp_path / "field.tif", mask, **options)
+    spacing = (2, 0.25, 0.5) if "Z" in axes else (0.25, 0.5)
+    (source,) = find_sources(
+        tmp_path / "a.tif", mask=tmp_path / "field.tif", axes=axes, spacing=spacing
+    )
+    whole = model.probability(Image(pixels, axes), mask=mask)
+
+    cut_into(monkeypatch, int(rng.integers(35, 90)), int(rng.integers(200, 400)))
+    monkeypatch.setattr("napari_linearseg.io.tiff.MAX_UNTILED_PIXELS", seed % 2 * 2**26)
+    paths = [tmp_path / "out/mask.tif", tmp_path / "out/probability.tif"]
+    segment_source(model, source, *paths, map_tiles=elsewhere if seed % 2 else None)
+
+    assert sorted((tmp_path / "out").iterdir()) == paths
+    marks, scores = map(read_image, paths)
+    assert {(r.axes, r.spacing, r.unit) for r in (marks, scores)} == {(axes, spacing, "µm")}
+    np.testing.assert_allclose(scores.data, whole, atol=1e-5)
+    assert np.array_equal(marks.data, 255 * (np.asarray(scores.data) >= model.threshold))
+    assert np.any(marks.data)
+
+
+def test_progress_rises_to_the_end_and_cancelling_leaves_nothing(
+    model, tmp_path, monkeypatch, all_is_large
+):
+    cut_into(monkeypatch, 160, 80)
+    (source,), steps = find_sources(LINES), []
+
+    def cancel_half_way(step):
+        if step.done > step.total / 2:
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        segment_source(model, source, tmp_path / "m.tif", tmp_path / "p.tif", None, cancel_half_way)
+    assert not any(tmp_path.iterdir())
+    segment_source(model, source, tmp_path / "m.tif", progress=steps.append)
+    shares = [step.done / step.total for step in steps]
+    assert shares == sorted(shares)
+    assert (shares[0], shares[-1]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    "step", ["napari_linearseg.io.spill.write_box", "tifffile.TiffWriter.write"]
+)
+def test_a_full_disk_is_named_and_leaves_nothing(model, tmp_path, monkeypatch, all_is_large, step):
+    def fail(*_, **__):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(step, fail)
+    with pytest.raises(LinearsegError, match=r"Cannot write .*m\.tif: No space left"):
+        segment_source(model, find_sources(LINES)[0], tmp_path / "m.tif")
+    assert not any(tmp_path.iterdir())
