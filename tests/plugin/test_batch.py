@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import tifffile
 
 SEGMENT = "Segment open layers"
 
@@ -51,3 +52,64 @@ def test_cancel_stops_the_batch(trained, batch):
     assert batch.status.text() == "Cancelled."
     assert len(trained.viewer.layers) == 3
     assert trained.button(SEGMENT, batch).isEnabled()
+
+
+def rows(batch):
+    return [row[:3] for row in batch.table.rows]
+
+
+@pytest.fixture
+def folder(batch, lines, tmp_path):
+    images = tmp_path / "my images"
+    images.mkdir()
+    for seed in (1, 2):
+        tifffile.imwrite(images / f"line {seed}.TIF", lines(seed)[0])
+    batch.images.text.setText(f'"{images}" ')
+    return images
+
+
+def test_a_folder_with_a_bad_file_and_an_odd_one_and_then_again(
+    trained, batch, folder, lines, lines_model
+):
+    (folder / "<b>bad.png").write_text("not a picture")
+    (folder / "notes.txt").write_text("stray")
+    tifffile.imwrite(folder / "squares.tif", np.uint8(np.indices((96, 112)).sum(axis=0) % 2 * 255))
+    message = trained.click("Segment folder", batch)
+    assert message.startswith("Segmented 3 of 4 into my images_results. 1 looks unlike")
+    assert "<b>bad.png" in message
+    assert rows(batch) == [
+        ("<b>bad.png", "failed", ""),
+        ("line 1.TIF", "done", ""),
+        ("line 2.TIF", "done", ""),
+        ("squares.tif", "done", "unlike"),
+    ]
+    mask = tifffile.imread(folder.with_name("my images_results") / "line 1_mask.tif")
+    assert np.array_equal(mask, 255 * lines_model.segment(lines(1)[0]))
+
+    assert "Skipped 3" in trained.click("Segment folder", batch)
+    assert rows(batch)[-1] == ("squares.tif", "skipped", "unlike")
+    trained.dock.threshold.number.setValue(0.25)
+    assert "Skipped" not in trained.click("Segment folder", batch)
+
+
+def test_a_cancelled_folder_leaves_no_half_file_and_goes_on_later(trained, batch, folder, tmp_path):
+    batch.results.text.setText(str(tmp_path / "out"))
+    with trained.in_the_middle_of("Segment folder", batch):
+        trained.qtbot.waitUntil(lambda: "0 of 2 files done" in batch.status.text())
+        trained.start("Cancel", batch)
+    assert batch.status.text() == "Cancelled."
+    assert not list((tmp_path / "out").glob(".partial*"))
+    assert trained.click("Segment folder", batch).startswith("Segmented 2 of 2 into out.")
+
+
+def test_a_folder_that_needs_a_channel_says_where_to_choose_it(trained, batch, lines, tmp_path):
+    assert "Choose the folder" in trained.click("Segment folder", batch)
+    pixels = np.stack([lines(1)[0], lines(2)[0]])
+    tifffile.imwrite(tmp_path / "two.tif", pixels, imagej=True, metadata={"axes": "CYX"})
+    batch.images.text.setText(str(tmp_path))
+    batch.results.text.setText(str(tmp_path / "out"))
+    assert "Choose one under Advanced" in trained.click("Segment folder", batch)
+    batch.channel.setValue(1)
+    trained.click("Segment folder", batch)
+    expected = trained.session.model.segment(pixels[1])
+    assert np.array_equal(tifffile.imread(tmp_path / "out/two_mask.tif") > 0, expected)

@@ -9,6 +9,7 @@ from napari.utils.shortcuts import default_shortcuts
 from qtpy.QtCore import Qt
 
 from napari_linearseg.core.live import LiveTrainer
+from napari_linearseg.plugin.autosave import Autosave
 from napari_linearseg.plugin.paint_bar import KEYS
 from napari_linearseg.plugin.view import camera_of
 
@@ -147,7 +148,10 @@ def test_stopping_in_mid_run_leaves_no_thread(painter, how):
     painter.qtbot.waitUntil(lambda: painter.session.live.is_settled)
     assert painter.session.model is model
     assert not painter.session.is_live
-    assert "linearseg" not in [thread.name for thread in threading.enumerate()]
+    assert "linearseg: Updating" not in [thread.name for thread in threading.enumerate()]
+    # The strokes are autosaved on a thread of their own, a second after they were made.
+    painter.qtbot.waitUntil(lambda: not Autosave.of(painter.session).is_pending, timeout=60_000)
+    assert not [thread for thread in threading.enumerate() if "linearseg" in thread.name]
 
 
 def test_the_keys_are_free_in_napari_and_work(painter):

@@ -55,7 +55,9 @@ class TileCache:
         if key not in self._tiles:
             image = self.layout.settle(example.image)
             channel = self._channel if image.channel_count > 1 else None
-            has_outside = example.mask is not None or np.dtype(image.data.dtype).kind == "f"
+            has_outside = np.dtype(image.data.dtype).kind == "f" or any(
+                part is not None for part in (example.mask, image.no_data, image.place)
+            )
             halo = tuple(np.add(self.extractor.halo, np.multiply(FILL_HALO, has_outside)).tolist())
             stride = tuple(np.maximum(self.extractor.stride, FILL_STRIDE).tolist())
             self._tiles[key] = [

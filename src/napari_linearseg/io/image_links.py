@@ -7,11 +7,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import permutations
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 
 from ..core.errors import LinearsegError, require
+from ..core.image import Image
 from .images import read_image
+
+_SAMPLE_SIDE = 128
 
 
 @dataclass(frozen=True)
@@ -23,16 +27,15 @@ class ImageLink:
     order: tuple[int, ...]
 
     @classmethod
-    def to(cls, path: Path, pixels: np.ndarray) -> ImageLink | None:
+    def to(cls, path: Path, pixels: Any) -> ImageLink | None:
         """A link, if reading the file gives these very pixels back."""
         try:
-            stored = np.asarray(read_image(path).data)
+            stored = read_image(path).data
         except LinearsegError:
             return None
         name = path.absolute().as_posix()
-        for order in permutations(range(stored.ndim)):
-            turned = stored.transpose(order)
-            if turned.shape == pixels.shape and np.array_equal(turned, pixels, equal_nan=True):
+        for order in permutations(range(len(stored.shape))):
+            if are_same(stored, pixels, order):
                 return cls(name, name, order)
         return None
 
@@ -48,14 +51,27 @@ class ImageLink:
     def placed_in(self, folder: Path) -> ImageLink:
         return replace(self, path=Path(os.path.normpath(folder / self.path)).as_posix())
 
-    def read(self, shape: tuple[int, ...], beside: Path) -> tuple[Path, np.ndarray]:
-        """The file and its pixels. The folder `beside` is the last place to look."""
+    def read(self, shape: tuple[int, ...], beside: Path) -> tuple[Path, Image]:
+        """The file and its image, not yet transposed. `beside` is the last folder to look in."""
         places = (Path(self.path), Path(self.original), beside / self.file_name)
-        path = next((place for place in places if place.is_file()), None)
+        path = next((place for place in places if place.exists()), None)
         if path is None:
             raise LinearsegError(f"{self.file_name} is missing.")
-        pixels = np.asarray(read_image(path).data)
-        if sorted(self.order) == list(range(pixels.ndim)):
-            pixels = pixels.transpose(self.order)
-        require(pixels.shape == shape, f"{path.name} has changed its size since it was labelled.")
-        return path, pixels
+        image = read_image(path)
+        require(
+            sorted(self.order) == list(range(len(image.data.shape)))
+            and tuple(image.data.shape[axis] for axis in self.order) == shape,
+            f"{path.name} has changed its size since it was labelled.",
+        )
+        return path, image
+
+
+def are_same(stored: Any, pixels: Any, order: tuple[int, ...] | None = None) -> bool:
+    """Whether `stored`, transposed, is `pixels`. Of lazy pixels only the middle is compared."""
+    order = order or tuple(range(len(stored.shape)))
+    if tuple(stored.shape[axis] for axis in order) != tuple(pixels.shape):
+        return False
+    reach = max(stored.shape) if isinstance(pixels, np.ndarray) else _SAMPLE_SIDE // 2
+    middle = tuple(slice(max(0, n // 2 - reach), n // 2 + reach) for n in stored.shape)
+    own = np.asarray(pixels[tuple(middle[axis] for axis in order)])
+    return np.array_equal(np.asarray(stored[middle]).transpose(order), own, equal_nan=True)

@@ -1,17 +1,25 @@
-"""The "Batch segment" dock: the model on every open image."""
+"""The "Batch segment" dock: the model on a folder of files, or on every open image."""
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
-from qtpy.QtWidgets import QListWidget, QSizePolicy
+from qtpy.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QVBoxLayout, QWidget
 
+from ..core.errors import require
 from . import files, guidance, jobs
 from .dock import Dock
+from .folder_batch import Request, Row, segment_folder
+from .runner import Job
+from .session import Session
 from .steps.classifier import describe_model
-from .widgets.controls import button, row, text_label
+from .widgets.controls import advanced, button, row, scrolling, text_label
 from .widgets.file_dialogs import MODEL, ask_to_open
+from .widgets.folder_field import FolderField
+from .widgets.table import Table
 
 if TYPE_CHECKING:
     from napari.components import ViewerModel
@@ -22,29 +30,85 @@ class BatchDock(Dock):
         super().__init__(napari_viewer, guidance.next_batch_step)
         self.model = text_label()
         self.open_model = button("Open model…", self._open_model)
-        self.images = QListWidget()
-        self.images.setSelectionMode(QListWidget.SelectionMode.NoSelection)
-        self.images.setMinimumHeight(40)
-        self.images.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
-        segment = self.action(
+        self.images = FolderField("Folder of images", "Images…", "folder of images")
+        self.results = FolderField("Folder for the results", "Results…", "folder for the results")
+        self.images.text.textChanged.connect(self._propose_results)
+        self.finds_field = QCheckBox("Find the lit disc")
+        self.finds_field.setToolTip("Leave out the dark surround of each fundus photograph.")
+        self.with_probability = QCheckBox("Save probabilities")
+        self.with_probability.setToolTip("Write a probability map beside each mask.")
+        self.channel = QSpinBox()
+        self.channel.setRange(-1, 99)
+        self.channel.setValue(-1)
+        self.channel.setSpecialValueText("as in training")
+        self.channel.setToolTip("The channel to read in each file, counted from 0.")
+        self.axes = QLineEdit()
+        self.axes.setPlaceholderText("as each file says")
+        self.axes.setToolTip("A letter for each axis, such as ZCYX: T time, Z depth, C channel.")
+        self.table = Table(["File", "Status", "Training set"])
+        self.table.setSelectionMode(Table.SelectionMode.NoSelection)
+        folder = self.action(
+            "Segment folder",
+            self._segment_folder,
+            guidance.before_batch,
+            "Write a mask for each image, and batch.csv. Files that this model has finished "
+            "are skipped.",
+        )
+        layers = self.action(
             "Segment open layers",
             jobs.segment_all,
             guidance.before_segmenting,
-            "Find the lines in every image in this list.",
+            "Find the lines in every image that is open in the viewer.",
         )
-        self.body.addWidget(self.model)
-        self.body.addWidget(self.images, 1)
-        self.body.addLayout(row(self.open_model, segment))
+        self.settings = QWidget()
+        settings = QVBoxLayout(self.settings)
+        settings.setContentsMargins(0, 0, 0, 0)
+        settings.addLayout(row(self.model, self.open_model, stretch=0))
+        settings.addWidget(self.images)
+        settings.addWidget(self.results)
+        settings.addLayout(row(self.finds_field, self.with_probability))
+        settings.addWidget(advanced("files", {"Channel": self.channel, "Axes": self.axes}))
+        page = QWidget()
+        column = QVBoxLayout(page)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self.settings)
+        column.addWidget(self.table, 1)
+        self.body.addWidget(scrolling(page), 1)
+        self.body.addLayout(row(folder, layers))
         self.refresh()
 
     def refresh(self) -> None:
         super().refresh()
-        session = self.session
-        self.model.setText(describe_model(session.model))
-        self.open_model.setEnabled(not session.runner.busy)
-        self.images.clear()
-        for entry in session.data.entries:
-            self.images.addItem(entry.image.name + " (done)" * (entry.image in session.results))
+        self.model.setText(describe_model(self.session.model))
+        self.settings.setEnabled(not self.session.runner.busy)
+
+    def _propose_results(self) -> None:
+        proposal = self._proposal()
+        self.results.text.setPlaceholderText(str(proposal or "folder for the results"))
+
+    def _proposal(self) -> Path | None:
+        images = self.images.path and self.images.path.absolute()
+        return images.with_name(f"{images.name}_results") if images and images.name else None
+
+    def _segment_folder(self, session: Session) -> Job[Any]:
+        images, results = self.images.path, self.results.path or self._proposal()
+        require(images and results, "Choose the folder of images and the folder for the results.")
+        assert images is not None and results is not None
+        request = Request(
+            images,
+            results,
+            self.finds_field.isChecked(),
+            self.with_probability.isChecked(),
+            None if self.channel.value() < 0 else self.channel.value(),
+            self.axes.text().strip(),
+        )
+        self.table.show_rows([])
+        return segment_folder(session, request, self._show_rows)
+
+    def _show_rows(self, rows: list[Row]) -> None:
+        # A file may end after the dock has been closed and deleted.
+        with suppress(RuntimeError):
+            self.table.show_rows(rows)
 
     def _open_model(self) -> None:
         if path := ask_to_open(self, MODEL):

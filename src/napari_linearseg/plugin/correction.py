@@ -9,7 +9,8 @@ from napari.layers import Labels, Layer
 
 from ..core.labels import STRUCTURE
 from ..core.progress import Report
-from .layers import drawing_options, pick_brush, placement
+from ..scratch import blank, fill
+from .layers import drawing_options, pick_brush, pixels_of, placement
 from .runner import Job
 from .session import Session
 from .training_list import SCRIBBLE_BRUSH_PIXELS
@@ -27,10 +28,10 @@ def copy_result(session: Session) -> Job[np.ndarray]:
     """The labels that the image had stay in the viewer, hidden."""
     entry, mask = session.data.current, current_mask(session)
     assert entry is not None and mask is not None
-    values, place = mask.data, placement(mask, "Y" * mask.ndim)
+    values, place = pixels_of(mask), placement(mask, "Y" * mask.ndim)
 
     def work(_: Report) -> Iterator[np.ndarray]:
-        yield np.array(values, np.uint8)
+        yield fill(blank(values.shape, np.uint8), values)
 
     def receive(copy: np.ndarray) -> None:
         layer = Labels(copy, **drawing_options(f"{entry.image.name} truth", "truth"), **place)

@@ -10,8 +10,10 @@ import numpy as np
 from napari.layers import Labels, Layer, Shapes
 
 from ..core.errors import require
-from ..core.labels import Example, looks_like_scribbles, mask_from
-from ..core.paths import with_paths
+from ..core.labels import Example, looks_like_scribbles
+from ..scratch import is_large, sparse
+from .geometry import arrange
+from .large_labels import add_paths, binary, example_of
 from .layers import (
     PURPOSE,
     drawing_from,
@@ -74,6 +76,7 @@ class Entry:
 
     def reader(self, like: str = "", *, with_labels: bool = True) -> Callable[[], Example]:
         """Notes the layers' state now; the function returned reads the pixels on any thread."""
+        arrange(self.image, like)
         image, stated = image_of(self.image, like), self._stated_kind()
         labels = self.labels if with_labels else None
         read_labels, read_mask = self._drawing_reader(labels), self._drawing_reader(self.mask)
@@ -85,18 +88,18 @@ class Entry:
 
         def read() -> Example:
             values, mask = read_labels(), read_mask()
+            if mask is not None and is_large(mask.shape):
+                mask = binary(mask)
+            if values is None and not paths:
+                return example_of(image, mask=mask)
+            kind = Kind.SCRIBBLES if values is None else stated or _kind_of(values)
+            require(kind is Kind.TRUTH or not astray, astray)
             if values is None:
-                blank = np.zeros(image.grid_shape, np.uint8)
-                drawn = with_paths(blank, paths) if paths else None
-                return Example(image, scribbles=drawn, mask=mask)
-            if (stated or _kind_of(values)) is Kind.TRUTH:
-                if paths:
-                    values = with_paths(mask_from(image.on_grid(values, "truth")), paths)
-                return Example(image, truth=values, mask=mask)
-            require(not astray, astray)
+                values = sparse(image.grid_shape, np.uint8)
             if paths:
-                values = with_paths(image.on_grid(values, "scribbles"), paths)
-            return Example(image, scribbles=values, mask=mask)
+                values = image.on_grid(binary(values) if kind is Kind.TRUTH else values, kind)
+                add_paths(values, paths)
+            return example_of(image, **{kind.value: values}, mask=mask)
 
         return read
 

@@ -5,17 +5,20 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from napari.layers import Labels
 
-from ..core.errors import LinearsegError
+from ..core.errors import LinearsegError, require
+from ..core.evaluation import binarise
 from ..core.image import Image
-from ..core.labels import looks_like_scribbles, mask_from
+from ..core.lazy import Box, LazyArray
 from ..core.progress import Progress, Report
-from .entries import Entry
-from .layers import LAYER_WORDS, drawing_options, image_layer_data, image_of, placement
+from ..core.volume import Layout, volumes
+from ..io.names import is_zarr, stem_of
+from ..scratch import derived
+from .layers import image_layer_data, image_of
+from .pyramids import image_levels
 from .runner import Job, list_problems
 from .session import Session
 
@@ -27,64 +30,81 @@ if TYPE_CHECKING:
 FILE = "linearseg_file"
 
 
-def open_images(session: Session, paths: Sequence[Path]) -> Job[tuple[Path, Image] | str]:
+LayerData = tuple[Any, dict[str, Any]]
+
+
+def image_at(path: Path) -> Path:
+    """A dialog cannot choose both files and folders, so a file in an OME-Zarr stands for it."""
+    return path.parent if is_zarr(path.parent) else path
+
+
+def open_images(session: Session, paths: Sequence[Path]) -> Job[LayerData | str]:
     """A file that cannot be read is named, and the rest are opened."""
     problems: list[str] = []
 
-    def work(report: Report) -> Iterator[tuple[Path, Image] | str]:
+    def read(path: Path, report: Report) -> LayerData:
         from ..io.images import read_image
+        from ..io.reading import reading
 
+        data, options = image_layer_data(replace(read_image(path), name=stem_of(path)))
+        options["metadata"][FILE] = str(path.absolute())
+        with reading(path):
+            return image_levels(data, options["rgb"], report), options
+
+    def work(report: Report) -> Iterator[LayerData | str]:
         for index, path in enumerate(paths):
             report(Progress("Opening images", index, len(paths)))
             try:
-                yield path, replace(read_image(path), name=path.stem)
+                yield read(image_at(path), report)
             except LinearsegError as error:
                 yield str(error)
 
-    def receive(outcome: tuple[Path, Image] | str) -> None:
+    def receive(outcome: LayerData | str) -> None:
         if isinstance(outcome, str):
             problems.append(outcome)
             session.say(list_problems(problems), is_problem=True)
         else:
-            path, image = outcome
-            data, options = image_layer_data(image)
-            options["metadata"][FILE] = str(path.absolute())
-            session.viewer.add_image(data, **options)
+            session.viewer.add_image(outcome[0], **outcome[1])
 
     return Job("Opening images", work, receive)
 
 
-def open_drawings(
-    session: Session, paths: Sequence[Path], slot: str
-) -> Job[tuple[Path, np.ndarray, str]]:
-    """Open "labels" or a "mask". One file goes to the current image; several pair by name."""
-    target = session.data.current if len(paths) == 1 else None
-    image = None if target is None else image_of(target.image)
+def save_mask(session: Session, path: Path) -> Job[str]:
+    """As 0 and 255, with the image's axes, pixel size and place on the map."""
+    entry, model = session.data.current, session.model
+    assert entry is not None and model is not None
+    result = session.results[entry.image]
+    image = image_of(entry.image, result.axes)
+    files = [e.image.metadata.get(FILE) or e.image.source.path for e in session.data.entries]
+    require(
+        path.resolve() not in [Path(file).resolve() for file in files if file],
+        f"{path.name} is an open image, and the mask would replace it. Choose another name.",
+    )
 
-    def work(report: Report) -> Iterator[tuple[Path, np.ndarray, str]]:
-        from ..io.images import read_labels
+    def work(report: Report) -> Iterator[str]:
+        from ..io.tiff import write_tiff
 
-        for index, path in enumerate(paths):
-            report(Progress("Opening labels", index, len(paths)))
-            values = read_labels(path)
-            if image is not None and slot == "labels":
-                values = image.on_grid(values, f"labels in {path.name}")
-            if slot == "labels" and looks_like_scribbles(values):
-                yield path, values.astype(np.uint8), "scribbles"
-            else:
-                yield path, mask_from(values).astype(np.uint8), slot.replace("labels", "truth")
+        def visible(probability: np.ndarray) -> np.ndarray:
+            report(Progress("Saving the mask", 0, 0))
+            return binarise(probability, model.threshold) * np.uint8(255)
 
-    def receive(opened: tuple[Path, np.ndarray, str]) -> None:
-        path, values, purpose = opened
-        layer = Labels(values, **drawing_options(f"{path.stem} {LAYER_WORDS[purpose]}", purpose))
-        session.viewer.add_layer(layer)
-        if target in session.data.entries and target is not None:
-            session.data.choose(target, slot, layer)
-        for entry in session.data.entries:
-            if layer in entry.layers:
-                _lay_over(layer, entry)
+        has_data = None if image.place is None else _has_data(image)
+        mask = derived(visible, result.probability)
+        write_tiff(path, mask, image, compress=True, has_data=has_data)
+        yield f"Saved {path.name}."
 
-    return Job("Opening labels", work, receive, [] if target is None else [target.image])
+    return Job("Saving the mask", work, session.say)
+
+
+def _has_data(image: Image) -> LazyArray | None:
+    if image.grid_axes != "YX":
+        return None
+    (volume,) = volumes(image, Layout.of(image))
+
+    def read(box: Box) -> np.ndarray:
+        return volume.read((slice(None), *box))[1][0]
+
+    return LazyArray(image.grid_shape, np.dtype(bool), read)
 
 
 def open_bank(session: Session, path: Path) -> Job[Bank]:
@@ -141,10 +161,3 @@ def save_model(session: Session, path: Path) -> Job[str]:
         yield f"Saved {path.name}."
 
     return Job("Saving the model", work, session.say)
-
-
-def _lay_over(layer: Labels, entry: Entry) -> None:
-    options = placement(entry.image, image_of(entry.image).axes)
-    if len(options["scale"]) == layer.ndim:
-        for key, value in options.items():
-            setattr(layer, key, value)

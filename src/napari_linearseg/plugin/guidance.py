@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from ..core.errors import LinearsegError
 from ..options import has_bank
 from .entries import Kind
-from .layers import glance
+from .geometry import channel_layers
+from .layers import glance, image_of
 from .session import Session
 
 NO_IMAGE = "Open an image: click Open images, or try File > Open Sample."
@@ -52,6 +54,8 @@ def next_step(session: Session) -> str:
     current = session.data.current
     if current is None:
         return NO_IMAGE
+    if session.model is None and (question := _about_axes(session)):
+        return question
     if session.is_live:
         return before_learning(session) or (PAINT_FIRST if session.model is None else PAINT_MORE)
     if session.model is None:
@@ -65,14 +69,24 @@ def next_step(session: Session) -> str:
     return "Paint where the result is wrong and train again, or save the model in step 3."
 
 
+def before_batch(session: Session) -> str:
+    return "Open a model, or train one in the Segment lines dock." if session.model is None else ""
+
+
 def next_batch_step(session: Session) -> str:
-    if not session.data.entries:
-        return "Open the images to segment."
-    if session.model is None:
-        return "Open a model, or train one in the Segment lines dock."
-    if all(entry.image in session.results for entry in session.data.entries):
-        return "Every open image is segmented."
-    return "Click Segment open layers."
+    return before_batch(session) or "Choose a folder of images, and click Segment folder."
+
+
+def _about_axes(session: Session) -> str:
+    entry = session.data.current
+    assert entry is not None
+    try:
+        image_of(entry.image).settled()
+    except LinearsegError:
+        return "Name this image's axes in step 1, such as ZCYX: Z depth, C channel, T time."
+    if not entry.has_labels and channel_layers(session):
+        return "If these layers are channels of one image, click Join channels. Then paint."
+    return ""
 
 
 def _before_the_first_model(session: Session) -> str:

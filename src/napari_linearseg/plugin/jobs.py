@@ -12,11 +12,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..core.errors import Cancelled, LinearsegError, require
-from ..core.evaluation import Curve, scored_labels
 from ..core.progress import Progress, Report
 from ..options import has_bank
+from ..scratch import blank, blocks
 from .entries import Entry, Kind
 from .examples import alike, channel_in
+from .large_labels import curve_of, labels_to_score
 from .results import Result
 from .runner import Job, explain, list_problems
 from .session import Session
@@ -179,19 +180,25 @@ def _predictor(session: Session, entry: Entry, scored: bool = False) -> Callable
     def predict(report: Report) -> Cut:
         example = read()
         image, channel = model.layout.settle(example.image), channel_in(example, chosen)
-        labels = scored_labels(example, model.layout, channel) if scored else None
-        require(
-            labels is None or labels.any(),
-            f"{image.name} has no labelled pixels to score. Paint some, or open its truth.",
+        labels = labels_to_score(example, model.layout, channel, report) if scored else None
+        probability = model.probability(
+            image,
+            mask=example.mask,
+            channel=channel,
+            progress=report,
+            out=blank(image.grid_shape, np.float32),
         )
-        probability = model.probability(image, mask=example.mask, channel=channel, progress=report)
-        curve = None if labels is None else Curve.of(probability, labels)
+        curve = None if labels is None else curve_of(probability, labels)
         result = Result(layer, image.axes, probability, labels, curve)
-        if earlier is not None and np.array_equal(earlier.probability, probability):
+        if earlier is not None and _are_equal(earlier.probability, probability):
             result = earlier  # the same answer keeps its scores
         return result, result.cut(model.threshold)
 
     return predict
+
+
+def _are_equal(a: np.ndarray, b: np.ndarray) -> bool:
+    return a.shape == b.shape and all(np.array_equal(a[i], b[i]) for i in blocks(a.shape))
 
 
 def _share(report: Report, task: str, index: int, count: int) -> Report:

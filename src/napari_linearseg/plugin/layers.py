@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -14,13 +15,20 @@ from napari.utils import CyclicLabelColormap
 from ..core.errors import LinearsegError
 from ..core.image import UNKNOWN, Image
 from ..core.labels import BACKGROUND, STRUCTURE
+from ..scratch import fill, sparse
 
 # Keys of `layer.metadata`. A purpose is "image", "truth", "scribbles" or "mask".
 PURPOSE = "linearseg_purpose"
 AXES = "linearseg_axes"
 BEST_CHANNEL = "linearseg_channel"
+NO_DATA = "linearseg_no_data"
+PLACE = "linearseg_place"
+# The purpose of a layer that is only there to be looked at.
+VIEW = "view"
 
 GLANCE_PIXELS = 2**18
+CHUNK_SIDE = 1024
+AXIS_WORDS = {"t": "T", "time": "T", "c": "C", "channel": "C", "z": "Z"}
 # How the name of a layer ends, by its purpose. "<image> mask" is a result.
 LAYER_WORDS = {"mask": "field of view", "truth": "truth", "scribbles": "scribbles"}
 DRAWING_COLOURS: dict[str, dict[int, str]] = {
@@ -52,7 +60,10 @@ def glance(layer: Layer) -> np.ndarray | None:
 
 def drawing_from(data: Any, rgb: bool) -> np.ndarray:
     """A copy of labels, which later strokes do not change, without any colour axis."""
-    return np.asarray(data)[..., :3].max(axis=-1) if rgb else np.array(data)
+    if rgb:
+        copy = sparse(data.shape[:-1], data.dtype)
+        return fill(copy, data, lambda block: np.asarray(block)[..., :3].max(axis=-1))
+    return fill(sparse(data.shape, data.dtype), data)
 
 
 def image_of(layer: Layer, like: str = "") -> Image:
@@ -63,16 +74,22 @@ def image_of(layer: Layer, like: str = "") -> Image:
     """
     axes = layer.metadata.get(AXES)
     if not axes:
-        named = [str(label).upper() for label in layer.axis_labels[:-2]]
-        leading = "".join(label if label in ("T", "C", "Z") else UNKNOWN for label in named)
-        axes = leading + "YX" + "S" * is_rgb(layer)
-    image = Image(pixels_of(layer), axes, name=layer.name)
+        named = [AXIS_WORDS.get(str(label).lower(), UNKNOWN) for label in layer.axis_labels[:-2]]
+        axes = "".join(named) + "YX" + "S" * is_rgb(layer)
+    no_data = float(layer.metadata[NO_DATA]) if NO_DATA in layer.metadata else None
+    place = layer.metadata.get(PLACE)
+    image = Image(pixels_of(layer), axes, name=layer.name, no_data=no_data, place=place)
     for guess in (like, "ZYX"):
         with suppress(LinearsegError):
             image = image.settled(guess)
     steps = dict(zip(image.axes, np.abs(layer.scale), strict=False))
-    spacing = tuple(float(steps[axis]) for axis in "ZYX" if axis in steps)
-    unit = "px" if str(layer.units[-1]) == "pixel" else f"{layer.units[-1]:~}"
+    units = dict(zip(image.axes, layer.units, strict=False))
+    across = units.get("X", layer.units[-1])
+    # Some readers give the z step in another unit.
+    spacing = tuple(
+        float(steps[axis] * _factor(units[axis], across)) for axis in "ZYX" if axis in steps
+    )
+    unit = "px" if str(across) == "pixel" else f"{across:~}".replace("μ", "µ")
     if len(spacing) < 2 or (unit == "px" and set(spacing) == {1.0}):
         return image
     return replace(image, spacing=spacing, unit=unit)
@@ -119,24 +136,54 @@ def is_unplaced(layer: Layer) -> bool:
 
 def image_layer_data(image: Image) -> tuple[Any, dict[str, Any]]:
     """The array and the keywords that show `image`."""
-    data, axes = image.data, image.axes
-    rgb = axes.endswith("S") and data.shape[-1] in (3, 4)
-    if not rgb:
-        # napari lines layers up by their last axes, so results fit only if channels come first.
-        axes = axes.replace("S", "C")
-        order = sorted(range(len(axes)), key=lambda i: "?CTZYX".index(axes[i]))
-        if order != sorted(order):
-            data, axes = np.transpose(data, order), "".join(axes[i] for i in order)
-    options: dict[str, Any] = {"name": image.name, "rgb": rgb, "metadata": {PURPOSE: "image"}}
-    if UNKNOWN not in axes:
-        options["metadata"][AXES] = axes
-    if image.spacing is not None:
-        steps = dict(zip("XYZ", reversed(image.spacing), strict=False))
-        shown = axes.removesuffix("S")
-        options["scale"] = [steps.get(axis, 1.0) for axis in shown]
-        if _is_known_unit(image.unit):
-            options["units"] = [image.unit if axis in steps else "pixel" for axis in shown]
-    return data, options
+    rgb = image.axes.endswith("S") and image.data.shape[-1] in (3, 4)
+    axes = image.axes if rgb else image.axes.replace("S", "C")
+    order = [*channels_first(axes.removesuffix("S")), *[len(axes) - 1] * rgb]
+    image = replace(image, data=transposed(image.data, order), axes="".join(axes[i] for i in order))
+    metadata = {PURPOSE: "image", **notes_of(image, rgb)}
+    options = {"name": image.name, "rgb": rgb, "metadata": metadata}
+    return image.data, {**options, **size_options(image, len(axes) - rgb)}
+
+
+def channels_first(axes: str) -> list[int]:
+    """The order that ends in the axes of labels and results, which napari lines layers up by."""
+    return sorted(range(len(axes)), key=lambda i: "C?TZYX".index(axes[i].replace("S", "C")))
+
+
+def transposed(data: Any, order: Sequence[int] | None = None) -> Any:
+    """A view. Lazy data stays so, as a Dask array."""
+    import dask.array as da
+
+    if not isinstance(data, np.ndarray | da.Array):
+        chunks = [CHUNK_SIDE if n > 4 else n for n in data.shape]
+        # A plane of a stack is read without the others.
+        last = max((i for i, n in enumerate(data.shape) if n > 4), default=0)
+        chunks[: max(last - 1, 0)] = [1] * max(last - 1, 0)
+        meta = np.empty((0,) * len(chunks), data.dtype)
+        data = da.from_array(data, tuple(chunks), name=False, fancy=False, meta=meta)
+    return data if order is None or list(order) == sorted(order) else data.transpose(order)
+
+
+def notes_of(image: Image, rgb: bool) -> dict[str, Any]:
+    """What a layer's metadata must hold for `image_of` to give `image` back."""
+    axes = image.axes if rgb else image.axes.replace("S", "C")
+    notes = {
+        AXES: None if UNKNOWN in axes else axes,
+        NO_DATA: None if image.no_data is None else repr(float(image.no_data)),
+        PLACE: image.place,
+    }
+    return {key: value for key, value in notes.items() if value is not None}
+
+
+def size_options(image: Image, ndim: int) -> dict[str, Any]:
+    """The scale and units of a layer that shows the first `ndim` axes of `image`."""
+    if image.spacing is None:
+        return {}
+    steps, shown = dict(zip("XYZ", reversed(image.spacing), strict=False)), image.axes[:ndim]
+    options: dict[str, Any] = {"scale": [steps.get(axis, 1.0) for axis in shown]}
+    if _is_known_unit(image.unit):
+        options["units"] = [image.unit if axis in steps else "pixel" for axis in shown]
+    return options
 
 
 def drawing_options(name: str, purpose: str) -> dict[str, Any]:
@@ -162,10 +209,15 @@ def pick_brush(layer: Labels, value: int) -> None:
     layer.mode = "paint"
 
 
+def _factor(unit: Any, target: Any) -> float:
+    is_convertible = unit != target and unit.is_compatible_with(target)
+    return float((1 * unit).m_as(target)) if is_convertible else 1.0
+
+
 def _is_known_unit(unit: str) -> bool:
     import pint
 
     try:
-        return unit != "px" and unit in pint.get_application_registry()
+        return unit != "px" and pint.get_application_registry().Unit(unit).is_compatible_with("m")
     except (pint.PintError, ValueError, TypeError):
         return False

@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from napari.layers import Labels
 
+from ..scratch import sparse
 from .entries import Entry
-from .layers import image_of
+from .geometry import arrange
+from .layers import image_of, pixels_of
 from .results import Result, ResultLayers
 
 if TYPE_CHECKING:
@@ -24,10 +26,10 @@ class LiveCanvas:
     def __init__(self, entry: Entry, layers: ResultLayers, with_uncertainty: bool) -> None:
         self.entry, self._layers = entry, layers
         self.shows: Model | None = None
+        arrange(entry.image)
         image = image_of(entry.image)
-        # Pages of zeros take no memory until they are written to.
         self._arrays = {
-            name: np.zeros(image.grid_shape, dtype)
+            name: sparse(image.grid_shape, dtype)
             for name, dtype in TYPES.items()
             if with_uncertainty or name != "uncertainty"
         }
@@ -49,7 +51,7 @@ class LiveCanvas:
         for name, block in {"probability": patch.probability, **cuts}.items():
             array = self._arrays[name]
             patch.volume.put(array, patch.window, block)
-            if name in layers and layers[name].data is array:
+            if name in layers and pixels_of(layers[name]) is array:
                 layers[name].refresh(extent=False)
             elif name in layers:
                 self._layers.put(self.result, name, array)

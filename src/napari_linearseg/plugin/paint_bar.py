@@ -6,14 +6,10 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-import numpy as np
-from napari.layers import Labels, Shapes
 from qtpy.QtWidgets import QCheckBox, QPushButton, QVBoxLayout, QWidget
 
-from ..core.errors import LinearsegError
 from ..core.labels import BACKGROUND, STRUCTURE
-from .entries import Entry, Kind
-from .layers import drawing_options, image_of, pick_brush, placement
+from .brushes import draw_paths, take_brush
 from .session import Session
 from .widgets.controls import button, row
 
@@ -88,58 +84,10 @@ class PaintBar(QWidget):
             self._brush(STRUCTURE)
 
     def _brush(self, value: int | None) -> None:
-        """Take up a brush, or with None the eraser, on a new layer if there is none."""
-        entry = self.session.data.current
-        if entry is None or (entry.labels is None and not self._add_scribbles(entry)):
-            return
-        layer = entry.labels
-        if not isinstance(layer, Labels):
-            self.session.say("These labels are a picture, and cannot be painted.", is_problem=True)
-            return
-        self.session.viewer.layers.selection.active = layer
-        is_truth = entry.likely_kind() is Kind.TRUTH
-        # In truth, background is whatever is not drawn.
-        if value is None or (is_truth and value == BACKGROUND):
-            layer.visible, layer.mode = True, "erase"
-        else:
-            pick_brush(layer, value)
-
-    def _add_scribbles(self, entry: Entry) -> bool:
-        try:
-            image = image_of(entry.image)
-        except LinearsegError as error:
-            self.session.say(str(error), is_problem=True)
-            return False
-        layer = Labels(
-            np.zeros(image.grid_shape, np.uint8),
-            **drawing_options(f"{image.name} scribbles", "scribbles"),
-            **placement(entry.image, image.axes),
-        )
-        self.session.viewer.add_layer(layer)
-        self.session.data.choose(entry, "labels", layer)
-        return True
+        self.session.attempt(partial(take_brush, self.session, value))
 
     def _draw_paths(self) -> None:
-        entry, viewer = self.session.data.current, self.session.viewer
-        assert entry is not None
-        if entry.paths is None:
-            try:
-                image = image_of(entry.image)
-            except LinearsegError as error:
-                self.session.say(str(error), is_problem=True)
-                return
-            viewer.add_layer(
-                Shapes(
-                    name=f"{image.name} paths",
-                    ndim=len(image.grid_shape),
-                    edge_color="yellow",
-                    edge_width=2,
-                    **placement(entry.image, image.axes),
-                )
-            )
-        if entry.paths is not None:
-            viewer.layers.selection.active = entry.paths
-            entry.paths.visible, entry.paths.mode = True, "add_polyline"
+        self.session.attempt(partial(draw_paths, self.session))
 
 
 def _check_box(text: str, on_toggled: Callable[[bool], None], tip: str) -> QCheckBox:

@@ -9,7 +9,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from napari.layers import Layer
 from qtpy.QtCore import Qt, Signal
 
@@ -19,7 +18,8 @@ from ..core.progress import Progress, Report
 from .companion import Companion
 from .entries import Entry, Kind, Role
 from .files import FILE
-from .layers import PURPOSE, pixels_of
+from .layers import PLACE, PURPOSE, pixels_of, transposed
+from .pyramids import image_levels
 from .runner import Job, list_problems
 from .session import BankOrigin, Session
 
@@ -79,6 +79,7 @@ class ProjectKeeper(Companion):
         trained_on: set[Any] = set()
 
         def work(report: Report) -> Iterator[Change]:
+            from ..io.image_links import are_same
             from ..io.project_file import load_project
             from . import project_layers  # noqa: F401  (so that the window does not wait for it)
 
@@ -86,27 +87,28 @@ class ProjectKeeper(Companion):
             for index, image in enumerate(project.images):
                 report(Progress("Opening the project", index, len(project.images)))
                 try:
-                    file, pixels = _pixels(image, path.parent)
+                    notes, pixels = _pixels(image, path.parent)
                 except LinearsegError as error:
                     problems.append(str(error))
                     yield partial(self._wait_for, image)
                     continue
                 name = image.look.name
-                is_open = name in open_pixels and np.array_equal(open_pixels[name], pixels)
-                yield partial(show, image, file, pixels, open_images[name] if is_open else None)
+                if name in open_pixels and are_same(pixels, open_pixels[name]):
+                    yield partial(show, image, notes, pixels, open_images[name])
+                else:
+                    yield partial(show, image, notes, image_levels(pixels, image.rgb, report), None)
             for drawing in project.spare:
                 yield partial(self._add_spare, drawing)
             yield partial(finish, project)
 
         def show(
-            image: ProjectImage, file: Path | None, pixels: np.ndarray, layer: Layer | None
+            image: ProjectImage, notes: dict[str, Any], pixels: Any, layer: Layer | None
         ) -> None:
             from .project_layers import image_layer
 
             if layer is None or layer not in session.viewer.layers:
                 layer = image_layer(image, pixels)
-                if file is not None:
-                    layer.metadata[FILE] = str(file.absolute())
+                layer.metadata.update(notes)
                 session.viewer.add_layer(layer)
             if image.is_trained_on:
                 trained_on.add(layer.unique_id)
@@ -171,12 +173,15 @@ def _apply(change: Change) -> None:
     change()
 
 
-def _pixels(image: ProjectImage, folder: Path) -> tuple[Path | None, np.ndarray]:
+def _pixels(image: ProjectImage, folder: Path) -> tuple[dict[str, Any], Any]:
+    """With the layer's metadata that comes from the file."""
     if image.link is not None:
-        return image.link.read(image.shape, folder)
+        file, stored = image.link.read(image.shape, folder)
+        notes = {FILE: str(file.absolute()), PLACE: stored.place}
+        return notes, transposed(stored.data, image.link.order)
     if image.pixels is None:
         raise LinearsegError(f"{image.look.name} was too large to be kept with its labels.")
-    return None, image.pixels
+    return {}, image.pixels
 
 
 def _purpose(drawing: Drawing) -> str:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from napari.layers import Image, Labels, Layer, Shapes
 
-from ..core.labels import looks_like_scribbles, mask_from
+from ..core.labels import looks_like_scribbles
 from ..io.project_file import Drawing, Look, Paths, ProjectImage
+from .large_labels import binary
 from .layers import PURPOSE, drawing_from, drawing_options, is_rgb, pixels_of, placement
 
 NOTE_PREFIX = "linearseg_"
@@ -45,8 +46,8 @@ def drawing_reader(layer: Layer | None) -> Callable[[], Drawing | None]:
     def read() -> Drawing:
         values = drawing_from(data, rgb)
         if is_picture:
-            values = values if looks_like_scribbles(values) else mask_from(values)
-            values = values.astype(np.uint8)
+            values = values if looks_like_scribbles(values) else binary(values).view(np.uint8)
+            values = values.astype(np.uint8, copy=False)
         return Drawing(look, values)
 
     return read
@@ -60,7 +61,7 @@ def paths_of(layer: Shapes | None) -> Paths | None:
     return Paths(look_of(layer), vertices, tuple(map(str, layer.shape_type)), widths)
 
 
-def image_layer(image: ProjectImage, pixels: np.ndarray) -> Image:
+def image_layer(image: ProjectImage, pixels: Any) -> Image:
     options = _options(image.look)
     options["metadata"][PURPOSE] = "image"
     return Image(pixels, rgb=image.rgb, **options)
@@ -68,7 +69,7 @@ def image_layer(image: ProjectImage, pixels: np.ndarray) -> Image:
 
 def drawing_layer(drawing: Drawing, purpose: str | None) -> Labels:
     style = drawing_options("", purpose) if purpose in ("truth", "scribbles", "mask") else {}
-    return Labels(drawing.values, **{**style, **_options(drawing.look)})
+    return Labels(drawing_from(drawing.values, False), **{**style, **_options(drawing.look)})
 
 
 def paths_layer(paths: Paths) -> Shapes:

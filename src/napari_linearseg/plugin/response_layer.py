@@ -10,11 +10,12 @@ from napari.layers import Image, Layer
 from ..core.errors import require
 from ..core.filters.bank import Bank
 from ..core.progress import Report
+from ..scratch import blank
 from .companion import Companion
-from .layers import PURPOSE, image_of, placement
+from .layers import PURPOSE, VIEW, image_of, placement
+from .pyramids import result_levels
 from .runner import Job
 from .session import Session
-from .training_list import VIEW
 
 
 class ResponseLayer(Companion):
@@ -43,7 +44,8 @@ class ResponseLayer(Companion):
 
             example = read()
             chosen = channel if example.image.channel_count > 1 else None
-            yield filter_response(example, bank, index, chosen, report)
+            out = blank(example.image.grid_shape, np.float32)
+            yield filter_response(example, bank, index, chosen, report, out)
 
         def receive(response: np.ndarray) -> None:
             if entry.image in session.viewer.layers:
@@ -63,7 +65,7 @@ class ResponseLayer(Companion):
         active = layers.selection.active
         self.remove()
         self._layer = Image(
-            response,
+            result_levels(response),
             name=f"{image.name} filter {self._index + 1}",
             rgb=False,
             contrast_limits=(-1, 1),

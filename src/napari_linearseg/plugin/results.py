@@ -14,7 +14,9 @@ from napari.utils import Colormap
 from ..core import evaluation
 from ..core.evaluation import Curve
 from ..core.uncertainty import uncertainty
-from .layers import colormap, placement
+from ..scratch import derived, is_large
+from .layers import colormap, pixels_of, placement
+from .pyramids import result_levels
 
 if TYPE_CHECKING:
     from napari.components import ViewerModel
@@ -38,12 +40,18 @@ class Result:
 
     def cut(self, threshold: float, with_uncertainty: bool = False) -> dict[str, np.ndarray]:
         """The arrays that depend on the threshold, by the last word of their layer's name."""
-        mask = evaluation.binarise(self.probability, threshold)
-        arrays = {"mask": mask.view(np.uint8)}
+
+        def mask(probability: np.ndarray) -> np.ndarray:
+            return evaluation.binarise(probability, threshold).view(np.uint8)
+
+        def errors(probability: np.ndarray, labels: np.ndarray) -> np.ndarray:
+            return evaluation.error_map(evaluation.binarise(probability, threshold), labels)
+
+        arrays = {"mask": derived(mask, self.probability)}
         if self.labels is not None:
-            arrays["errors"] = evaluation.error_map(mask, self.labels)
+            arrays["errors"] = derived(errors, self.probability, self.labels)
         if with_uncertainty:
-            arrays["uncertainty"] = uncertainty(self.probability, threshold)
+            arrays["uncertainty"] = derived(lambda p: uncertainty(p, threshold), self.probability)
         return arrays
 
 
@@ -92,14 +100,17 @@ class ResultLayers:
         """Change the pixels of those layers that are still open."""
         for name, layer in self.of(image).items():
             if name in arrays:
-                layer.data = arrays[name]
+                layer.data = result_levels(arrays[name])
 
     def put(self, result: Result, name: str, data: np.ndarray, under: Layer | None = None) -> None:
         """Show one array, and leave the brush where it was. A new layer goes below `under`."""
         options = {"name": f"{result.image.name} {name}", **placement(result.image, result.axes)}
         layer = self._layers.get((result.image, name))
-        if layer is not None and layer.ndim == data.ndim:
-            layer.data = data
+        levels, options["multiscale"] = result_levels(data), is_large(data.shape)
+        if layer is not None and pixels_of(layer).shape == data.shape:
+            del options["multiscale"]
+            if pixels_of(layer) is not data:
+                layer.data = levels
             # Each assignment redraws the layer.
             now = {"name": layer.name, **placement(layer, "Y" * layer.ndim)}
             for key, value in options.items():
@@ -110,16 +121,23 @@ class ResultLayers:
             self._viewer().layers.remove(layer)
         if name == "probability":
             layer = layers.Image(
-                data, rgb=False, colormap="magma", contrast_limits=(0, 1), visible=False, **options
+                levels,
+                rgb=False,
+                colormap="magma",
+                contrast_limits=(0, 1),
+                visible=False,
+                **options,
             )
         elif name == "uncertainty":
             # Clear where the model is sure, so that the image shows through.
             veil = Colormap([(1, 0, 1, 0), (1, 0, 1, 0.55)], name="uncertainty")
-            layer = layers.Image(data, rgb=False, colormap=veil, contrast_limits=(0, 1), **options)
+            layer = layers.Image(
+                levels, rgb=False, colormap=veil, contrast_limits=(0, 1), **options
+            )
         elif name == "mask":
-            layer = layers.Labels(data, colormap=colormap({1: "cyan"}), opacity=0.6, **options)
+            layer = layers.Labels(levels, colormap=colormap({1: "cyan"}), opacity=0.6, **options)
         else:
-            layer = layers.Labels(data, colormap=colormap(ERROR_COLOURS), opacity=1, **options)
+            layer = layers.Labels(levels, colormap=colormap(ERROR_COLOURS), opacity=1, **options)
         self._layers[result.image, name] = layer
         self._made.add(layer.unique_id)
         stack = self._viewer().layers

@@ -71,7 +71,9 @@ class Runner(QObject):
             raise RuntimeError(f"'{job.task}' was started while another job was running.")
         self.job, self.owner, self._stop_reason = job, owner, ""
         self._progress.clear()
-        self._thread = threading.Thread(target=self._work, args=(job,), name="linearseg")
+        self._thread = threading.Thread(
+            target=self._work, args=(job,), name=f"linearseg: {job.task}"
+        )
         self._thread.start()
         self._timer.start()
         self.started.emit()

@@ -43,6 +43,19 @@ class BankOrigin:
     images: frozenset[Any]
 
 
+def _source_of_events(viewer: ViewerModel) -> ViewerModel:
+    """The viewer itself. A dock gets a proxy, whose layers are new objects each time."""
+    sources = []
+
+    def note(event: Any) -> None:
+        sources.append(event.source)
+
+    viewer.events.help.connect(note)
+    viewer.events.help(value=viewer.help)
+    viewer.events.help.disconnect(note)
+    return sources[0]
+
+
 class Session(QObject):
     """Widgets read the attributes, call the methods, and redraw on `changed`."""
 
@@ -50,8 +63,7 @@ class Session(QObject):
 
     @classmethod
     def of(cls, viewer: ViewerModel) -> Session:
-        # Each dock gets its own proxy of the viewer, and proxies of layers cannot be compared.
-        viewer = getattr(viewer, "__wrapped__", viewer)
+        viewer = _source_of_events(viewer)
         if id(viewer) not in _sessions:
             _sessions[id(viewer)] = cls(viewer)
             weakref.finalize(viewer, _sessions.pop, id(viewer))
@@ -109,12 +121,23 @@ class Session(QObject):
         if self.runner.busy:
             return
         try:
+            self.data.follow_files()
             job = make_job(self)
         except LinearsegError as error:
             self.say(explain(error), is_problem=True)
         else:
             self.message, self.is_problem = "", False
             self.runner.start(job, owner)
+
+    def attempt(self, change: Callable[[], object]) -> bool:
+        """Make a quick change on the GUI thread, or say why it cannot be made."""
+        try:
+            self.data.follow_files()
+            change()
+        except LinearsegError as error:
+            self.say(explain(error), is_problem=True)
+            return False
+        return True
 
     def run_next(self, make_job: Callable[[Session], Job[Any]]) -> None:
         """Follow the running job with another, if it runs to its end."""

@@ -6,10 +6,11 @@ from collections.abc import Callable, Container
 from typing import TYPE_CHECKING, Any
 
 from napari.layers import Image, Labels, Layer
-from qtpy.QtCore import QObject, Signal
+from qtpy.QtCore import QObject, QTimer, Signal
 
 from .entries import Entry, Kind, Role
-from .layers import PURPOSE, glance
+from .geometry import lay_over, read_file_facts
+from .layers import PURPOSE, VIEW, glance, is_unplaced, lies_over
 from .pairing import pair, purpose_of
 
 if TYPE_CHECKING:
@@ -17,8 +18,6 @@ if TYPE_CHECKING:
 
 # napari's brush of 10 pixels is wider than most lines.
 SCRIBBLE_BRUSH_PIXELS = 3
-# The purpose of a layer that is only there to be looked at.
-VIEW = "view"
 
 
 class TrainingList(QObject):
@@ -37,10 +36,17 @@ class TrainingList(QObject):
         self._purposes: dict[Layer, str] = {}
         self._started_blank: set[Layer] = set()
         self._set_aside: set[Layer] = set()
+        self._had_several = False
+        self._described: set[Any] = set()
+        # Later, since a layer cannot be changed while napari is announcing it.
+        self._fitting = QTimer(self)
+        self._fitting.setSingleShot(True)
+        self._fitting.timeout.connect(self.follow_files)
         layers = viewer().layers
         for event in (layers.events.inserted, layers.events.removed):
             event.connect(self._pair)
         layers.selection.events.active.connect(self._follow_selection)
+        layers.selection.events.changed.connect(self._note_selection)
         self._pair()
 
     @property
@@ -80,6 +86,18 @@ class TrainingList(QObject):
         entry.kind, entry.role = kind, role
         self.changed.emit()
 
+    def follow_files(self) -> None:
+        """Give images what their files say of them, and lay drawings from files over them."""
+        for entry in list(self.entries):
+            if entry.image.unique_id not in self._described:
+                self._described.add(entry.image.unique_id)
+                read_file_facts(entry.image)
+                if entry.image.source.path:
+                    self.changed.emit()
+            for layer in entry.layers[1:]:
+                if layer.source.path and is_unplaced(layer) and not lies_over(layer, entry.image):
+                    lay_over(layer, entry.image)
+
     def _pair(self, _event: Any = None) -> None:
         layers = [
             layer
@@ -101,6 +119,8 @@ class TrainingList(QObject):
         self.entries = pair(self._purposes, self.entries, self._set_aside)
         if self.current not in self.entries:
             self.current = next(iter(self.labelled or self.entries), None)
+        if not self._fitting.isActive():
+            self._fitting.start()
         self.changed.emit()
 
     def _watch(self, layer: Layer) -> None:
@@ -128,6 +148,13 @@ class TrainingList(QObject):
         if event.source in self._started_blank:
             event.source.metadata.setdefault(PURPOSE, Kind.SCRIBBLES.value)
         self.changed.emit()
+
+    def _note_selection(self, _event: Any = None) -> None:
+        # Several selected images can be joined as channels.
+        has_several = len(self._viewer().layers.selection) > 1
+        if has_several or self._had_several:
+            self.changed.emit()
+        self._had_several = has_several
 
     def _follow_selection(self, _event: Any = None) -> None:
         active = self._viewer().layers.selection.active

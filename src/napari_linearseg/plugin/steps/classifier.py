@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...options import CLASSIFIER_OPTIONS
 from ...plots import draw_landscape, landscape_of
 from .. import files
 from ..widgets.controls import advanced, button, row, text_label
-from ..widgets.file_dialogs import MODEL, ask_to_open, ask_to_save
+from ..widgets.file_dialogs import MASK, MODEL, ask_to_open, ask_to_save
 from ..widgets.option_fields import OptionFields
 from ..widgets.plot_view import PlotView
 from .step import Step
@@ -27,6 +28,12 @@ class ClassifierStep(Step):
         self.save_model = button(
             "Save model…", self._save, "One file holds the filters, classifier and threshold."
         )
+        self.save_mask = button(
+            "Save mask…",
+            self._save_mask,
+            "After Segment: write the mask as a TIFF with the image's pixel size.\n"
+            "That of a GeoTIFF lies in the same place on the map.",
+        )
         self.options = OptionFields(CLASSIFIER_OPTIONS, self.session.set_option)
         self.landscape = PlotView("The settings that the SVM tried. It kept the framed one.", 190)
         self._searched: object = None
@@ -37,6 +44,7 @@ class ClassifierStep(Step):
         self.column.addWidget(self.description)
         self.column.addLayout(row(self.open_model, self.save_model))
         self.column.addWidget(self.outputs)
+        self.column.addWidget(self.save_mask)
         self.column.addWidget(advanced("classifier", self.options.rows))
         self.column.addWidget(self.landscape, 1)
         self.column.addStretch()
@@ -47,6 +55,15 @@ class ClassifierStep(Step):
         self._show_landscape()
         self.open_model.setEnabled(self.is_idle)
         self.save_model.setEnabled(self.is_idle and self.session.model is not None)
+        entry = self.session.data.current
+        has_result = entry is not None and entry.image in self.session.results
+        self.save_mask.setEnabled(self.is_idle and has_result)
+
+    def _save_mask(self) -> None:
+        entry = self.session.data.current
+        assert entry is not None
+        if path := ask_to_save(self, MASK, Path(f"{entry.image.name}_mask{MASK.suffix}")):
+            self.run(partial(files.save_mask, path=path))
 
     def _show_landscape(self) -> None:
         searched = None if self.session.model is None else landscape_of(self.session.model)

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import partial
 
-import numpy as np
 from napari.layers import Labels, Layer
 from qtpy.QtWidgets import QLineEdit, QTreeWidgetItem, QWidget
 
 from ...core.errors import LinearsegError
 from ...core.image import Image
 from ...core.labels import BACKGROUND, STRUCTURE
-from .. import correction, files
+from .. import brushes, correction, drawing_files, files, geometry
 from ..entries import Entry, Kind, Role
-from ..layers import AXES, drawing_options, image_of, is_rgb, pick_brush, pixels_of, placement
+from ..layers import image_of
 from ..widgets.controls import Choice, advanced, button, form, row
 from ..widgets.file_dialogs import ask_for_pictures
 from ..widgets.table import Table
@@ -26,6 +26,7 @@ KINDS = [
     ("scribbles: a few strokes", Kind.SCRIBBLES),
 ]
 ROLES = [("train on it", Role.TRAIN), ("hold it out for testing", Role.HELD_OUT)]
+FIND_HERE, FIND_IN_ALL = "find the lit disc", "find the lit disc of every image"
 COLOURS = ("red", "green", "blue")
 
 
@@ -35,12 +36,16 @@ class DataStep(Step):
     def build(self) -> None:
         self.project = ProjectBar(self.session, self.run)
         self.open_images = button(
-            "Open images…", self._open_images, "Keeps a TIFF's axes and pixel size."
+            "Open images…",
+            self._open_images,
+            "Keeps the axes, pixel size and place on a map.\n"
+            "For an OME-Zarr, open the zarr.json or .zattrs inside it.",
         )
         self.open_labels = button(
             "Open labels…",
             partial(self._open_drawings, "labels"),
-            "Truth or scribbles. One file goes to the selected image; several pair by name.",
+            "Truth, scribbles, or an SWC, ImageJ ROI or GeoJSON tracing.\n"
+            "One file goes to the selected image; several pair by name.",
         )
         self.open_mask = button(
             "Open…", partial(self._open_drawings, "mask"), "Open a field of view from a file."
@@ -54,16 +59,29 @@ class DataStep(Step):
             "In truth, 0 is background. In scribbles, 0 is unlabelled, 1 is structure and 2 is "
             "background.",
         )
-        self.mask_choice = Choice(partial(self._choose, "mask"), "Pixels outside are ignored.")
+        self.mask_choice = Choice(self._choose_mask, "Pixels outside are ignored.")
         self.role = Choice(self._set_role, "Only a held-out image gives an honest score.")
         self.channel = Choice(
             self.session.set_channel, "Applies to all images. Green is best on fundus photographs."
         )
-        self.axes = QLineEdit()
-        self.axes.setToolTip("A letter for each axis: T time, Z depth, C channel, Y, X, S colour.")
-        self.axes.editingFinished.connect(self._set_axes)
+        self.axes = self._text_field(
+            lambda text: geometry.name_axes(self._entry, text.upper()),
+            "A letter for each axis: T time, Z depth, C channel, Y, X, S colour.",
+        )
+        self.pixel_size = self._text_field(
+            lambda text: geometry.set_pixel_size(self.session, self._entry, text),
+            "Z, Y and X, then the unit, such as 1.5 0.5 0.5 µm. A 3D model needs the z step.",
+        )
+        self.pixel_size.setPlaceholderText("pixel size unknown")
+        self.join = button(
+            "Join channels",
+            partial(self.session.attempt, partial(geometry.join_channels, self.session)),
+            "Make one image of the selected layers, or of those from the same file.",
+        )
         self.new_scribbles = button(
-            "New scribbles", self._new_scribbles, "Add a layer to paint on this image."
+            "New scribbles",
+            partial(self.session.attempt, partial(brushes.new_scribbles, self.session)),
+            "Add a layer to paint on this image.",
         )
         self.brushes = [
             button("Structure", partial(self._brush, STRUCTURE), "Paint along some lines."),
@@ -81,15 +99,17 @@ class DataStep(Step):
             "Labels": row(self.labels, self.copy_result, stretch=0),
             "Field of view": row(self.mask_choice, self.open_mask, stretch=0),
             "Use": self.role,
-            "Channel": self.channel,
+            "Channel": row(self.channel, self.join, stretch=0),
+            "Axes, pixel": row(self.axes, self.pixel_size, stretch=1),
         }
+        self.axes.setMaximumWidth(7 * self.fontMetrics().horizontalAdvance("X"))
         self.details.setLayout(form(fields))
         self.column.addWidget(self.project)
         self.column.addLayout(row(self.open_images, self.open_labels))
         self.column.addWidget(self.table, 1)
         self.column.addLayout(row(self.new_scribbles, *self.brushes))
         self.column.addWidget(self.details)
-        self.column.addWidget(advanced("data", {"Kind": self.kind, "Axes": self.axes}))
+        self.column.addWidget(advanced("data", {"Kind": self.kind}))
 
     def refresh(self) -> None:
         entry = self.session.data.current
@@ -97,7 +117,7 @@ class DataStep(Step):
         self._fill_table()
         self.copy_result.setEnabled(correction.current_mask(self.session) is not None)
         self.open_images.setEnabled(self.is_idle)
-        for widget in (self.open_labels, self.new_scribbles, self.details, self.kind, self.axes):
+        for widget in (self.open_labels, self.new_scribbles, self.details, self.kind):
             widget.setEnabled(self.is_idle and entry is not None)
         for brush in self.brushes:
             brush.setEnabled(entry is not None and isinstance(entry.labels, Labels))
@@ -107,13 +127,19 @@ class DataStep(Step):
             if entry is not None and layer is not entry.image
         ]
         self.labels.offer([("none", None), *layers], entry and entry.labels)
-        self.mask_choice.offer([("whole image", None), *layers], entry and entry.mask)
+        finding = [(text, text) for text in (FIND_HERE, FIND_IN_ALL)]
+        self.mask_choice.offer([("whole image", None), *finding, *layers], entry and entry.mask)
+        self.join.setVisible(bool(geometry.channel_layers(self.session)))
         self.kind.offer(KINDS, entry and entry.kind)
         self.role.offer(ROLES, entry and entry.role)
         image = self._image()
         self.channel.offer([("all", None), *_channels(image)], self.session.channel)
-        if not self.axes.hasFocus():
-            self.axes.setText("" if image is None else image.axes)
+        for field, text in (
+            (self.axes, image and image.axes),
+            (self.pixel_size, image and geometry.describe_pixel_size(image)),
+        ):
+            if not (field.hasFocus() and field.isModified()):
+                field.setText(text or "")
 
     @property
     def _entry(self) -> Entry:
@@ -154,20 +180,25 @@ class DataStep(Step):
     def _set_role(self, role: Role) -> None:
         self.session.data.describe(self._entry, kind=self._entry.kind, role=role)
 
-    def _set_axes(self) -> None:
-        if self.session.data.current is None or not self.axes.isModified():
-            return
-        layer, axes = self._entry.image, self.axes.text().strip().upper()
-        self.axes.setModified(False)
-        try:
-            named = Image(pixels_of(layer), axes, name=layer.name).axes if axes else ""
-            if is_rgb(layer) and named and named[-1] not in "CS":
-                raise LinearsegError(f"The last axis of {layer.name} holds colours: name it S.")
-        except LinearsegError as error:
-            self.session.say(str(error), is_problem=True)
+    def _choose_mask(self, choice: Layer | str | None) -> None:
+        if isinstance(choice, str):
+            entries = [self._entry] if choice == FIND_HERE else self.session.data.entries
+            self.run(partial(drawing_files.find_fields_of_view, entries=entries))
         else:
-            layer.metadata[AXES] = named
-            self.session.say("")
+            self._choose("mask", choice)
+
+    def _text_field(self, apply: Callable[[str], None], tip: str) -> QLineEdit:
+        field = QLineEdit()
+        field.setToolTip(tip)
+
+        def finish() -> None:
+            if self.session.data.current is not None and field.isModified():
+                field.setModified(False)
+                if self.session.attempt(partial(apply, field.text().strip())):
+                    self.session.say("")
+
+        field.editingFinished.connect(finish)
+        return field
 
     def _open_images(self) -> None:
         if paths := ask_for_pictures(self, "Open images"):
@@ -175,30 +206,10 @@ class DataStep(Step):
 
     def _open_drawings(self, slot: str) -> None:
         if paths := ask_for_pictures(self, "Open labels" if slot == "labels" else "Open masks"):
-            self.run(partial(files.open_drawings, paths=paths, slot=slot))
-
-    def _new_scribbles(self) -> None:
-        entry = self._entry
-        try:
-            image = image_of(entry.image)
-        except LinearsegError as error:
-            self.session.say(str(error), is_problem=True)
-            return
-        layer = Labels(
-            np.zeros(image.grid_shape, np.uint8),
-            **drawing_options(f"{image.name} scribbles", "scribbles"),
-            **placement(entry.image, image.axes),
-        )
-        self.session.viewer.add_layer(layer)
-        self.session.data.choose(entry, "labels", layer)
-        self._brush(STRUCTURE)
+            self.run(partial(drawing_files.open_drawings, paths=paths, slot=slot))
 
     def _brush(self, value: int) -> None:
-        layer = self._entry.labels
-        assert isinstance(layer, Labels)
-        self.session.viewer.layers.selection.active = layer
-        is_truth = self._entry.likely_kind() is Kind.TRUTH
-        pick_brush(layer, 0 if is_truth and value == BACKGROUND else value)
+        self.session.attempt(partial(brushes.take_brush, self.session, value))
 
 
 def _describe_labels(entry: Entry) -> str:

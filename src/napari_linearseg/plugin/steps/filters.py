@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from functools import partial
 
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QSlider
+
 from ...core.filters.bank import Bank
 from ...core.presets import PRESETS
 from ...core.progress import Progress
@@ -26,6 +29,9 @@ class FiltersStep(Step):
         self.mosaic, self.objective = Mosaic(), ObjectiveCurve()
         self.mosaic.filter_clicked.connect(self._toggle_response)
         self.response = ResponseLayer.of(self.session)
+        self.plane = QSlider(Qt.Orientation.Horizontal)
+        self.plane.setToolTip("Move through the planes of the 3D filters.")
+        self.plane.valueChanged.connect(self.mosaic.show_plane)
         self.caption = text_label()
         self.open_bank = button("Open filters…", self._open)
         self.save_bank = button("Save filters…", self._save)
@@ -38,6 +44,7 @@ class FiltersStep(Step):
         self.column.addLayout(form({"Preset": self.preset}))
         self.column.addWidget(self.summary)
         self.column.addLayout(pictures, 1)
+        self.column.addWidget(self.plane)
         self.column.addWidget(self.caption)
         self.column.addLayout(row(self.open_bank, self.save_bank))
         self.column.addWidget(advanced("filters", self.options.rows))
@@ -72,13 +79,18 @@ class FiltersStep(Step):
     def _show(self, bank: Bank | None, is_stale: bool = False) -> None:
         self.mosaic.show_bank(bank)
         self.objective.show_bank(bank)
+        reach = 0 if bank is None else bank.filters.shape[1] // 2
+        self.plane.setRange(-reach, reach)
+        self.plane.setVisible(reach > 0)
         if bank is None:
             self.caption.setText("Filters appear here as they are learned.")
             return
         note = " Click one to try it." * self.is_idle
         if is_stale:
             note = " The images or settings have changed, so Train will learn new ones."
-        self.caption.setText(f"{bank.count} filters of {bank.size} × {bank.size} pixels.{note}")
+        sides = " × ".join(map(str, bank.filters.shape[-bank.ndim :]))
+        what = "voxels, one plane at a time" if reach else "pixels"
+        self.caption.setText(f"{bank.count} filters of {sides} {what}.{note}")
 
     def _open(self) -> None:
         if path := ask_to_open(self, BANK):

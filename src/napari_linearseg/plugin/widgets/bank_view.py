@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -45,12 +46,18 @@ class Mosaic(BankPicture):
     def __init__(self) -> None:
         super().__init__("The filters. Click one to see what it finds in the image.")
         self.selected: int | None = None
+        self._depth = 0
         self.setCursor(Qt.CursorShape.PointingHandCursor)
 
     def select(self, index: int | None) -> None:
         if index != self.selected:
             self.selected = index
             self.update()
+
+    def show_plane(self, depth: int) -> None:
+        """Of 3D filters, show the plane this far from the middle one."""
+        self._depth = depth
+        self.update()
 
     def cell(self, bank: Bank, index: int) -> QRectF:
         """Where a filter is drawn in the widget."""
@@ -75,7 +82,9 @@ class Mosaic(BankPicture):
         return target
 
     def paint(self, painter: QPainter, bank: Bank) -> None:
-        values = bank.mosaic(_columns(bank))
+        values = replace(bank, filters=np.roll(bank.filters, -self._depth, 1)).mosaic(
+            _columns(bank)
+        )
         grey = np.nan_to_num(127.5 * (values + 1))
         rgba = np.dstack([grey, grey, grey, 255 * np.isfinite(values)]).astype(np.uint8)
         height, width = values.shape

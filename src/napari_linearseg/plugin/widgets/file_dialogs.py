@@ -20,6 +20,7 @@ class FileType(NamedTuple):
 MODEL = FileType("model", ".linearseg")
 BANK = FileType("filters", ".linearbank")
 PROJECT = FileType("project", ".linearproject")
+MASK = FileType("mask", ".tif")
 SCORES = FileType("scores", ".csv")
 COMPARISON = FileType("comparison", ".csv")
 
@@ -36,7 +37,8 @@ def ask_to_open(parent: QWidget, kind: FileType) -> Path | None:
 def ask_to_save(parent: QWidget, kind: FileType, last: Path | None = None) -> Path | None:
     title, proposal = f"Save {kind.noun}", str(last or kind.noun + kind.suffix)
     while name := QFileDialog.getSaveFileName(parent, title, proposal, kind.pattern)[0]:
-        proposal = name.removesuffix(kind.suffix) + kind.suffix
+        is_named = name.lower().endswith((kind.suffix, *[".tiff"] * (kind is MASK)))
+        proposal = name if is_named else name + kind.suffix
         # The dialog has asked about overwriting only the name that was typed.
         if proposal == name or not Path(proposal).exists():
             return Path(proposal)

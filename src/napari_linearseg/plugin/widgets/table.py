@@ -26,16 +26,19 @@ class Table(QTreeWidget):
             header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
 
     def show_rows(self, rows: list[tuple[str, ...]], current: int = -1) -> None:
-        """Emits no signal, and keeps the scroll position."""
+        """Emits no signal, and keeps the scroll position. Text past the columns is a tooltip."""
         self.blockSignals(True)
         if rows != self.rows:
-            self.rows = rows
+            before, self.rows = self.rows, rows
             while self.topLevelItemCount() > len(rows):
                 self.takeTopLevelItem(len(rows))
             for index, texts in enumerate(rows):
+                if index < len(before) and before[index] == texts:
+                    continue
                 item = self.topLevelItem(index) or QTreeWidgetItem(self)
-                item.setToolTip(0, f"<qt>{html.escape(texts[0])}</qt>")
-                for column, text in enumerate(texts):
+                tip = " ".join(texts[self.columnCount() :]) or texts[0]
+                for column, text in enumerate(texts[: self.columnCount()]):
+                    item.setToolTip(column, f"<qt>{html.escape(tip)}</qt>")
                     item.setText(column, text)
         if current >= 0:
             self.setCurrentItem(self.topLevelItem(current))

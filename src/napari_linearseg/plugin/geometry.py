@@ -1,0 +1,193 @@
+"""Telling the viewer an image's axes, channels and pixel size, where its reader did not."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from napari import layers
+from napari.layers import Layer
+
+from ..core.errors import LinearsegError, require
+from ..core.image import UNKNOWN, Image
+from ..io.names import TIFF_SUFFIXES
+from .layers import (
+    AXES,
+    PURPOSE,
+    VIEW,
+    channels_first,
+    image_of,
+    is_rgb,
+    is_unplaced,
+    lies_over,
+    notes_of,
+    pixels_of,
+    placement,
+    size_options,
+    transposed,
+)
+
+if TYPE_CHECKING:
+    from .entries import Entry
+    from .session import Session
+
+
+def arrange(layer: Layer, like: str = "") -> None:
+    """Put the channel axis first. napari lines layers up by their last axes, and labels lack it."""
+    axes = image_of(layer, like).axes
+    order = channels_first(axes[: layer.ndim])
+    if order == sorted(order):
+        return
+    whole = [*order, *range(layer.ndim, len(axes))]
+    keys = ("scale", "translate", "units", "axis_labels")
+    moved = {key: [getattr(layer, key)[i] for i in order] for key in keys}
+    layer.metadata[AXES] = "".join(axes[i] for i in whole)
+    levels = [
+        transposed(data, whole) for data in (layer.data if layer.multiscale else [layer.data])
+    ]
+    layer.data = levels if layer.multiscale else levels[0]
+    for key, value in moved.items():
+        setattr(layer, key, value)
+
+
+def name_axes(entry: Entry, axes: str) -> None:
+    """With no letters, go back to guessing."""
+    layer = entry.image
+    named = Image(pixels_of(layer), axes, name=layer.name).axes if axes else ""
+    require(
+        not (is_rgb(layer) and named) or named[-1] in "CS",
+        f"The last axis of {layer.name} holds colours: name it S.",
+    )
+    layer.metadata[AXES] = named if is_rgb(layer) else named.replace("S", "C")
+    arrange(layer)
+
+
+def set_pixel_size(session: Session, entry: Entry, text: str) -> None:
+    """`text` holds a number for each of Z, Y and X, or one for both Y and X, and then a unit."""
+    from ..io.tiff import MICRON
+
+    image, words = image_of(entry.image), text.replace("×", " ").replace(", ", " ").split()
+    words = [word for word in words if word.lower() != "x"]
+    unit = words.pop() if words and words[-1].isalpha() else MICRON
+    count = 2 + ("Z" in image.axes)
+    try:
+        steps = [float(word) for word in words]
+    except ValueError:
+        steps = []
+    steps += steps[-1:] * (len(steps) == count - 1)
+    require(
+        not text.strip() or len(steps) == count,
+        f"Type the pixel size as {'Z Y X, such as 1.5' if count == 3 else 'Y X, such as'} "
+        "0.5 0.5 µm.",
+    )
+    sized = Image(image.data, image.axes, tuple(steps or [1] * count), unit, image.name)
+    options = size_options(sized, entry.image.ndim)
+    require(not steps or unit == "px" or "units" in options, f"'{unit}' is not a unit of length.")
+    entry.image.scale = options["scale"]
+    entry.image.units = options["units"] if steps and "units" in options else None
+    for layer in (entry.labels, entry.mask, entry.paths):
+        if layer is not None:
+            lay_over(layer, entry.image)
+    for layer in session.result_layers.of(entry.image).values():
+        lay_over(layer, entry.image)
+    session.viewer.reset_view()
+
+
+def describe_pixel_size(image: Image) -> str:
+    return (
+        "" if image.spacing is None else " ".join([*map("{:g}".format, image.spacing), image.unit])
+    )
+
+
+def lay_over(layer: Layer, image: Layer) -> None:
+    """Give a layer without channels the place of `image`, or of its planes."""
+    axes = image_of(image).axes
+    for kept in (axes, "".join(axis if axis in "YX" else "C" for axis in axes)):
+        options = placement(image, kept)
+        if len(options["scale"]) == layer.ndim:
+            for key, value in options.items():
+                setattr(layer, key, value)
+            return
+
+
+def read_file_facts(layer: Layer) -> None:
+    """napari's built-in reader drops a TIFF's axes, pixel size and place on the map."""
+    path = Path(layer.source.path or "")
+    if layer.source.reader_plugin != "napari" or path.suffix.lower() not in TIFF_SUFFIXES:
+        return
+    from ..io.images import read_image
+
+    with suppress(LinearsegError):
+        image = read_image(path)
+        if image.data.shape == pixels_of(layer).shape and image.axes.endswith("S") >= is_rgb(layer):
+            for key, value in notes_of(image, is_rgb(layer)).items():
+                layer.metadata.setdefault(key, value)
+            if is_unplaced(layer):
+                for key, value in size_options(image, layer.ndim).items():
+                    setattr(layer, key, value)
+            arrange(layer)
+
+
+def channel_layers(session: Session) -> list[Layer]:
+    """The layers that may be channels of the current image: those selected, or of its file."""
+    if session.data.current is None:
+        return []
+    image, selected = session.data.current.image, session.viewer.layers.selection
+    alike = [
+        layer
+        for layer in (entry.image for entry in session.data.entries)
+        if pixels_of(layer).shape == pixels_of(image).shape and not is_rgb(layer)
+    ]
+    chosen = [layer for layer in alike if layer in selected]
+    if len(chosen) < 2:
+        path = image.source.path
+        chosen = [layer for layer in alike if path and layer.source.path == path]
+    return chosen if len(chosen) > 1 else []
+
+
+def join_channels(session: Session) -> None:
+    """Stack them lazily in a new layer. They stay in the viewer, only to be looked at."""
+    import dask.array as da
+
+    parts = channel_layers(session)
+    require(parts, "Select the channels' layers in the layer list first.")
+    first, axes = parts[0], image_of(parts[0]).axes
+    require("C" not in axes and UNKNOWN not in axes, f"Name the axes of {first.name}, with no C.")
+    require(all(lies_over(part, first) for part in parts), "These layers lie in different places.")
+
+    def stacked(arrays: Any) -> Any:
+        is_held = all(isinstance(array, np.ndarray) for array in arrays)
+        return np.stack(arrays) if is_held else da.stack([transposed(a) for a in arrays])
+
+    pyramids = [part.data if part.multiscale else [part.data] for part in parts]
+    levels = [stacked(arrays) for arrays in zip(*pyramids, strict=False)]
+    joined = layers.Image(
+        levels if len(levels) > 1 else levels[0],
+        name=Path(first.source.path).stem if first.source.path else f"{first.name} joined",
+        rgb=False,
+        contrast_limits=(
+            min(part.contrast_limits[0] for part in parts),
+            max(part.contrast_limits[1] for part in parts),
+        ),
+        metadata={PURPOSE: "image", AXES: f"C{axes}"},
+        scale=[1, *first.scale],
+        translate=[0, *first.translate],
+        rotate=first.rotate,
+        affine=first.affine.affine_matrix,
+        units=["pixel", *first.units],
+    )
+    owners = [entry for entry in session.data.entries if entry.image in parts]
+    drawn = {s: [getattr(e, s) for e in owners if getattr(e, s)] for s in ("labels", "mask")}
+    for part in parts:
+        part.metadata[PURPOSE], part.visible = VIEW, False
+    stack = session.viewer.layers
+    stack.insert(stack.index(first), joined)
+    entry = next(entry for entry in session.data.entries if entry.image is joined)
+    for slot, drawings in drawn.items():
+        if drawings:
+            session.data.choose(entry, slot, drawings[0])
+    entry.paths = next((owner.paths for owner in owners if owner.paths is not None), None)
+    session.data.current = entry
+    session.say(f"Joined {len(parts)} channels into {joined.name}.")

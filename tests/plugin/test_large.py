@@ -1,0 +1,159 @@
+"""Lazy and multiscale layers, with the limits lowered so that a long strip counts as large."""
+
+import tracemalloc
+
+import dask.array as da
+import numpy as np
+import pytest
+import tifffile
+
+from napari_linearseg import scratch
+from napari_linearseg.core import crops, live, live_tiles, model, preprocessing
+from napari_linearseg.core.filters import response
+from napari_linearseg.core.labels import Example
+from napari_linearseg.core.paths import with_paths
+from napari_linearseg.io import reading
+from napari_linearseg.plugin import large_labels, pyramids
+from napari_linearseg.plugin.layers import pixels_of
+from napari_linearseg.plugin.view import look_at
+
+REPEATS = 48
+
+
+class Counted:
+    """An array that notes the size of each read."""
+
+    def __init__(self, array):
+        self._array, self.reads = array, []
+        self.shape, self.dtype, self.ndim = array.shape, array.dtype, array.ndim
+        self.size = array.size
+
+    def __getitem__(self, index):
+        self.reads.append(self._array[index].size)
+        return self._array[index]
+
+
+@pytest.fixture
+def strip(lines, monkeypatch):
+    for module, name, value in (
+        (scratch, "MEMORY_PIXELS", 50_000),
+        (scratch, "_BLOCK_PIXELS", 50_000),
+        (model, "TILE_PIXELS", 120_000),
+        (response, "TILE_PIXELS", 120_000),
+        (preprocessing, "_MEASURED_PIXELS", 50_000),
+        (crops, "_LARGEST", 70_000),
+        (crops, "UNLABELLED_PIXELS", 1),
+        (live, "LIVE_PIXELS", 50_000),
+        (live_tiles, "TILE_PIXELS", 60_000),
+        (large_labels, "WINDOW_PIXELS", 50_000),
+        (pyramids, "_READ_SIDE", 512),
+        (reading, "LAZY_BYTES", 50_000),
+    ):
+        monkeypatch.setattr(module, name, value)
+    return [np.tile(part, REPEATS) for part in lines()]
+
+
+def paint(user, truth):
+    rows, columns = np.mgrid[0:96:12, 0:112].reshape(2, -1)
+    layer = user.session.data.current.labels
+    layer.data_setitem((rows, columns), 2 - truth[rows, columns])
+
+
+@pytest.mark.parametrize("kind", ["dask", "multiscale"])
+def test_a_lazy_layer_is_used_at_full_resolution_and_never_read_whole(
+    user, strip, lines_model, f1, kind
+):
+    pixels, truth = strip
+    counted = Counted(pixels)
+    lazy = da.from_array(counted, (96, 256), name=False, meta=pixels[:0, :0])
+    # With no cache in the way, every read of the plugin's reaches the count.
+    data = lazy if kind == "dask" else [counted, pixels[::4, ::4]]
+    image = user.viewer.add_image(data, name="a", contrast_limits=(0, 255), cache=False)
+    user.session.set_bank(lines_model.bank)
+    look_at(user.viewer, image, "YX", (48, 56))
+    image.corner_pixels = np.array([[0, 0], [95, 111]]) // (1 if kind == "dask" else 4)
+    counted.reads.clear()
+
+    user.dock.painting.live.click()
+    paint(user, truth)
+    assert user.wait_for_live().startswith("Up to date in view")
+    mask = user.viewer.layers["a mask"]
+    assert f1(pixels_of(mask)[:, :100], truth[:, :100]) > 0.7
+    user.dock.painting.live.click()
+    assert 0 < sum(counted.reads) < pixels.size / 2
+
+    counted.reads.clear()
+    assert user.click("Train") == "Trained on 1 image."
+    assert 0 < sum(counted.reads) < pixels.size / 2
+    assert user.click("Evaluate") == "Evaluated 1 image."
+    assert max(counted.reads) < pixels.size / 3
+
+    result = user.session.results[image]
+    assert isinstance(result.probability, np.memmap)
+    assert f1(pixels_of(mask), truth) > 0.7
+    assert result.curve.tp[0] + result.curve.fp[0] == 8 * 112
+    user.dock.threshold.number.setValue(0.9)
+    user.qtbot.waitUntil(lambda: np.array_equal(pixels_of(mask), result.probability >= 0.9))
+    assert mask.multiscale
+    assert not isinstance(pixels_of(mask), np.ndarray)
+    user.click("Copy result")
+    assert np.array_equal(user.viewer.layers["a truth"].data, result.probability >= 0.9)
+
+
+def test_a_large_file_stays_on_disk_through_a_project(user, strip, tmp_path):
+    pixels, truth = strip
+    tifffile.imwrite(tmp_path / "a.tif", pixels, tile=(32, 256), compression="zlib")
+    user.pick("Open images…", tmp_path / "a.tif")
+    user.start("New scribbles")
+    paint(user, truth)
+    painted = user.viewer.layers["a scribbles"].data.copy()
+    user.pick("Save project…", tmp_path / "p.linearproject")
+    assert (tmp_path / "p.linearproject").stat().st_size < pixels.size / 10
+    user.viewer.layers.clear()
+    user.pick("Open project…", tmp_path / "p.linearproject")
+    full, overview, *_ = user.viewer.layers["a"].data
+    assert not isinstance(full, np.ndarray)
+    assert np.array_equal(full, pixels)
+    assert np.array_equal(overview, pixels[::4, ::4])
+    assert np.array_equal(user.viewer.layers["a scribbles"].data, painted)
+
+
+def test_scribbles_of_a_huge_image_take_no_memory_to_make_or_to_read(qapp):
+    from napari.components import ViewerModel
+
+    from napari_linearseg.plugin.brushes import new_scribbles
+    from napari_linearseg.plugin.session import Session
+
+    viewer, shape = ViewerModel(), (300, 1024, 1024)
+    viewer.add_image(da.zeros(shape, dtype=np.uint8, chunks=(1, -1, -1)), contrast_limits=(0, 1))
+    session = Session.of(viewer)
+    tracemalloc.start()
+    try:
+        new_scribbles(session)
+        session.data.current.labels.data[7, 8, 9] = 2
+        labels = session.data.current.reader()().labels()
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert (labels.shape, labels[7, 8, 9], np.count_nonzero(labels)) == (shape, 2, 1)
+    assert peak < labels.size / 5
+
+
+def test_a_filters_response_has_no_seams(strip, lines_model, monkeypatch):
+    from napari_linearseg.core.image import Image
+
+    example = Example(Image(strip[0]), mask=np.tri(*strip[0].shape, 4000, bool))
+    tiled = response.filter_response(example, lines_model.bank, 0)
+    monkeypatch.setattr(response, "TILE_PIXELS", 10**9)
+    np.testing.assert_allclose(
+        tiled, response.filter_response(example, lines_model.bank, 0), atol=1e-4
+    )
+
+
+def test_paths_drawn_in_place_are_the_same():
+    labels = np.zeros((30, 40), np.uint8)
+    labels[10] = 2
+    paths = [np.array([[-5.2, 3.1], [20.3, 17.9], [25.1, 60.2]]), np.array([[-9.0, -9], [-3, 5]])]
+    expected = with_paths(labels, paths)
+    large_labels.add_paths(labels, paths)
+    assert np.array_equal(labels, expected)
