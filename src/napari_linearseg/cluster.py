@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import pickle
 import threading
 import time
@@ -41,10 +42,14 @@ def connect(address: str, model: Model) -> Iterator[Cluster]:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise LinearsegError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+    # Dask logs a traceback when it loses the scheduler, which `Cluster` says in a sentence.
+    log = logging.getLogger("distributed.client")
+    was_disabled, log.disabled = log.disabled, True
     try:
         yield Cluster(client, model)
     finally:
         client.close()
+        log.disabled = was_disabled
 
 
 class Cluster:

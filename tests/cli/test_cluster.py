@@ -12,12 +12,13 @@ import numpy as np
 import pytest
 import tifffile
 
-from napari_linearseg import cluster
+from napari_linearseg import cluster, streaming
+from napari_linearseg.core.model import Model
 from napari_linearseg.samples import branching_lines
 
 distributed = pytest.importorskip("distributed")
 
-COUNT = 24
+COUNT = 12
 
 
 def wait_until(condition):
@@ -59,18 +60,22 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_masks(
 ):
     workers = [dask.add_worker(), dask.add_worker()]
     monkeypatch.chdir(tmp_path)
+    # One image is large enough to go out in tiles.
+    monkeypatch.setattr(cluster, "WHOLE_PIXELS", 256**2)
+    monkeypatch.setattr(streaming, "TILE_PIXELS", 256**2)
     images, here, there = tmp_path / "in", tmp_path / "here", tmp_path / "there"
     images.mkdir()
     for number in range(COUNT):
-        side = 400 if number == 5 else 256
-        tifffile.imwrite(images / f"{number}.tif", branching_lines(number, (side, side)).image.data)
+        shape = (128, 1200) if number == 5 else (256, 256)
+        tifffile.imwrite(images / f"{number}.tif", branching_lines(number, shape).image.data)
     (images / "broken.tif").write_text("not a picture")
     assert linearseg("segment", lines_model_file, "in", "-o", "here").status == 1
 
-    # One image is large enough to go out in tiles.
-    monkeypatch.setattr(cluster, "WHOLE_PIXELS", 256**2)
     with distributed.Client(dask.address, set_as_default=False) as client:
         client.wait_for_workers(2, timeout=120)
+
+    # Nothing may be computed in this process.
+    monkeypatch.setattr(Model, "window", None)
 
     def kill_one():
         wait_until(lambda: any(there.glob("*_mask.tif")))

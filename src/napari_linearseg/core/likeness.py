@@ -22,7 +22,7 @@ _SAMPLES = 4096
 _MOST_IMAGES = 64
 # A few training images say little of how much images of one kind vary. These stand in.
 _LEAST_SPREAD = 0.06
-_LEAST_LIMIT = 6.7
+_LEAST_LIMIT = 10.0
 _MARGIN = 1.3
 
 
@@ -66,7 +66,7 @@ class Likeness:
         rows = np.array([summary for summary in summaries if summary is not None])
         if not len(rows):
             return None
-        limit = _LEAST_LIMIT / math.sqrt(len(rows))
+        limit = _LEAST_LIMIT / math.sqrt(max(len(rows), 2))
         if len(rows) > 1:
             # Each image against the others shows how far a new one of the same kind would be.
             held_out = [
