@@ -5,12 +5,15 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from napari.components import ViewerModel
 from qtpy.QtWidgets import QFileDialog, QPushButton
 
 from napari_linearseg import samples
 from napari_linearseg.core import presets, training
 from napari_linearseg.core.model import Model
-from napari_linearseg.core.progress import Progress
+from napari_linearseg.core.progress import Progress, silent
+from napari_linearseg.plugin.batch_dock import BatchDock
+from napari_linearseg.plugin.segment_dock import SegmentDock
 
 SHAPE = (96, 112)
 PATIENCE_MILLISECONDS = 120_000
@@ -24,6 +27,10 @@ class User:
         self.dock.filters.preset.setCurrentText("fast")
 
     def open_dock(self, name):
+        if not hasattr(self.viewer, "window"):
+            dock = {"Segment lines": SegmentDock, "Batch segment": BatchDock}[name](self.viewer)
+            self.qtbot.addWidget(dock)
+            return None, dock
         return self.viewer.window.add_plugin_dock_widget("napari-linearseg", name)
 
     def button(self, text, dock=None):
@@ -68,19 +75,24 @@ class User:
         """Hold the real work at its first report, so that what follows is surely in mid-run."""
         reached, released = threading.Event(), threading.Event()
 
-        def held(work):
-            def run(*args, progress, **options):
-                def report(step: Progress):
-                    reached.set()
-                    released.wait(PATIENCE_MILLISECONDS / 1000)
-                    progress(step)
+        train_model, window = training.train_model, Model.window
 
-                return work(*args, progress=report, **options)
+        def held(progress):
+            def report(step: Progress):
+                reached.set()
+                released.wait(PATIENCE_MILLISECONDS / 1000)
+                progress(step)
 
-            return run
+            return report
 
-        self.monkeypatch.setattr(training, "train_model", held(training.train_model))
-        self.monkeypatch.setattr(Model, "probability", held(Model.probability))
+        def held_training(*args, progress, **options):
+            return train_model(*args, progress=held(progress), **options)
+
+        def held_window(model, volume, statistics, part, progress=silent):
+            return window(model, volume, statistics, part, held(progress))
+
+        self.monkeypatch.setattr(training, "train_model", held_training)
+        self.monkeypatch.setattr(Model, "window", held_window)
         self.start(text, dock)
         try:
             self.qtbot.waitUntil(reached.is_set, timeout=PATIENCE_MILLISECONDS)
@@ -91,8 +103,17 @@ class User:
 
 
 @pytest.fixture
-def user(make_napari_viewer, qtbot, monkeypatch):
-    user = User(make_napari_viewer(), qtbot, monkeypatch)
+def viewer(request):
+    """A window costs more than most tests, so a module that never looks at it says so."""
+    if getattr(request.module, "NEEDS_WINDOW", True):
+        return request.getfixturevalue("make_napari_viewer")()
+    request.getfixturevalue("qapp")
+    return ViewerModel()
+
+
+@pytest.fixture
+def user(viewer, qtbot, monkeypatch):
+    user = User(viewer, qtbot, monkeypatch)
     yield user
     user.session.set_live(False)
     user.session.runner.cancel()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import tifffile
 
+NEEDS_WINDOW = False
 SEGMENT = "Segment open layers"
 
 

@@ -7,6 +7,8 @@ import tifffile
 from napari_linearseg.io import model_file
 from napari_linearseg.plugin.widgets import file_dialogs
 
+NEEDS_WINDOW = False
+
 
 def test_images_and_labels_pair_by_name_and_keep_the_pixel_size(user, lines, tmp_path):
     for seed, stem in enumerate(["img_1", "img_10"]):

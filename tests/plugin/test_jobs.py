@@ -11,6 +11,7 @@ import zarr
 from qtpy.QtCore import Qt
 from scipy import ndimage
 
+NEEDS_WINDOW = False
 SIZE = {"resolution": (2, 2), "imagej": True}
 
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
-from napari.components import ViewerModel
 from scipy import ndimage
 
 from napari_linearseg.plugin.entries import Kind
 from napari_linearseg.plugin.session import Session
 
+NEEDS_WINDOW = False
 # What napari's reader makes of the formats that truth comes in.
 STORED_AS = {
     "png": lambda truth: 255 * truth,
@@ -18,11 +18,6 @@ STORED_AS = {
     "palette gif": lambda truth: np.dstack([255 * truth] * 3)[None],
     "soft edges": lambda truth: ndimage.gaussian_filter(255 * truth, 0.4),
 }
-
-
-@pytest.fixture
-def viewer(qapp):
-    return ViewerModel()
 
 
 def pairs(viewer):

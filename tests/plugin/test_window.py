@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import napari
 from qtpy.QtCore import QTimer
-from qtpy.QtWidgets import QPushButton
+from qtpy.QtWidgets import QPushButton, QScrollArea
 
 from napari_linearseg.plugin.__main__ import main
 
@@ -27,6 +27,9 @@ def test_both_docks_fit_a_small_screen_with_their_buttons_in_reach(trained):
     _, batch = trained.open_dock("Batch segment")
     trained.qtbot.wait(50)
     assert viewer.window.geometry()[2:] == (1366, 768)
+    page = batch.findChild(QScrollArea)
+    assert page.horizontalScrollBar().maximum() == page.verticalScrollBar().maximum() == 0
+    assert batch.table.height() > 200
     for widget in (dock, batch):
         names = [button.text() for button in widget.findChildren(QPushButton)]
         assert len(names) == len(set(names))

@@ -11,6 +11,8 @@ from napari_linearseg.plugin.segment_dock import SegmentDock
 
 STEPS = ("Learn filters", "Train", "Segment", "Evaluate", "Cancel")
 
+NEEDS_WINDOW = False
+
 
 def enabled(user):
     return [name for name in STEPS if user.button(name).isEnabled()]

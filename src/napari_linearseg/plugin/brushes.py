@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import importlib
+import threading
+from functools import cache
+
 import numpy as np
 from napari.layers import Labels, Shapes
 
@@ -13,6 +17,12 @@ from .entries import Entry, Kind
 from .geometry import arrange
 from .layers import drawing_options, image_of, pick_brush, placement
 from .session import Session
+
+
+@cache
+def prepare_labels() -> None:
+    """napari imports pandas at its first labels layer, which would hold the window up."""
+    threading.Thread(target=importlib.import_module, args=("pandas",)).start()
 
 
 def new_scribbles(session: Session) -> None:
@@ -30,11 +40,11 @@ def take_brush(session: Session, value: int | None) -> None:
     if not isinstance(layer, Labels) or layer.multiscale:
         raise LinearsegError("These labels cannot be painted. Click New scribbles.")
     session.viewer.layers.selection.active = layer
-    # In truth, background is whatever is not drawn.
-    if value is None or (value == BACKGROUND and entry.likely_kind() is Kind.TRUTH):
+    if value is None:
         layer.visible, layer.mode = True, "erase"
     else:
-        pick_brush(layer, value)
+        # In truth, background is whatever is not drawn.
+        pick_brush(layer, 0 if value == BACKGROUND and entry.likely_kind() is Kind.TRUTH else value)
 
 
 def draw_paths(session: Session) -> None:

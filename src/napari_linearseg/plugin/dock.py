@@ -5,8 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from qtpy.QtCore import QEvent
-from qtpy.QtWidgets import QProgressBar, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+from qtpy.QtCore import QEvent, QTimer
+from qtpy.QtWidgets import (
+    QDockWidget,
+    QMainWindow,
+    QProgressBar,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
 
 from ..core.progress import Progress
 from .runner import Job
@@ -27,6 +35,9 @@ class Dock(QWidget):
         self.session = Session.of(viewer)
         self._next_step = next_step
         self._actions: list[tuple[QPushButton, str, Callable[[Session], str]]] = []
+        self._docking = QTimer(self)
+        self._docking.setSingleShot(True)
+        self._docking.timeout.connect(self._share_place)
         self._token = token = object()
 
         self.guidance = text_label()
@@ -89,12 +100,24 @@ class Dock(QWidget):
 
     def event(self, event: QEvent | None) -> bool:
         # napari closes a dock by taking its widget's parent away.
-        if event is not None and event.type() == QEvent.Type.ParentChange and not self.parent():
-            self.closed()
+        if event is not None and event.type() == QEvent.Type.ParentChange:
+            if self.parent():
+                self._docking.start()
+            else:
+                self.closed()
         return super().event(event)
 
     def closed(self) -> None:
         self._stop_own_job()
+
+    def _share_place(self) -> None:
+        """Become a tab beside the other dock, since a small screen has no room for both."""
+        frame, window = self.parent(), self.window()
+        if isinstance(frame, QDockWidget) and isinstance(window, QMainWindow):
+            for other in (dock.parent() for dock in window.findChildren(Dock) if dock is not self):
+                if isinstance(other, QDockWidget) and other.isVisible() and not other.isFloating():
+                    window.tabifyDockWidget(other, frame)
+                    frame.raise_()
 
     def _cancel(self) -> None:
         if not self.session.runner.busy:

@@ -121,7 +121,10 @@ def _receiver(session: Session, slot: str) -> Any:
         )
         if opened.owner is not None:
             lay_over(layer, opened.owner.image)
+        active = session.viewer.layers.selection.active
         session.viewer.add_layer(layer)
+        if slot == "mask" and active is not None:
+            session.viewer.layers.selection.active = active  # a field of view is hidden
         if opened.owner is not None and opened.owner in data.entries:
             data.choose(opened.owner, slot, layer)
             if current in data.entries:

@@ -15,6 +15,7 @@ from ..core.image import UNKNOWN, Image
 from ..io.names import TIFF_SUFFIXES
 from .layers import (
     AXES,
+    FILE_AXES,
     PURPOSE,
     VIEW,
     channels_first,
@@ -43,6 +44,7 @@ def arrange(layer: Layer, like: str = "") -> None:
     whole = [*order, *range(layer.ndim, len(axes))]
     keys = ("scale", "translate", "units", "axis_labels")
     moved = {key: [getattr(layer, key)[i] for i in order] for key in keys}
+    layer.metadata.setdefault(FILE_AXES, axes)
     layer.metadata[AXES] = "".join(axes[i] for i in whole)
     levels = [
         transposed(data, whole) for data in (layer.data if layer.multiscale else [layer.data])
@@ -60,7 +62,12 @@ def name_axes(entry: Entry, axes: str) -> None:
         not (is_rgb(layer) and named) or named[-1] in "CS",
         f"The last axis of {layer.name} holds colours: name it S.",
     )
-    layer.metadata[AXES] = named if is_rgb(layer) else named.replace("S", "C")
+    named = named if is_rgb(layer) else named.replace("S", "C")
+    if named and FILE_AXES in layer.metadata:
+        # A correction renames the file's axes too.
+        renaming = dict(zip(image_of(layer).axes, named, strict=True))
+        layer.metadata[FILE_AXES] = "".join(renaming.get(a, a) for a in layer.metadata[FILE_AXES])
+    layer.metadata[AXES] = named
     arrange(layer)
 
 

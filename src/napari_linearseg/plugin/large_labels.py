@@ -63,7 +63,8 @@ def binary(drawing: Any) -> np.ndarray:
 def add_paths(labels: np.ndarray, paths: Sequence[np.ndarray]) -> None:
     """As `with_paths`, but in place."""
     for start, end in (ends for path in paths for ends in itertools.pairwise(path)):
-        first = np.maximum(np.floor(np.minimum(start, end)), 0).astype(int)
+        # Even, because halves are rounded to even numbers.
+        first = np.maximum(np.minimum(start, end) // 2 * 2, 0).astype(int)
         last = np.maximum(np.ceil(np.maximum(start, end)) + 1, 0).astype(int)
         box = labels[tuple(map(slice, first, last))]
         drawn = with_paths(box, [np.array([start, end]) - first])

@@ -20,6 +20,8 @@ from ..scratch import fill, sparse
 # Keys of `layer.metadata`. A purpose is "image", "truth", "scribbles" or "mask".
 PURPOSE = "linearseg_purpose"
 AXES = "linearseg_axes"
+# The axes as they came, where they have been put in another order to be shown.
+FILE_AXES = "linearseg_file_axes"
 BEST_CHANNEL = "linearseg_channel"
 NO_DATA = "linearseg_no_data"
 PLACE = "linearseg_place"
@@ -141,6 +143,8 @@ def image_layer_data(image: Image) -> tuple[Any, dict[str, Any]]:
     order = [*channels_first(axes.removesuffix("S")), *[len(axes) - 1] * rgb]
     image = replace(image, data=transposed(image.data, order), axes="".join(axes[i] for i in order))
     metadata = {PURPOSE: "image", **notes_of(image, rgb)}
+    if image.axes != axes:
+        metadata[FILE_AXES] = axes
     options = {"name": image.name, "rgb": rgb, "metadata": metadata}
     return image.data, {**options, **size_options(image, len(axes) - rgb)}
 
@@ -148,6 +152,14 @@ def image_layer_data(image: Image) -> tuple[Any, dict[str, Any]]:
 def channels_first(axes: str) -> list[int]:
     """The order that ends in the axes of labels and results, which napari lines layers up by."""
     return sorted(range(len(axes)), key=lambda i: "C?TZYX".index(axes[i].replace("S", "C")))
+
+
+def in_file_order(axes: str, layers: Sequence[Layer]) -> str:
+    """A model's `axes` in the order of its images' files, for other files that name none."""
+    for stored in (layer.metadata.get(FILE_AXES, "") for layer in layers):
+        if set(axes) <= set(stored):
+            return "".join(sorted(axes, key=stored.index))
+    return axes
 
 
 def transposed(data: Any, order: Sequence[int] | None = None) -> Any:

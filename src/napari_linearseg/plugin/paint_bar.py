@@ -9,7 +9,7 @@ from functools import partial
 from qtpy.QtWidgets import QCheckBox, QPushButton, QVBoxLayout, QWidget
 
 from ..core.labels import BACKGROUND, STRUCTURE
-from .brushes import draw_paths, take_brush
+from .brushes import draw_paths, prepare_labels, take_brush
 from .session import Session
 from .widgets.controls import button, row
 
@@ -21,6 +21,7 @@ class PaintBar(QWidget):
     def __init__(self, session: Session, suggest: QPushButton) -> None:
         super().__init__()
         self.session = session
+        prepare_labels()
         self.live = _check_box(
             "Live update",
             self._set_live,

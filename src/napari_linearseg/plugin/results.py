@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -142,9 +143,11 @@ class ResultLayers:
         self._made.add(layer.unique_id)
         stack = self._viewer().layers
         selected, active = set(stack.selection), stack.selection.active
-        stack.insert(stack.index(under) if under in stack else len(stack), layer)
-        if active is not None:
-            stack.selection.active = active
-        else:
-            stack.selection.clear()
-            stack.selection.update(selected)
+        # napari selects a new layer. Unheard, that and its undoing redraw no controls.
+        with stack.selection.events.blocker_all() if active is not None else nullcontext():
+            stack.insert(stack.index(under) if under in stack else len(stack), layer)
+            if active is not None:
+                stack.selection.active = active
+            else:
+                stack.selection.clear()
+                stack.selection.update(selected)

@@ -16,7 +16,7 @@ from ..core.presets import DEFAULT_PRESET, Preset, choose
 from ..core.progress import Report
 from ..options import bank_recipe
 from .entries import Entry
-from .layers import BEST_CHANNEL, is_rgb
+from .layers import BEST_CHANNEL, in_file_order, is_rgb
 from .live import LiveUpdate
 from .paths import PathPairing
 from .results import Result, ResultLayers
@@ -210,6 +210,9 @@ class Session(QObject):
     def set_model(self, model: Model, trained_on: frozenset[Any] = frozenset()) -> None:
         # Otherwise the next stroke would replace a model that was trained or opened.
         self.is_live = self.is_live and self.live.made(model)
+        images = [e.image for e in self.data.entries if e.image.unique_id in trained_on]
+        if (axes := in_file_order(model.layout.axes, images)) != model.layout.axes:
+            model = replace(model, layout=replace(model.layout, axes=axes))
         self.model, self.trained_on, self.results = model, trained_on, {}
         self.changed.emit()
 

@@ -98,7 +98,9 @@ class TrainingList(QObject):
                 if layer.source.path and is_unplaced(layer) and not lies_over(layer, entry.image):
                     lay_over(layer, entry.image)
 
-    def _pair(self, _event: Any = None) -> None:
+    def _pair(self, event: Any = None) -> None:
+        if event is not None and event.type == "inserted" and event.value in self._results:
+            return
         layers = [
             layer
             for layer in self._viewer().layers
