@@ -21,6 +21,7 @@ PARTS = (
     "accuracy",
     "speed",
     "memory",
+    "size",
     "learning",
     "ablation",
     "live",

@@ -3,13 +3,14 @@
 import pickle
 import struct
 import sys
+import zipfile
 import zlib
 
 import numpy as np
 import pytest
 import tifffile
 
-from napari_linearseg import LinearsegError, read_image
+from napari_linearseg import LinearsegError, load_model, read_image
 from napari_linearseg.core.labels import mask_from
 from napari_linearseg.core.lazy_masks import lazy_mask_from
 from napari_linearseg.io.dataset import find_sources
@@ -172,3 +173,12 @@ def test_an_absurd_png_header_is_refused_with_the_limit(tmp_path):
     (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + b"".join(framed))
     with pytest.raises(LinearsegError, match=r"limit of 178 million pixels.*tiled TIFF"):
         read_image(tmp_path / "a.png")
+
+
+def test_a_model_that_unpacks_to_gigabytes_is_refused_with_the_limit(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.linearseg", "w") as archive:
+        archive.writestr("manifest.json", "{}")
+        archive.writestr("weights.npy", "")
+        archive.getinfo("weights.npy").file_size = 3 * 2**30
+    with pytest.raises(LinearsegError, match=r"unpacks to 3072 MiB.*limit is 512 MiB"):
+        load_model(tmp_path / "a.linearseg")

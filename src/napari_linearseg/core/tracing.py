@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -78,7 +79,8 @@ def _stroke(grid: np.ndarray, start: np.ndarray, end: np.ndarray, steps: np.ndar
             ((offset - along * length) / np.maximum(radius / step, least)) ** 2
             for offset, length, step, least in zip(offsets, run, steps, thinnest, strict=True)
         )
-        grid[(..., *map(slice, low, high))] |= distance <= 1
+        box: Any = (..., *map(slice, low, high))
+        grid[box] |= distance <= 1
 
 
 def _fill(grid: np.ndarray, rings: Sequence[np.ndarray]) -> None:

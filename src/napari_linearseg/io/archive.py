@@ -104,8 +104,16 @@ def _content(
     if MANIFEST not in archive.namelist():
         raise foreign
     unpacked = sum(member.file_size for member in archive.infolist())
-    if unpacked > max_bytes or archive.getinfo(MANIFEST).file_size > MAX_MANIFEST_BYTES:
-        raise _Refusal(f"unpacks to {unpacked // 2**20} MiB, too much for a {wanted}")
+    described = archive.getinfo(MANIFEST).file_size
+    for size, most, what in (
+        (unpacked, max_bytes, "unpacks"),
+        (described, MAX_MANIFEST_BYTES, "has a manifest that unpacks"),
+    ):
+        if size > most:
+            raise _Refusal(
+                f"{what} to {size // 2**20} MiB, too much for a {wanted}: "
+                f"the limit is {most // 2**20} MiB"
+            )
     with archive.open(MANIFEST) as stream:
         text = stream.read(MAX_MANIFEST_BYTES)
     manifest = json.loads(text)

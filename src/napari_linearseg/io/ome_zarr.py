@@ -49,7 +49,7 @@ def read_zarr(path: Path) -> Stored:
         for step in holder.get("coordinateTransformations", ()):
             scale *= step.get("scale", 1)
     steps = {
-        letter: (float(step), _UNITS.get(axis.get("unit", ""), axis.get("unit", "")))
+        letter: (float(step), _UNITS.get(axis.get("unit", ""), ""))
         for letter, step, axis in zip(letters, scale, axes, strict=True)
     }
     return Stored(_pixels(path, array), letters, *_pixel_size(steps))

@@ -32,7 +32,10 @@ def _unpacked(path: Path) -> list[bytes]:
         # A zip made by macOS holds a hidden twin of each file.
         members = [m for m in archive.infolist() if Path(m.filename.lower()).match("[!.]*.roi")]
         size = sum(member.file_size for member in members)
-        require(size <= MAX_UNPACKED_BYTES, f"it unpacks to {size // 2**20} MiB, too much for ROIs")
+        require(
+            size <= MAX_UNPACKED_BYTES,
+            f"it unpacks to {size // 2**20} MiB; the limit is {MAX_UNPACKED_BYTES // 2**20} MiB",
+        )
         return [archive.read(member) for member in members]
 
 

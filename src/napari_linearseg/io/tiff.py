@@ -134,7 +134,7 @@ def _tiles_of(array: Any) -> Iterator[np.ndarray]:
 
 def _is_cut_short(tiff: tifffile.TiffFile) -> bool:
     """Whether the last page points past the end; tifffile would return the planes before it."""
-    if (tiff.imagej_metadata or {}).get("images", 1) > 1 and tiff.series[0].ndim == 2:
+    if (tiff.imagej_metadata or {}).get("images", 1) > 1 and tiff.series[0].kind == "generic":
         return True  # past 4 GiB, ImageJ lists only the first page
     handle = tiff.filehandle
     handle.seek(tiff.pages.next_page_offset or 0)
