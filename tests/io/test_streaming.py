@@ -1,11 +1,13 @@
 import errno
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import tifffile
 
 from napari_linearseg import LinearsegError, read_image
+from napari_linearseg.core.classifiers.mlp import Mlp
 from napari_linearseg.core.errors import Cancelled
 from napari_linearseg.core.image import Image
 from napari_linearseg.core.parallel import pieces
@@ -70,6 +72,26 @@ def test_a_streamed_file_equals_the_whole_result(
     np.testing.assert_allclose(scores.data, whole, atol=1e-5)
     assert np.array_equal(marks.data, 255 * (np.asarray(scores.data) >= model.threshold))
     assert np.any(marks.data)
+
+
+@pytest.mark.parametrize("map_tiles", [None, elsewhere])
+def test_one_stage_at_a_time_gives_the_result_of_all_at_once(
+    model, tmp_path, monkeypatch, either_size, map_tiles
+):
+    rng, first = np.random.default_rng(0), model.stages[0]
+    sizes = [(first.extractor.feature_count(2), 8), (8, 1)]
+    weights = tuple(rng.normal(0, 0.2, size).astype("f4") for size in sizes)
+    network = Mlp(weights, tuple(np.zeros(count, "f4") for _, count in sizes))
+    later = replace(first, classifier=network, gate=-8.0, share=0.7, smoothing=1.0)
+    model = replace(model, stages=(first, later, later))
+    plane = np.tile(LINES, (1, 6))[:48].astype("f4")
+    plane[:20, 280:330] = np.nan
+    image = Image(np.stack([plane, np.ones_like(plane)]), "TYX")
+    cut_into(monkeypatch, 48, 301)
+    monkeypatch.setattr("napari_linearseg.streaming.TILE_PIXELS", 0)
+    paths = tmp_path / "m.tif", tmp_path / "p.tif"
+    segment_source(model, find_sources(image)[0], *paths, map_tiles=map_tiles)
+    np.testing.assert_allclose(tifffile.imread(paths[1]), model.probability(image), atol=1e-5)
 
 
 def test_progress_rises_to_the_end_and_cancelling_leaves_nothing(
