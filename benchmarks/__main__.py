@@ -28,6 +28,7 @@ PARTS = (
     "suggestions",
     "report",
     "separable",
+    "stacks",
     "likeness",
 )
 

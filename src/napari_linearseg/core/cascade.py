@@ -24,9 +24,9 @@ from .strokes import widened
 _GATE = 2.75
 # Another stage follows while the last one mended at least this share of the errors.
 _WORTHWHILE = 0.1
-# Strokes are few, so a stage that learns from them is small, brief and only one voice.
-_STROKE_SETTINGS = ContextSettings(
-    components=64, network=NetworkSettings((32, 16), 400, rate=0.005, decay=0.5)
+# Strokes are few, and so are labelled stacks. A larger or longer fit would learn them by heart.
+_MODEST = ContextSettings(
+    stages=1, components=64, network=NetworkSettings((32, 16), 400, rate=0.005, decay=0.5)
 )
 _STROKE_SHARE = 0.3
 # Where the first stage parts the strokes this well (AUC), a second opinion only adds noise.
@@ -51,6 +51,8 @@ def with_context_stages(
         return model
     # Each level doubles the reach. Beyond a few line widths, that only helps to learn by heart.
     levels = int(np.clip(round(np.log2(mean_width(crops)) + 1.7), 4, 7))
+    if data.z_step is not None:
+        settings, levels = _MODEST, 4
     extractor = _extractor(settings, levels, data)
     scores = _scores(model.stages[0], crops, [None] * len(crops), progress)
     best = _curve(crops, scores).best()
@@ -101,7 +103,7 @@ def _with_second_opinion(
         return model
     lessons = [_lesson(c, s, -np.inf) for c, s in zip(strokes, before, strict=True)]
     extractor, report = _extractor(settings, 5, data), _naming(model, progress)
-    classifier = fit_context(extractor, lessons, _STROKE_SETTINGS, rng, report, sees_scores=False)
+    classifier = fit_context(extractor, lessons, _MODEST, rng, report, sees_scores=False)
     if classifier is None:
         return model
     gate = _log_odds(model.threshold) - _GATE

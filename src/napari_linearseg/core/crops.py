@@ -7,6 +7,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -42,13 +43,24 @@ class TrainingSet:
     def labelled(self) -> list[Crop]:
         return [crop for crop in self.crops if crop.labels.any()]
 
-    @property
+    @cached_property
     def z_step(self) -> float | None:
-        """The distance between planes in pixels, or None in 2D."""
+        """The distance between planes in pixels, or None in 2D.
+
+        Where no file states it, it is the distance along X at which pixels differ as much as
+        neighbouring planes do.
+        """
         if self.layout.ndim == 2:
             return None
-        spacing = self.layout.spacing
-        return spacing[0] / spacing[-1] if spacing and len(spacing) == 3 else 1.0
+        if self.layout.spacing and len(self.layout.spacing) == 3:
+            return self.layout.spacing[0] / self.layout.spacing[-1]
+        shifts = np.array([1, 2, 3, 4, 6, 8, 12, 16])
+        along_z, along_x = 0.0, np.zeros(len(shifts))
+        for rows in (crop.pixels[:, :, ::8] for crop in self.crops):
+            if rows.shape[1] > 1 and rows.shape[3] > shifts[-1]:
+                along_z += np.abs(np.diff(rows, axis=1)).mean()
+                along_x += [np.abs(rows[..., k:] - rows[..., :-k]).mean() for k in shifts]
+        return float(np.interp(along_z, np.maximum.accumulate(along_x), shifts)) if along_z else 1.0
 
     def require_labels(self) -> None:
         has_structure, has_background = (

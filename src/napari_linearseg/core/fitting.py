@@ -52,7 +52,9 @@ def fit_first_stage(
         projections = preset.classifier == "adaboost-projections"
         classifier = fit_adaboost(*samples, preset.learners, rng, progress, projections=projections)
     elif any(crop.is_dense for crop in labelled):
-        chunks = augmented(samples, np.arange(len(samples[1])), None, rng)
+        # People label few stacks, and a fit without noise learns those by heart.
+        noise = _noise(extractor, samples[0], 0.4) if len(labelled[0].valid) > 1 else None
+        chunks = augmented(samples, np.arange(len(samples[1])), noise, rng)
         classifier = fit_mlp(chunks, **vars(preset.network), rng=rng, progress=progress)
     else:
         anywhere = sampling.draw([crop.valid for crop in crops], UNLABELLED_SAMPLES, rng)
@@ -140,8 +142,7 @@ def fit_folds(
     that can be. Recall is cross-validated over `folds`, because a fit knows its own strokes.
     """
     features, targets = samples
-    # A stroke is many samples of a fine scale but few of a coarse one, so those get more noise.
-    noise = 0.6 * 1.2 ** extractor.level_of(features.shape[1]) * features.std(axis=0)
+    noise = _noise(extractor, features, 0.6)
 
     def fit(job: tuple[int, np.random.Generator]) -> Mlp:
         left_out, own = job
@@ -169,6 +170,11 @@ def fit_folds(
     merit = curve.tpr[at] ** 2.2 / (curve.fpr[at] + 1e-3)
     # The peak is flat and noisy, so its middle is steadier than its top.
     return fits, round(float(np.median(candidates[merit >= 0.95 * merit.max()])), 2)
+
+
+def _noise(extractor: Extractor, features: np.ndarray, share: float) -> np.ndarray:
+    """Labels are many samples of a fine scale but few of a coarse one, so those get more."""
+    return share * 1.2 ** extractor.level_of(features.shape[1]) * features.std(axis=0)
 
 
 def augmented(

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -20,25 +22,35 @@ FILL_HALO = tuple(np.add(reach(_FILL_STRIDES, (0, 0, 0)), (0, _RIM, _RIM)).tolis
 # A larger volume is measured on an even grid of blocks with about this many pixels in all.
 _MEASURED_PIXELS = 2**24
 _BLOCK = (8, 256, 256)
+# A stack's logarithm turns linear within this many deviations of its darkest values.
+_KNEE = 0.2
 
 
 @dataclass(frozen=True, eq=False)
 class Statistics:
-    """The mean and standard deviation of each channel of a whole volume, inside its mask."""
+    """The mean and standard deviation of each channel of a whole volume, inside its mask.
+
+    Light fades with depth by a factor, which a logarithm makes a mere offset. So a stack is read
+    as asinh((x - floor) / knee), with a `floor` and a `knee` for each channel.
+    """
 
     mean: np.ndarray
     deviation: np.ndarray
+    floor: np.ndarray | None = None
+    knee: np.ndarray | None = None
 
     @classmethod
     def of(cls, volume: Volume) -> Statistics:
         blocks = (volume.read(window) for window in _measured_windows(volume.shape))
         inside = [[channel[valid] for channel in pixels] for pixels, valid in blocks]
         channels = [np.concatenate(parts) for parts in zip(*inside, strict=True)]
-        moments = [
-            (c.mean(dtype=float), c.std(dtype=float)) if c.size and c.min() < c.max() else (0, 0)
-            for c in channels
-        ]
-        return cls(*np.array(moments, float).T)
+        linear = cls(*_moments(channels))
+        if volume.shape[0] == 1 or linear.is_constant:
+            return linear
+        floor = np.array([np.quantile(c, 0.01, method="lower") for c in channels], float)
+        knee = np.where(linear.deviation > 0, _KNEE * linear.deviation, 1)
+        logarithms = map(_compressed, channels, floor, knee)
+        return cls(*_moments(logarithms), floor, knee)
 
     @property
     def is_constant(self) -> bool:
@@ -48,12 +60,35 @@ class Statistics:
         """Any window of the volume at zero mean and unit variance, filled outside `valid`."""
         result = np.zeros(pixels.shape, np.float32)
         inner = valid if valid.all() else _without_rim(valid)
-        # Wide types are centred before they are rounded to float32.
-        exact = np.result_type(pixels.dtype, np.float32).type
         for channel in np.flatnonzero(self.deviation):
-            centred = pixels[channel] - exact(self.mean[channel])
+            values = pixels[channel]
+            if self.floor is not None and self.knee is not None:
+                values = _compressed(values, self.floor[channel], self.knee[channel])
+            exact = _exact_type(values)
+            centred = values - exact(self.mean[channel])
             np.divide(centred, exact(self.deviation[channel]), out=result[channel], where=inner)
         return (result if valid.all() else fill_outside(result, inner)), valid
+
+
+def _moments(channels: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    moments = [
+        (c.mean(dtype=float), c.std(dtype=float)) if c.size and c.min() < c.max() else (0, 0)
+        for c in channels
+    ]
+    mean, deviation = np.array(moments, float).T
+    return mean, deviation
+
+
+def _compressed(values: np.ndarray, floor: float, knee: float) -> np.ndarray:
+    exact = _exact_type(values)
+    with np.errstate(over="ignore"):  # only in pixels that are not valid
+        result = (values - exact(floor)) / exact(knee)
+    return np.arcsinh(result, out=result)
+
+
+def _exact_type(values: np.ndarray) -> Any:
+    """Wide types are centred before they are rounded to float32."""
+    return np.result_type(values.dtype, np.float32).type
 
 
 def fill_outside(pixels: np.ndarray, valid: np.ndarray) -> np.ndarray:
