@@ -18,22 +18,26 @@ from .core.errors import LinearsegError, require
 from .core.evaluation import binarise, check_threshold
 from .core.filters import bank as core_bank
 from .core.image import Image
+from .core.measuring.cleaning import CleanUp
 from .core.presets import DEFAULT_PRESET, choose
-from .core.progress import Report, silent
+from .core.progress import Report, shares, silent
 from .io import model_file
 from .io.dataset import Examples, find_sources
 from .io.images import read_image
-from .scoring import Evaluation, check_operating_point, compare, shares, summarise, with_truth
+from .measurements import Measurements, find_masks
+from .scoring import Evaluation, check_operating_point, evaluate_sources, with_truth
 
 __all__ = [
     "Bank",
     "Evaluation",
     "Image",
     "LinearsegError",
+    "Measurements",
     "Model",
     "evaluate",
     "learn_filters",
     "load_model",
+    "measure",
     "read_image",
     "train",
 ]
@@ -247,11 +251,10 @@ def train(
             images, truth=truth, scribbles=scribbles, mask=mask, axes=axes, spacing=spacing
         )
     )
-    return Model(
-        training.train_model(
-            examples, settings, bank=bank, channel=channel, seed=seed, progress=_report(progress)
-        )
+    model = training.train_model(
+        examples, settings, bank=bank, channel=channel, seed=seed, progress=_report(progress)
     )
+    return Model(model if spacing is None else model.with_stated_spacing())
 
 
 def load_model(path: str | Path) -> Model:
@@ -279,11 +282,43 @@ def evaluate(
     """
     check_operating_point(tpr, fpr)
     sources = with_truth(find_sources(images, truth=truth, mask=mask, axes=axes, spacing=spacing))
-    curves = [
-        (source.name, compare(model._model, source.read(), channel, share).curve)
-        for source, share in zip(sources, shares(_report(progress), len(sources)), strict=True)
-    ]
-    return summarise(curves, model.threshold, tpr, fpr)
+    return evaluate_sources(
+        model._model, sources, tpr=tpr, fpr=fpr, channel=channel, progress=_report(progress)
+    )
+
+
+def measure(
+    masks: Any,
+    *,
+    mask: Any = None,
+    probability: Any = None,
+    min_size: float = 0,
+    prune: float = 0,
+    bridge: float = 0,
+    axes: str | None = None,
+    spacing: Sequence[float] | None = None,
+    progress: OnProgress | None = None,
+) -> Measurements:
+    """The length, width and branching of `masks`, in which 0 is background.
+
+    Parameters
+    ----------
+    mask
+        The field of view, inside which fractions and densities are taken.
+    min_size, prune, bridge
+        Drop pieces under this area or volume, drop spurs under this length, and join gaps up to
+        this length. All are in the image's unit, and off at 0.
+    probability
+        The maps that bridges follow; without them they are straight.
+    axes, spacing
+        As in `read_image`. An axis with no name is taken for Z.
+    """
+    clean_up = CleanUp(min_size, prune, bridge)
+    found = find_masks(masks, probability=probability, mask=mask, axes=axes, spacing=spacing)
+    reports = shares(_report(progress), "Measuring", len(found))
+    return Measurements(
+        [one for source in found for one in source.measure(clean_up, next(reports))]
+    )
 
 
 def _report(progress: OnProgress | None) -> Report:

@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .cluster import Cluster, connect
 from .core.errors import Cancelled, LinearsegError
@@ -18,10 +19,14 @@ from .core.model import Model
 from .core.parallel import single_threaded_blas
 from .core.progress import Progress, Report, silent
 from .file_task import FileTask, Findings
-from .io.dataset import Source
+from .io.dataset import Source, problem_with
+from .io.names import MASK_ENDING, PROBABILITY_ENDING
 from .io.outputs import result_paths
 from .io.tables import write_table
 from .journal import Journal, fingerprint
+
+if TYPE_CHECKING:
+    from .measurements import MaskSource
 
 TABLE = "batch.csv"
 # While one file is being read or written, the other keeps the cores busy.
@@ -66,7 +71,7 @@ def segment_files(
     A file that fails does not stop the others. Closing the generator stops the work. `progress`
     leaves out the files that are skipped, so that its pace tells the time left.
     """
-    endings = ["_mask.tif", "_probability.tif"] if with_probability else ["_mask.tif"]
+    endings = [MASK_ENDING, PROBABILITY_ENDING][: 1 + with_probability]
     paths = result_paths(sources, folder, endings)
     tasks = [FileTask(source, channel, *own) for source, own in zip(sources, paths, strict=True)]
     batch = _Batch(model, tasks, folder)
@@ -81,6 +86,19 @@ def segment_files(
     batch.write_table()
 
 
+def masks_of(model: Model, outcomes: Sequence[Outcome], folder: Path) -> list[MaskSource]:
+    """The masks that a whole batch left, named after their images, for measuring."""
+    from .measurements import MaskSource
+
+    sources = [outcome.source for outcome in outcomes]
+    paths = result_paths(sources, folder, [MASK_ENDING, PROBABILITY_ENDING])
+    return [
+        MaskSource(Source(source.name, mask), probability, (source, model.layout))
+        for source, outcome, (mask, probability) in zip(sources, outcomes, paths, strict=True)
+        if outcome.problem is None
+    ]
+
+
 def describe(outcomes: Sequence[Outcome]) -> list[str]:
     """A sentence on the files that were skipped and one on those flagged, if there are any."""
     sentences = []
@@ -90,18 +108,6 @@ def describe(outcomes: Sequence[Outcome]) -> list[str]:
         verb = "looks" if unlike == 1 else "look"
         sentences.append(f"{unlike} {verb} unlike the training images: see {TABLE}.")
     return sentences
-
-
-def problem_with(source: Source, error: Exception) -> str:
-    if isinstance(error, LinearsegError):
-        cause = str(error)
-    elif isinstance(error, MemoryError):
-        cause = "There is not enough memory."
-    elif isinstance(error, OSError):
-        cause = f"{error.strerror or error}."
-    else:
-        cause = f"{type(error).__name__}: {error}"
-    return cause if source.name in cause else f"{source.name}: {cause}"
 
 
 class _Batch:

@@ -9,11 +9,11 @@ from .core.errors import Cancelled, LinearsegError
 from .core.evaluation import Curve
 from .core.filters.bank import Bank
 from .core.presets import Preset
-from .core.progress import Progress, Report, silent
+from .core.progress import Progress, Report, shares, silent
 from .io.dataset import Examples
 from .options import bank_recipe, has_bank
 from .outcomes import Outcome
-from .scoring import compare, shares
+from .scoring import compare
 from .split import Split
 
 
@@ -55,7 +55,7 @@ class Contest:
             progress=report,
         )
         trained = perf_counter()
-        parts = zip(self._held_out, shares(report, len(self._held_out)), strict=True)
+        parts = zip(self._held_out, shares(report, "Evaluating", len(self._held_out)), strict=True)
         curve = Curve.pooled([compare(model, e, None, share).curve for e, share in parts])
         seconds = filter_seconds, trained - start, perf_counter() - trained
         return Outcome(method, curve, model.threshold, *seconds)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .core.evaluation import THRESHOLDS, Curve
+from .core.measuring.overlap import Overlap
 from .io.tables import write_table
 
 GROUP_NAMES = {False: "other images", True: "training images"}
@@ -21,6 +22,12 @@ class ImageScores:
     name: str
     is_trained_on: bool
     curve: Curve
+    # At the threshold; None with scribbles, and while it is being worked out.
+    overlap: Overlap | None = None
+
+    @property
+    def centreline_scores(self) -> dict[str, float]:
+        return (self.overlap or Overlap()).scores
 
 
 @dataclass(frozen=True)
@@ -32,11 +39,14 @@ class ModelScores:
     @cached_property
     def groups(self) -> list[ImageScores]:
         """The images pooled by whether they were trained on. The more honest group is first."""
-        return [
-            ImageScores(name, is_trained_on, Curve.pooled(curves))
-            for is_trained_on, name in GROUP_NAMES.items()
-            if (curves := [i.curve for i in self.images if i.is_trained_on == is_trained_on])
-        ]
+        groups = []
+        for is_trained_on, name in GROUP_NAMES.items():
+            if images := [image for image in self.images if image.is_trained_on == is_trained_on]:
+                overlaps = [image.overlap for image in images if image.overlap]
+                overlap = Overlap.pooled(overlaps) if len(overlaps) == len(images) else None
+                curve = Curve.pooled([image.curve for image in images])
+                groups.append(ImageScores(name, is_trained_on, curve, overlap))
+        return groups
 
 
 def export_scores(path: Path, models: Sequence[ModelScores]) -> None:
@@ -62,6 +72,7 @@ def _score_rows(model: ModelScores) -> Iterator[dict[str, Any]]:
             "image": image.name,
             "trained_on": image.is_trained_on,
             **{c: getattr(image.curve if c == "auc" else scores, c) for c in SCORE_COLUMNS},
+            **image.centreline_scores,
         }
 
 

@@ -1,7 +1,7 @@
 name: napari-linearseg
 display_name: Linear structure segmentation
 visibility: public
-categories: [Segmentation, Annotation, Image Processing]
+categories: [Segmentation, Annotation, Measurement, Image Processing]
 contributions:
   commands:
     - id: napari-linearseg.segment_lines
@@ -10,6 +10,9 @@ contributions:
     - id: napari-linearseg.batch_segment
       title: Batch segment
       python_name: napari_linearseg.plugin.batch_dock:BatchDock
+    - id: napari-linearseg.measure
+      title: Measure
+      python_name: napari_linearseg.plugin.measure_dock:MeasureDock
     - id: napari-linearseg.retina
       title: Open a retina photograph with scribbles
       python_name: napari_linearseg.plugin.sample_data:retina
@@ -21,6 +24,8 @@ contributions:
       display_name: Segment lines
     - command: napari-linearseg.batch_segment
       display_name: Batch segment
+    - command: napari-linearseg.measure
+      display_name: Measure
   sample_data:
     - command: napari-linearseg.retina
       key: retina
@@ -32,3 +37,5 @@ contributions:
     napari/layers/segment:
       - command: napari-linearseg.segment_lines
       - command: napari-linearseg.batch_segment
+    napari/layers/measure:
+      - command: napari-linearseg.measure

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from .core.errors import LinearsegError
 from .core.presets import BASELINES, CLASSIFIERS, FEATURES, POLARITIES, PRESETS, Preset
 
 
@@ -151,3 +152,27 @@ CLASSIFIER_OPTIONS = (
 )
 BANK_OPTIONS = FILTER_OPTIONS + TRUTH_OPTIONS
 OPTIONS = BANK_OPTIONS + CLASSIFIER_OPTIONS
+
+
+# The fields of `CleanUp`, for help and tooltips.
+CLEAN_UP = {
+    "min_size": "Drop pieces of less than this area, or in a stack this volume, in the image's unit.",
+    "prune": "Drop side branches that end freely and are shorter than this, in the image's unit.",
+    "bridge": "Join a line's end to what lies up to this far ahead, in the image's unit, along "
+    "the most probable path.",
+}
+
+
+def parse_spacing(text: str | None) -> tuple[float, ...] | None:
+    if not text:
+        return None
+    mistake = LinearsegError(
+        f"A pixel size (--spacing) is 2 or 3 positive numbers, such as 0.5,0.5 or 2,0.5,0.5, not '{text}'."
+    )
+    try:
+        steps = tuple(float(step) for step in text.split(","))
+    except ValueError:
+        raise mistake from None
+    if len(steps) not in (2, 3) or not all(0 < step < float("inf") for step in steps):
+        raise mistake
+    return steps

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 
-from .core.errors import require
-from .core.evaluation import THRESHOLDS, Curve, scored_labels
+from .core.errors import LinearsegError, require
+from .core.evaluation import THRESHOLDS, Curve, binarise, scored_labels
 from .core.labels import Example
+from .core.measuring.overlap import Overlap
 from .core.model import Model
-from .core.progress import Progress, Report
-from .io.dataset import Source
+from .core.progress import Progress, Report, shares, silent
+from .io.dataset import Source, problem_with
 
 POOLED = "all images"
 
@@ -22,7 +26,9 @@ class Evaluation:
     """Scores of the mask at `threshold`, over the labelled pixels in the field of view.
 
     `recall` is the true positive rate and `fpr` the false positive rate; `tp`, `fp`, `fn` and
-    `tn` count pixels. A ratio of 0 to 0 is NaN. `images` holds the same for each image.
+    `tn` count pixels. `centreline_precision` is the share of the mask's centreline that lies in the
+    truth, `centreline_recall` the reverse, and `cldice` their harmonic mean.
+    A ratio of 0 to 0 is NaN. `images` holds the same for each image.
     """
 
     name: str
@@ -36,6 +42,9 @@ class Evaluation:
     fp: int
     fn: int
     tn: int
+    cldice: float
+    centreline_precision: float
+    centreline_recall: float
     images: tuple[Evaluation, ...] = field(repr=False)
     _curve: Curve = field(repr=False)
 
@@ -72,38 +81,68 @@ def with_truth(sources: Sequence[Source]) -> list[Source]:
     return scored
 
 
-def shares(progress: Report, count: int) -> Iterator[Report]:
-    """A report for each of `count` images, which together fill one bar."""
-    for index in range(count):
-
-        def report(step: Progress, start: int = 100 * index) -> None:
-            progress(Progress("Evaluating", start + 100 * step.done // step.total, 100 * count))
-
-        yield report
-
-
 def check_operating_point(tpr: float | None, fpr: float | None) -> None:
     require(tpr is None or fpr is None, "Choose a true or a false positive rate, not both.")
     for rate in (tpr, fpr):
         require(rate is None or 0 <= rate <= 1, f"A rate lies between 0 and 1, not at {rate}.")
 
 
-def summarise(
-    curves: Sequence[tuple[str, Curve]], threshold: float, tpr: float | None, fpr: float | None
+def evaluate_sources(
+    model: Model,
+    sources: Sequence[Source],
+    *,
+    tpr: float | None = None,
+    fpr: float | None = None,
+    channel: int | None = None,
+    progress: Report = silent,
+    problems: list[str] | None = None,
+    on_scored: Callable[[Source, Comparison, float], None] | None = None,
 ) -> Evaluation:
-    """Pool the named curves, at the rate that is given or else at `threshold`."""
-    pooled = Curve.pooled([curve for _, curve in curves])
-    if tpr is not None:
-        threshold = pooled.at_tpr(tpr).threshold
-    if fpr is not None:
-        threshold = pooled.at_fpr(fpr).threshold
-    images = tuple(_evaluation(name, curve, threshold, ()) for name, curve in curves)
-    return _evaluation(POOLED, pooled, threshold, images)
+    """Pool the sources, at the rate that is given or else at the model's threshold.
+
+    With `problems`, a source that fails adds a sentence to it and is left out.
+    """
+    scored: list[tuple[Source, Curve, Path]] = []
+    # The threshold may depend on every image, so their results wait on disk.
+    with TemporaryDirectory(prefix="linearseg-") as scratch:
+        for source, share in zip(
+            sources, shares(progress, "Evaluating", len(sources)), strict=True
+        ):
+            try:
+                comparison = compare(model, source.read(), channel, share)
+            except (LinearsegError, MemoryError) as error:
+                if problems is None:
+                    raise
+                problems.append(problem_with(source, error))
+                continue
+            path = Path(scratch, f"{len(scored)}.npz")
+            np.savez(path, probability=comparison.probability, labels=comparison.labels)
+            scored.append((source, comparison.curve, path))
+        require(scored, "\n".join(problems or ()))
+        pooled, threshold = Curve.pooled([curve for _, curve, _ in scored]), model.threshold
+        if tpr is not None:
+            threshold = pooled.at_tpr(tpr).threshold
+        if fpr is not None:
+            threshold = pooled.at_fpr(fpr).threshold
+        images, overlaps = [], list[Overlap]()
+        for source, curve, path in scored:
+            progress(Progress("Comparing centrelines", len(images), len(scored)))
+            example = source.read()
+            image = model.layout.settle(example.image)
+            with np.load(path) as arrays:
+                comparison = Comparison(replace(example, image=image), **arrays)
+            mask = binarise(comparison.probability, threshold)
+            overlaps.append(Overlap.of(mask, comparison.labels, image, model.layout))
+            images.append(_evaluation(source.name, curve, overlaps[-1], threshold, ()))
+            if on_scored:
+                on_scored(source, comparison, threshold)
+    return _evaluation(POOLED, pooled, Overlap.pooled(overlaps), threshold, tuple(images))
 
 
 def _evaluation(
-    name: str, curve: Curve, threshold: float, images: tuple[Evaluation, ...]
+    name: str, curve: Curve, overlap: Overlap, threshold: float, images: tuple[Evaluation, ...]
 ) -> Evaluation:
     scores = curve.at(threshold)
     rates = scores.f1, scores.precision, scores.recall, scores.fpr
-    return Evaluation(name, curve.auc, *rates, **asdict(scores), images=images, _curve=curve)
+    figures: dict[str, Any] = asdict(scores) | overlap.scores
+    return Evaluation(name, curve.auc, *rates, **figures, images=images, _curve=curve)

@@ -7,9 +7,11 @@ import pytest
 from scipy import ndimage
 
 from napari_linearseg.core import model as model_module
+from napari_linearseg.core.crops import gather
 from napari_linearseg.core.errors import LinearsegError
 from napari_linearseg.core.image import Image
 from napari_linearseg.core.labels import Example
+from napari_linearseg.core.lazy import LazyArray, shape_of
 from napari_linearseg.core.preprocessing import Statistics
 from napari_linearseg.core.presets import NetworkSettings, choose
 from napari_linearseg.core.resampling import Resampler
@@ -67,6 +69,32 @@ def test_another_pixel_size_gives_the_same_mask_on_its_own_grid(model):
     expected = model.segment(UNSEEN.image).repeat(4, 0).repeat(3, 1)
     assert f1(model.segment(Image(fine, spacing=(500, 2000 / 3), unit="nm")), expected) > 0.92
     assert f1(model.segment(fine), expected) < 0.85
+
+
+def test_training_images_are_brought_to_the_first_ones_pixel_size():
+    data, truth = UNSEEN.image.data, UNSEEN.truth
+    fine = Image(data.repeat(2, 0).repeat(3, 1), spacing=(1, 2 / 3), unit="µm")
+    examples = [
+        Example(Image(data, spacing=(2, 2), unit="µm"), truth),
+        Example(fine, truth.repeat(2, 0).repeat(3, 1)),
+    ]
+    first, second = gather(examples, None, np.random.default_rng(0)).crops
+    assert np.array_equal(first.labels, second.labels)
+    assert np.corrcoef(first.pixels.ravel(), second.pixels.ravel())[0, 1] > 0.95
+
+
+def test_training_never_holds_all_of_a_large_images_labels():
+    shape, sizes = (4000, 4000), []
+
+    def stripes(box):
+        sizes.append(np.prod(shape_of(box)))
+        row = np.uint8(np.arange(box[1].start, box[1].stop) % 50 < 5)
+        return np.broadcast_to(row, shape_of(box))
+
+    large = LazyArray(shape, np.dtype(np.uint8), stripes)
+    crops = gather([Example(Image(large), large)], None, np.random.default_rng(0)).crops
+    assert all(np.array_equal(crop.labels == 1, crop.pixels[0] > 0) for crop in crops)
+    assert max(sizes) <= large.size / 4
 
 
 def test_an_absurd_pixel_size_is_refused(model):

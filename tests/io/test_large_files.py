@@ -11,8 +11,7 @@ import pytest
 import tifffile
 
 from napari_linearseg import LinearsegError, load_model, read_image
-from napari_linearseg.core.labels import mask_from
-from napari_linearseg.core.lazy_masks import lazy_mask_from
+from napari_linearseg.core.labels import lazy_mask_from, mask_from
 from napari_linearseg.io.dataset import find_sources
 from napari_linearseg.io.images import open_labels
 

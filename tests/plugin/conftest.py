@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 from napari.components import ViewerModel
+from npe2 import PluginManager
 from qtpy.QtWidgets import QFileDialog, QPushButton
 
 from napari_linearseg import samples
@@ -108,6 +109,7 @@ def viewer(request):
     if getattr(request.module, "NEEDS_WINDOW", True):
         return request.getfixturevalue("make_napari_viewer")()
     request.getfixturevalue("qapp")
+    PluginManager.instance().discover()  # as a window does, for napari's own readers
     return ViewerModel()
 
 

@@ -11,6 +11,8 @@ import zarr
 from qtpy.QtCore import Qt
 from scipy import ndimage
 
+from napari_linearseg.core.image import Image
+
 NEEDS_WINDOW = False
 SIZE = {"resolution": (2, 2), "imagej": True}
 
@@ -73,7 +75,9 @@ def test_stacks_that_name_no_axes_from_strokes_to_a_folder(user, lines, f1, tmp_
     _, batch = user.open_dock("Batch segment")
     batch.images.text.setText(str(tmp_path / "in"))
     assert user.click("Segment folder", batch).startswith("Segmented 2 of 2")
-    assert f1(tifffile.imread(tmp_path / "in_results/n1_mask.tif"), neuron(lines, 1)[1]) > 0.7
+    expected = user.session.model.segment(Image(neuron(lines, 1)[0], "ZCYX"))
+    assert f1(expected, neuron(lines, 1)[1]) > 0.7
+    assert np.array_equal(tifffile.imread(tmp_path / "in_results/n1_mask.tif") > 0, expected)
 
 
 def test_a_hyperstack_from_naparis_reader_gets_its_axes_size_and_tracings(user, lines, tmp_path):

@@ -16,6 +16,7 @@ from .demo import demo
 from .evaluate import evaluate
 from .info import info
 from .learn import learn
+from .measure import measure
 from .segment import segment
 from .terminal import complain
 from .train import train
@@ -29,7 +30,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (learn, train, segment, evaluate, compare, info, demo):
+for command in (learn, train, segment, evaluate, measure, compare, info, demo):
     app.command()(command)
 
 

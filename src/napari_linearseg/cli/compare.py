@@ -7,6 +7,7 @@ from typer import Exit, Option
 
 from ..core.errors import require
 from ..methods import DEFAULT_METHODS, METHODS, SHARED_OPTIONS, choose_methods
+from ..options import parse_spacing
 from .options import (
     TRUTH_HELP,
     Axes,
@@ -16,7 +17,6 @@ from .options import (
     OutputFolder,
     Seed,
     Spacing,
-    parse_spacing,
 )
 from .settings import with_options
 from .terminal import complain, progress_bars, say, show_columns, show_pairs

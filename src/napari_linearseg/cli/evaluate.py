@@ -6,6 +6,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
+from ..options import parse_spacing
 from .options import (
     TRUTH_HELP,
     Axes,
@@ -15,11 +16,17 @@ from .options import (
     ModelFile,
     OutputFolder,
     Spacing,
-    parse_spacing,
 )
 from .terminal import complain, counted, progress_bars, say, show_columns, show_pairs
 
-HEADINGS = {"auc": "AUC", "f1": "F1", "precision": "precision", "recall": "recall", "fpr": "FPR"}
+HEADINGS = {
+    "auc": "AUC",
+    "f1": "F1",
+    "precision": "precision",
+    "recall": "recall",
+    "fpr": "FPR",
+    "cldice": "clDice",
+}
 
 
 def evaluate(

@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from typer import Option
 
 from ..core.presets import DEFAULT_PRESET, choose
-from ..options import BANK_OPTIONS
-from .options import Axes, Channel, Images, Mask, PresetName, Seed, Spacing, parse_spacing
+from ..options import BANK_OPTIONS, parse_spacing
+from .options import Axes, Channel, Images, Mask, PresetName, Seed, Spacing
 from .settings import with_options
 from .terminal import counted, progress_bars, say, show_pairs
 

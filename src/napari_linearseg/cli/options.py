@@ -5,7 +5,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ..core.errors import LinearsegError
 from ..core.presets import PRESETS
 
 Images = Annotated[Path, Argument(metavar="IMAGES", help="An image, or a folder of them.")]
@@ -37,18 +36,3 @@ PresetName = Annotated[
         help=" ".join(f"{name}: {preset.summary}" for name, preset in PRESETS.items()),
     ),
 ]
-
-
-def parse_spacing(text: str | None) -> tuple[float, ...] | None:
-    if text is None:
-        return None
-    mistake = LinearsegError(
-        f"--spacing takes 2 or 3 positive numbers, such as 0.5,0.5 or 2,0.5,0.5, not '{text}'."
-    )
-    try:
-        steps = tuple(float(step) for step in text.split(","))
-    except ValueError:
-        raise mistake from None
-    if len(steps) not in (2, 3) or not all(0 < step < float("inf") for step in steps):
-        raise mistake
-    return steps

@@ -6,7 +6,10 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from .options import Axes, Channel, Images, Mask, ModelFile, OutputFolder, Spacing, parse_spacing
+from ..core.errors import require
+from ..options import parse_spacing
+from .measure import PANEL, Bridge, GeoJson, MinSize, Prune, Swc, measure_and_say
+from .options import Axes, Channel, Images, Mask, ModelFile, OutputFolder, Spacing
 from .terminal import batch_progress, complain, counted, say, show_pairs
 
 
@@ -28,12 +31,29 @@ def segment(
     channel: Channel = None,
     axes: Axes = None,
     spacing: Spacing = None,
+    measure: Annotated[
+        bool,
+        Option("--measure", help="Also write summary.csv and branches.csv.", rich_help_panel=PANEL),
+    ] = False,
+    min_size: MinSize = 0,
+    prune: Prune = 0,
+    bridge: Bridge = 0,
+    swc: Swc = False,
+    geojson: GeoJson = False,
 ) -> None:
     """Write <stem>_mask.tif for each image, and batch.csv. A rerun skips what is finished."""
-    from ..batch import Outcome, describe, segment_files
+    from ..batch import Outcome, describe, masks_of, segment_files
     from ..io.dataset import find_sources
     from ..io.model_file import load_model
 
+    if measure:
+        from ..core.measuring.cleaning import CleanUp
+
+        clean_up = CleanUp(min_size, prune, bridge)
+    require(
+        measure or not any((min_size, prune, bridge, swc, geojson)),
+        "--min-size, --prune, --bridge, --swc and --geojson need --measure.",
+    )
     model = load_model(model_file)
     if threshold is not None:
         model = replace(model, threshold=threshold)
@@ -45,7 +65,7 @@ def segment(
             model,
             sources,
             output,
-            with_probability=probability,
+            with_probability=probability or bridge > 0,
             channel=channel,
             scheduler=scheduler,
             progress=report,
@@ -59,5 +79,8 @@ def segment(
     say(f"Segmented {len(sources) - failures} of {counted(len(sources), 'image')} into {output}")
     for sentence in describe(ended):
         say(sentence)
+    if measure:
+        masks = masks_of(model, ended, output)
+        failures += not measure_and_say(output, masks, clean_up, swc=swc, geojson=geojson)
     if failures:
         raise Exit(1)

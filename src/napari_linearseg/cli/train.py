@@ -7,7 +7,7 @@ from typer import Option
 
 from ..core.errors import require
 from ..core.presets import DEFAULT_PRESET, choose
-from ..options import OPTIONS
+from ..options import OPTIONS, parse_spacing
 from .options import (
     TRUTH_HELP,
     Axes,
@@ -17,7 +17,6 @@ from .options import (
     PresetName,
     Seed,
     Spacing,
-    parse_spacing,
 )
 from .settings import with_options
 from .terminal import progress_bars, say, show_pairs
@@ -63,5 +62,5 @@ def train(
         model = train_model(
             Examples(sources), settings, bank=bank, channel=channel, seed=seed, progress=report
         )
-    save_model(model, output)
+    save_model(model.with_stated_spacing() if steps else model, output)
     say(f"Saved the model, with threshold {model.threshold:.3g}, to {output}")

@@ -16,6 +16,7 @@ from .labels import BACKGROUND, STRUCTURE, Example
 from .parallel import pieces
 from .preprocessing import Statistics
 from .progress import Progress, Report, silent
+from .resampling import Resampler, zoom_for
 from .volume import Layout, Window, volumes
 
 # How many pixels are kept of images with labels, and of those without.
@@ -102,7 +103,7 @@ def gather(
     """Visit each example once, and keep a random choice of its windows.
 
     Windows are as large as lets every image have one, and each image's first goes before any
-    image's second. Only those that are kept are read.
+    image's second. Only those that are kept are read, at the first image's pixel size.
     """
     require(len(examples), "There are no images to learn from.")
     labelled, unlabelled = _Reservoir(LABELLED_PIXELS), _Reservoir(UNLABELLED_PIXELS)
@@ -112,22 +113,20 @@ def gather(
         example = examples[done]
         layout = layout or Layout.of(example.image, channel)
         example = replace(example, image=layout.settle(example.image))
-        labels, is_dense = example.labels(), example.truth is not None
+        labels, is_dense = example.lazy_labels(), example.truth is not None
         # Strokes are few and precious, so their windows do not shrink to make room.
         is_scribbled = labels is not None and not is_dense
         area = _LARGEST if is_scribbled else LABELLED_PIXELS // len(examples)
-        candidates = []
+        zoom, candidates = zoom_for(example.image, layout), []
+        area = int(min(max(area, _SMALLEST), _LARGEST) / max(math.prod(zoom), 1))
         for volume in volumes(example.image, layout, example.mask, channel):
-            for window in _windows(volume.shape, min(max(area, _SMALLEST), _LARGEST)):
-                marks = None if labels is None else volume.take(labels, window)
-                has_structure = marks is not None and (marks == STRUCTURE).any()
+            for window in _windows(volume.shape, area):
+                marks = np.zeros(1) if labels is None else volume.take(labels, window)
                 # Where structure is rare, the windows that have some must not be crowded out.
-                candidates.append(
-                    (rng.random() * (1 if has_structure else 2), volume, window, marks)
-                )
+                turn = rng.random() * (1 if (marks == STRUCTURE).any() else 2)
+                candidates.append((turn, volume, window, labelled if marks.any() else unlabelled))
         ranks, statistics = {labelled: 0, unlabelled: 0}, {}
-        for _, volume, window, marks in sorted(candidates, key=lambda candidate: candidate[0]):
-            reservoir = labelled if marks is not None and marks.any() else unlabelled
+        for _, volume, window, reservoir in sorted(candidates, key=lambda candidate: candidate[0]):
             rank = ranks[reservoir] + rng.random()
             if not reservoir.takes(rank):
                 continue
@@ -136,13 +135,30 @@ def gather(
                 statistics[volume] = Statistics.of(volume)
             pixels, valid = statistics[volume].normalise(*volume.read(window))
             if valid.any() and not statistics[volume].is_constant:
-                marks = np.zeros(valid.shape, np.uint8) if marks is None else marks * valid
-                reservoir.add(rank, next(order), Crop(pixels, valid, marks, is_dense))
+                marks = valid * (np.uint8(0) if labels is None else volume.take(labels, window))
+                reservoir.add(
+                    rank, next(order), _zoomed(Crop(pixels, valid, marks, is_dense), zoom)
+                )
                 ranks[reservoir] += 1
     kept = sorted(labelled.heap + unlabelled.heap, key=lambda entry: entry[1])
     require(kept, "There is nothing to learn from: the images are constant, or the mask is empty.")
     assert layout is not None
     return TrainingSet([crop for _, _, crop in kept], layout)
+
+
+def _zoomed(crop: Crop, zoom: tuple[float, ...]) -> Crop:
+    if zoom == (1, 1, 1):
+        return crop
+    resampler = Resampler(crop.valid.shape, zoom)
+    whole = tuple(slice(0, length) for length in resampler.new_shape)
+    pixels, inside, structure, background = (
+        resampler.resample(array[..., *resampler.source_of(whole)], whole)
+        for array in (crop.pixels, crop.valid, crop.labels == STRUCTURE, crop.labels == BACKGROUND)
+    )
+    valid = inside >= 0.5
+    labels = np.where(structure >= background, np.uint8(STRUCTURE), np.uint8(BACKGROUND))
+    # Less than half, so that a thin stroke outlasts shrinking.
+    return Crop(pixels, valid, labels * (valid & (structure + background > 0.3)), crop.is_dense)
 
 
 def _windows(shape: tuple[int, ...], area: int) -> list[Window]:

@@ -16,6 +16,7 @@ from .lazy import reshaped
 
 CHANNEL_AXES = "CS"
 UNKNOWN = "?"
+MICRON = "µm"
 # Patches of this side, at these shares of its height and width, stand for a lazy image.
 _PATCH = 64
 _SHARES = (0.5, 0.3, 0.7, 0.1, 0.9)

@@ -15,7 +15,7 @@ from .parallel import pieces
 
 # For each axis, a slice with both ends and no step.
 Box = tuple[slice, ...]
-_BLOCK_VALUES = 2**22
+BLOCK_VALUES = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +59,11 @@ class LazyArray:
         ]
 
 
+def lazy(array: Any) -> LazyArray:
+    """`array` as one that `mapped` does not work on until it is read."""
+    return LazyArray(tuple(array.shape), np.dtype(array.dtype), partial(_box, array))
+
+
 def shape_of(box: Box) -> tuple[int, ...]:
     return tuple(part.stop - part.start for part in box)
 
@@ -66,7 +71,7 @@ def shape_of(box: Box) -> tuple[int, ...]:
 def blocks(array: Any) -> Iterator[np.ndarray]:
     """All of an array, in blocks of bounded size that have all its axes."""
     sides = list(array.shape)
-    while math.prod(sides) > _BLOCK_VALUES:
+    while math.prod(sides) > BLOCK_VALUES:
         longest = int(np.argmax(sides))
         sides[longest] = -(-sides[longest] // 2)
     for box in itertools.product(*map(pieces, array.shape, sides)):
@@ -99,6 +104,10 @@ def mapped(function: Callable[..., np.ndarray], *arrays: Any, axis: int | None =
     if all(isinstance(array, np.ndarray) for array in arrays):
         return read(tuple(slice(0, length) for length in shape))
     return LazyArray(shape, read((slice(0, 1),) * len(shape)).dtype, read)
+
+
+def _box(array: Any, box: Box) -> np.ndarray:
+    return np.asarray(array[box])
 
 
 def _reshaped(array: Any, shape: tuple[int, ...], box: Box) -> np.ndarray:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,9 @@ class Model:
         """The result shifts with the image for shifts that are multiples of this."""
         strides = [FILL_STRIDE, *(stage.extractor.stride for stage in self.stages)]
         return tuple(np.max(strides, axis=0).tolist())
+
+    def with_stated_spacing(self) -> Model:
+        return replace(self, layout=replace(self.layout, is_spacing_stated=True))
 
     def probability(
         self,

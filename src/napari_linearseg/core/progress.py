@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -29,3 +29,13 @@ Report = Callable[[Progress], None]
 
 def silent(progress: Progress) -> None:
     """Report to nobody."""
+
+
+def shares(progress: Report, task: str, count: int) -> Iterator[Report]:
+    """A report for each of `count` pieces of work, which together fill one bar."""
+    for index in range(count):
+
+        def report(step: Progress, start: int = 100 * index) -> None:
+            progress(Progress(task, start + 100 * step.done // max(step.total, 1), 100 * count))
+
+        yield report

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from .errors import require
 from .image import CHANNEL_AXES, UNKNOWN, Image
-from .lazy_masks import mask_on_grid
+from .labels import Example, mask_on_grid
+from .lazy import Box, LazyArray, shape_of
 
 Window = tuple[slice, ...]
 WHOLE: Window = (slice(None),) * 3
@@ -19,13 +20,15 @@ WHOLE: Window = (slice(None),) * 3
 class Layout:
     """What a model remembers of its training images, so that segmenting needs no options.
 
-    `axes` leaves out axes of length 1. `channels` are the indices that the model reads.
+    `axes` leaves out axes of length 1. `channels` are the indices that the model reads. If the
+    user had to state the pixel size, it is also that of later images that have none.
     """
 
     axes: str
     channels: tuple[int, ...]
     spacing: tuple[float, ...] | None = None
     unit: str = "px"
+    is_spacing_stated: bool = False
 
     def __post_init__(self) -> None:
         require(set("YX") <= set(self.axes) <= set("TCSZYX"), f"Unknown axes '{self.axes}'.")
@@ -50,6 +53,8 @@ class Layout:
 
     def settle(self, image: Image) -> Image:
         """`image` with its unknown axes named after the training images'."""
+        if self.is_spacing_stated and image.spacing is None:
+            image = replace(image, spacing=self.spacing, unit=self.unit)
         return image.settled(self.axes)
 
     def channels_in(self, image: Image, channel: int | None = None) -> tuple[int, ...]:
@@ -158,3 +163,26 @@ def volumes(
         Volume(image, channels, {UNKNOWN: 0, **dict(zip(split, index, strict=True))}, mask)
         for index in np.ndindex(*(image.length(axis) for axis in split))
     ]
+
+
+def valid_pixels(example: Example) -> Any:
+    """Where an image of settled axes has data inside its mask, lazily and on its grid.
+
+    None stands for everywhere.
+    """
+    image = example.image
+    mask = None if example.mask is None else mask_on_grid(example.mask, image)
+
+    if np.dtype(image.data.dtype).kind != "f" and image.no_data is None and image.place is None:
+        return mask
+
+    def read(box: Box) -> np.ndarray:
+        index = iter(box)
+        part = tuple(slice(None) if axis in CHANNEL_AXES else next(index) for axis in image.axes)
+        block = replace(image, data=np.asarray(image.data[part]))
+        valid = np.empty(shape_of(box), bool)
+        for volume in volumes(block, Layout("CYX", tuple(range(block.channel_count)))):
+            volume.put(valid, WHOLE, volume.read()[1])
+        return valid if mask is None else valid & np.asarray(mask[box])
+
+    return LazyArray(image.grid_shape, np.dtype(bool), read)

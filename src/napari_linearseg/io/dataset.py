@@ -13,9 +13,8 @@ import numpy as np
 
 from ..core.errors import LinearsegError, require
 from ..core.image import Image, as_image
-from ..core.labels import Example
+from ..core.labels import Example, mask_on_grid
 from ..core.lazy import mapped
-from ..core.lazy_masks import mask_on_grid
 from .images import open_labels, read_image
 from .names import (
     IMAGE_SUFFIXES,
@@ -120,6 +119,18 @@ def find_sources(
             name = f"image {index}"
         sources.append(Source(name, image, drawings, axes, spacing))
     return sources
+
+
+def problem_with(source: Source, error: Exception) -> str:
+    if isinstance(error, LinearsegError):
+        cause = str(error)
+    elif isinstance(error, MemoryError):
+        cause = "There is not enough memory."
+    elif isinstance(error, OSError):
+        cause = f"{error.strerror or error}."
+    else:
+        cause = f"{type(error).__name__}: {error}"
+    return cause if source.name in cause else f"{source.name}: {cause}"
 
 
 def list_images(path: Path, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> list[Path]:

@@ -6,14 +6,18 @@ import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..core.errors import require
 from ..core.image import Image
 from ..core.tracing import Shape, segments_along
-from .geotiff import LONGITUDE_LATITUDE, to_pixels
+from .atomic import atomic_path
+from .geotiff import LONGITUDE_LATITUDE, to_map, to_pixels
+
+if TYPE_CHECKING:
+    from ..core.measuring.measurement import Measurement
 
 # Whether the paths are the rings of an area, the paths as (x, y), and the width of a line.
 Figure = tuple[bool, list[np.ndarray], float]
@@ -42,6 +46,28 @@ def read_geojson(path: Path, image: Image) -> list[Shape]:
         else:
             shapes += [Shape(segments_along(line, width / pixel / 2)) for line in own]
     return shapes
+
+
+def write_geojson(path: Path, measured: Measurement, rows: list[dict[str, Any]]) -> None:
+    """A feature for each branch, with its row as properties.
+
+    On a map, coordinates are longitude and latitude (RFC 7946). Otherwise they are x, y and z in
+    pixels, from the image's corner.
+    """
+    lines = measured.network.lines
+    points = measured.in_pixels(lines.points)[:, ::-1] + 0.5
+    if measured.place is not None and len(points):
+        points[:, :2] = to_map(points[:, :2], measured.place)
+    points, features = points.round(3 if measured.place is None else 9), []
+    for (first, last), row in zip(lines.ends.T, rows, strict=True):
+        kept = points[[*range(first, last, 2), last]].tolist()
+        kind, coordinates = ("LineString", kept) if last > first else ("Point", kept[0])
+        geometry = {"type": kind, "coordinates": coordinates}
+        known = {key: None if value != value else value for key, value in row.items()}  # NaN
+        features.append(json.dumps({"type": "Feature", "properties": known, "geometry": geometry}))
+    with atomic_path(path) as partial:
+        text = '{"type": "FeatureCollection", "features": [\n' + ",\n".join(features) + "\n]}\n"
+        partial.write_text(text, encoding="ascii")
 
 
 def _figures(item: dict[str, Any], width: float) -> Iterator[Figure]:

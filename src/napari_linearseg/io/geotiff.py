@@ -48,6 +48,16 @@ def to_pixels(points: np.ndarray, epsg: int | None, place: Place) -> np.ndarray:
     return np.linalg.solve(matrix[:, :2], (points - matrix[:, 2]).T).T
 
 
+def to_map(pixels: np.ndarray, place: Place) -> np.ndarray:
+    """(column, row) as longitude and latitude, or as (x, y) where `place` has no CRS."""
+    matrix = np.reshape(place.transform, (2, 3))
+    points = pixels @ matrix[:, :2].T + matrix[:, 2]
+    if not place.crs:
+        return points
+    warp = optional("rasterio.warp", "geo")
+    return np.transpose(warp.transform(place.crs, f"EPSG:{LONGITUDE_LATITUDE}", *points.T))
+
+
 def _plain(value: Any) -> Any:
     # tifffile writes text that goes beyond ASCII only as bytes.
     return value.encode() if isinstance(value, str) else value

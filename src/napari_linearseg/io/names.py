@@ -16,6 +16,7 @@ VENDOR_SUFFIXES = (
 VENDOR_ADVICE = (
     "Open it in napari with a reader plugin for that format, or convert it to OME-TIFF or OME-Zarr"
 )
+MASK_ENDING, PROBABILITY_ENDING = "_mask.tif", "_probability.tif"
 
 
 def stem_of(path: Path) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,19 +16,10 @@ from .names import IMAGE_SUFFIXES, stem_of
 def result_paths(
     sources: Sequence[Source], folder: Path, endings: Sequence[str]
 ) -> list[list[Path]]:
-    """For each source, `<stem><ending>` in `folder`; a.png beside a.tif keeps its extension."""
+    """For each source, `<stem><ending>` in `folder`."""
     check_writable(folder)
-    names = [Path(source.name) for source in sources]
-    # Case is ignored because many file systems ignore it.
-    counts = Counter(stem_of(name).casefold() for name in names)
-    taken: set[str] = set()
-    paths = []
-    for name in names:
-        stem = stem_of(name) if counts[stem_of(name).casefold()] == 1 else name.name
-        while stem.casefold() in taken:
-            stem += "_"
-        taken.add(stem.casefold())
-        paths.append([folder / f"{stem}{ending}" for ending in endings])
+    stems = distinct_stems([source.name for source in sources])
+    paths = [[folder / f"{stem}{ending}" for ending in endings] for stem in stems]
     inputs = {file.resolve() for source in sources for file in source.files}
     for path in (path for group in paths for path in group):
         require(
@@ -35,6 +27,20 @@ def result_paths(
             f"{path} is an input, and a result would replace it. Choose another output folder.",
         )
     return paths
+
+
+def distinct_stems(names: Sequence[str]) -> list[str]:
+    """a.png beside a.tif keeps its extension. Case is ignored, as many file systems do."""
+    # A layer's name may hold anything.
+    files = [Path(re.sub(r"[/\\\0]", "_", name)) for name in names]
+    counts = Counter(stem_of(file).casefold() for file in files)
+    stems: dict[str, str] = {}
+    for file in files:
+        stem = stem_of(file) if counts[stem_of(file).casefold()] == 1 else file.name
+        while stem.casefold() in stems:
+            stem += "_"
+        stems[stem.casefold()] = stem
+    return list(stems.values())
 
 
 def check_archive_path(path: Path, suffix: str) -> None:

@@ -1,14 +1,26 @@
-"""Neuron tracings in SWC, with coordinates and radii in voxels."""
+"""Neuron tracings in SWC, in voxels unless a comment gives the pixel size."""
 
 from __future__ import annotations
 
+import re
+from collections import deque
+from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from ..core.errors import LinearsegError, require
 from ..core.image import Image
 from ..core.tracing import Shape
+from .atomic import atomic_path
+
+if TYPE_CHECKING:
+    from ..core.measuring.measurement import Measurement
+    from ..core.measuring.network import Network
+
+_PIXEL_SIZE = "# pixel size x y z:"
+_UNDEFINED_TYPE, _NO_PARENT = 0, -1
 
 
 def read_swc(path: Path, image: Image) -> list[Shape]:
@@ -21,6 +33,10 @@ def read_swc(path: Path, image: Image) -> list[Shape]:
     require(rows, "it holds no nodes")
     table = np.array(rows)
     nodes, row_of = table[:, [4, 3, 2, 5]], {name: row for row, name in enumerate(table[:, 0])}
+    for line in lines:
+        if size := re.fullmatch(_PIXEL_SIZE + r" ([\d.e+-]+)" * 3 + " ?.*", line):
+            nodes /= np.array(size.groups(), float)[[2, 1, 0, 0]]
+            require(np.isfinite(nodes).all(), "its pixel size is 0")
     require(len(row_of) == len(rows), "two of its nodes have the same number")
     for parent in table[:, 6]:
         require(parent <= 0 or parent in row_of, f"the parent node {parent:.0f} is missing")
@@ -34,6 +50,49 @@ def read_swc(path: Path, image: Image) -> list[Shape]:
         f"most of its nodes lie outside {image.name}. Coordinates must be in voxels, not in µm",
     )
     return [Shape(np.stack([nodes, nodes[parents]], axis=1))]
+
+
+def write_swc(path: Path, measured: Measurement) -> None:
+    """A tree for each piece, in the measurement's unit, from the centre of the first pixel."""
+    network, size = measured.network, " ".join(map("{:.9g}".format, measured.spacing[::-1]))
+    values = measured.scale * np.column_stack([network.lines.points[:, ::-1], network.widths / 2])
+    lines = [
+        "# Centrelines from napari-linearseg. A loop is cut by repeating the node that closes it.",
+        f"{_PIXEL_SIZE} {size} {measured.unit.replace('µ', 'u')}",
+        "# id type x y z radius parent",
+    ]
+    for number, (point, parent) in enumerate(_trees(network), 1):
+        x, y, z, radius = values[point]
+        lines.append(f"{number} {_UNDEFINED_TYPE} {x:.7g} {y:.7g} {z:.7g} {radius:.4g} {parent}")
+    with atomic_path(path) as partial:
+        partial.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def _trees(network: Network) -> Iterator[tuple[int, int]]:
+    """Each node's point and its parent's number, breadth first from each piece's widest tip."""
+    leaving: list[list[tuple[int, int]]] = [[] for _ in network.degrees]
+    for (end, branch), node in np.ndenumerate(network.nodes):
+        leaving[node].append((end, branch))
+    nodes, ends = network.nodes.ravel(), network.lines.ends
+    numbers, walked, count = dict[int, int](), set[int](), 0
+    for root in np.lexsort([-network.widths[ends.ravel()], network.degrees[nodes] != 1]):
+        if nodes[root] in numbers:
+            continue
+        yield ends.flat[root], _NO_PARENT
+        numbers[nodes[root]] = count = count + 1
+        queue = deque([nodes[root]])
+        while queue:
+            for end, branch in leaving[node := queue.popleft()]:
+                if branch in walked:
+                    continue
+                walked.add(branch)
+                parent, points = numbers[node], range(ends[0, branch], ends[1, branch] + 1)
+                for point in (points[::-1] if end else points)[1:]:
+                    yield point, parent
+                    parent = count = count + 1
+                if (reached := network.nodes[1 - end, branch]) not in numbers:
+                    numbers[reached] = count
+                    queue.append(reached)
 
 
 def _node(words: list[str], line: int) -> np.ndarray:

@@ -19,6 +19,7 @@ from .steps.classifier import describe_model
 from .widgets.controls import advanced, button, row, scrolling, text_label
 from .widgets.file_dialogs import MODEL, ask_to_open
 from .widgets.folder_field import FolderField
+from .widgets.measure_fields import MeasureFields
 from .widgets.table import Table
 
 if TYPE_CHECKING:
@@ -37,6 +38,13 @@ class BatchDock(Dock):
         self.finds_field.setToolTip("Leave out the dark surround of each fundus photograph.")
         self.with_probability = QCheckBox("Save probabilities")
         self.with_probability.setToolTip("Write a probability map beside each mask.")
+        self.with_measures = QCheckBox("Measure the masks")
+        self.with_measures.setToolTip("Write lengths and widths to summary.csv and branches.csv.")
+        self.with_centrelines = QCheckBox("Save centrelines")
+        self.with_centrelines.setToolTip("When measuring, write each image's as SWC and GeoJSON.")
+        self.with_centrelines.setEnabled(False)
+        self.with_measures.toggled.connect(self.with_centrelines.setEnabled)
+        self.measuring = MeasureFields("as each file says")
         self.channel = QSpinBox()
         self.channel.setRange(-1, 99)
         self.channel.setValue(-1)
@@ -67,7 +75,9 @@ class BatchDock(Dock):
         settings.addWidget(self.images)
         settings.addWidget(self.results)
         settings.addLayout(row(self.finds_field, self.with_probability))
-        settings.addWidget(advanced("files", {"Channel": self.channel, "Axes": self.axes}))
+        settings.addLayout(row(self.with_measures, self.with_centrelines))
+        fields = {"Channel": self.channel, "Axes": self.axes, **self.measuring.rows}
+        settings.addWidget(advanced("files and clean-up", fields))
         page = QWidget()
         column = QVBoxLayout(page)
         column.setContentsMargins(0, 0, 0, 0)
@@ -101,6 +111,9 @@ class BatchDock(Dock):
             self.with_probability.isChecked(),
             None if self.channel.value() < 0 else self.channel.value(),
             self.axes.text().strip(),
+            self.measuring.spacing,
+            self.measuring.clean_up if self.with_measures.isChecked() else None,
+            self.with_centrelines.isChecked(),
         )
         self.table.show_rows([])
         return segment_folder(session, request, self._show_rows)

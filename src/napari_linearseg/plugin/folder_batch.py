@@ -27,22 +27,33 @@ class Request:
     with_probability: bool
     channel: int | None
     axes: str
+    spacing: tuple[float, ...] | None
+    # None where nothing is to be measured.
+    clean_up: dict[str, float] | None
+    with_centrelines: bool
+
+
+@dataclass(frozen=True)
+class _Ending:
+    summary: str
+    problems: list[str]
 
 
 def segment_folder(
     session: Session, request: Request, show: Callable[[list[Row]], None]
-) -> Job[list[Outcome]]:
+) -> Job[list[Outcome] | _Ending]:
     """`show` gets a row for each file that has ended: name, status, flag and problem."""
     from .. import batch
     from ..io.dataset import find_sources
 
-    model, outcomes, count = session.model, list["Outcome"](), 0
+    model, outcomes = session.model, list["Outcome"]()
     assert model is not None
 
-    def work(report: Report) -> Iterator[list[Outcome]]:
-        nonlocal count
+    def work(report: Report) -> Iterator[list[Outcome] | _Ending]:
         mask = "auto" if request.finds_field else None
-        sources = find_sources(request.images, axes=request.axes or None, mask=mask)
+        sources = find_sources(
+            request.images, axes=request.axes or None, spacing=request.spacing, mask=mask
+        )
         count, time_left, ended = len(sources), TimeLeft(), list["Outcome"]()
         sent = 0
 
@@ -54,7 +65,8 @@ def segment_folder(
             model,
             sources,
             request.results,
-            with_probability=request.with_probability,
+            with_probability=request.with_probability
+            or bool((request.clean_up or {}).get("bridge")),
             channel=request.channel,
             progress=relay,
         )
@@ -65,23 +77,36 @@ def segment_folder(
                 if outcome.status is not batch.Status.SKIPPED or len(ended) == count:
                     yield ended[sent:]
                     sent = len(ended)
+        problems = [outcome.problem for outcome in ended if outcome.problem]
+        said = [f"Segmented {count - len(problems)} of {count} into {request.results.name}."]
+        said += batch.describe(ended)
+        if request.clean_up is not None:
+            from ..core.measuring.cleaning import CleanUp
+            from ..measurements import SUMMARY, measure_into
 
-    def receive(news: list[Outcome]) -> None:
-        outcomes.extend(news)
-        show(list(map(_row, outcomes)))
-        if len(outcomes) == count:
-            problems = [_problem(outcome) for outcome in outcomes if outcome.problem]
-            done = f"Segmented {count - len(problems)} of {count} into {request.results.name}."
-            summary = " ".join([done, *batch.describe(outcomes)])
-            session.say(f"{summary}\n{list_problems(problems)}".strip(), is_problem=bool(problems))
+            masks = batch.masks_of(model, ended, request.results)
+            formats = dict.fromkeys(("swc", "geojson"), request.with_centrelines)
+            clean_up = CleanUp(**request.clean_up)
+            failed = measure_into(request.results, masks, clean_up, report, **formats)
+            said.append(f"Measured {len(masks) - len(failed)} into {SUMMARY}.")
+            problems += failed
+        yield _Ending(" ".join(said), list(map(_in_dock_words, problems)))
+
+    def receive(news: list[Outcome] | _Ending) -> None:
+        if isinstance(news, _Ending):
+            message = f"{news.summary}\n{list_problems(news.problems)}".strip()
+            session.say(message, is_problem=bool(news.problems))
+        else:
+            outcomes.extend(news)
+            show(list(map(_row, outcomes)))
 
     return Job("Segmenting", work, receive)
 
 
 def _row(outcome: Outcome) -> Row:
     flag = "unlike" * outcome.is_unlike
-    return outcome.source.name, outcome.status.value, flag, _problem(outcome)
+    return outcome.source.name, outcome.status.value, flag, _in_dock_words(outcome.problem or "")
 
 
-def _problem(outcome: Outcome) -> str:
-    return COMMAND_LINE_HINT.sub("under Advanced", outcome.problem or "")
+def _in_dock_words(problem: str) -> str:
+    return COMMAND_LINE_HINT.sub("under Advanced", problem)

@@ -189,7 +189,7 @@ def _predictor(session: Session, entry: Entry, scored: bool = False) -> Callable
             out=blank(image.grid_shape, np.float32),
         )
         curve = None if labels is None else curve_of(probability, labels)
-        result = Result(layer, image.axes, probability, labels, curve)
+        result = Result(layer, image.axes, probability, labels, curve, example.truth is not None)
         if earlier is not None and _are_equal(earlier.probability, probability):
             result = earlier  # the same answer keeps its scores
         return result, result.cut(model.threshold)

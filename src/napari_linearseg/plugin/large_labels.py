@@ -12,9 +12,7 @@ import numpy as np
 from ..core.errors import require
 from ..core.evaluation import Curve
 from ..core.image import Image
-from ..core.labels import BACKGROUND, STRUCTURE, Example, mask_from
-from ..core.lazy import LazyArray
-from ..core.lazy_masks import lazy_mask_from
+from ..core.labels import Example, lazy_mask_from, mask_from
 from ..core.paths import with_paths
 from ..core.progress import Progress, Report
 from ..core.tiling import tiles
@@ -27,25 +25,8 @@ WINDOW_PIXELS = 2**22
 @dataclass(frozen=True, eq=False)
 class LargeExample(Example):
     def labels(self) -> np.ndarray | None:
-        shape = self.image.grid_shape
-
-        def checked(block: np.ndarray) -> Any:
-            if block.min() >= 0 and block.max() <= BACKGROUND and block.dtype.kind != "f":
-                return block
-            flat = block.reshape(1, -1)
-            scribbles = Example(Image(flat, name=self.image.name), scribbles=flat).labels()
-            return np.reshape(np.asarray(scribbles), block.shape)
-
-        def dense(block: np.ndarray) -> np.ndarray:
-            return np.where(block, np.uint8(STRUCTURE), np.uint8(BACKGROUND))
-
-        if self.truth is not None:
-            truth = binary(self.image.on_grid(self.truth, "truth"))
-            return fill(blank(shape, np.uint8), truth, dense)
-        if self.scribbles is None:
-            return None
-        scribbles = self.image.on_grid(self.scribbles, "scribbles")
-        return fill(sparse(shape, np.uint8), scribbles, checked)
+        labels, room = self.lazy_labels(), sparse if self.truth is None else blank
+        return None if labels is None else fill(room(labels.shape, np.uint8), labels)
 
 
 def example_of(image: Image, **drawings: Any) -> Example:
@@ -56,8 +37,7 @@ def binary(drawing: Any) -> np.ndarray:
     """As `mask_from`, which would hold several copies of a large drawing."""
     if not is_large(drawing.shape):
         return np.array(mask_from(drawing))
-    lazy = LazyArray(drawing.shape, np.dtype(drawing.dtype), drawing.__getitem__)
-    return fill(blank(drawing.shape, bool), lazy_mask_from(lazy))
+    return fill(blank(drawing.shape, bool), lazy_mask_from(drawing))
 
 
 def add_paths(labels: np.ndarray, paths: Sequence[np.ndarray]) -> None:

@@ -38,6 +38,7 @@ class Result:
     probability: np.ndarray
     labels: np.ndarray | None = None
     curve: Curve | None = None
+    is_dense: bool = False
 
     def cut(self, threshold: float, with_uncertainty: bool = False) -> dict[str, np.ndarray]:
         """The arrays that depend on the threshold, by the last word of their layer's name."""

@@ -45,7 +45,7 @@ class EvaluationStep(Step):
         self.scores, self.caveat = text_label(), text_label()
         self.roc = CurvePlot(draw_roc, roc_points)
         self.precision_recall = CurvePlot(draw_precision_recall, precision_recall_points)
-        self.table = Table(["Image", "Trained on", "F1", "AUC"])
+        self.table = Table(["Image", "Trained on", "F1", "AUC", "clDice"])
         self.views = QTabWidget()
         for title, plot in (("ROC", self.roc), ("Precision-recall", self.precision_recall)):
             plot.threshold_picked.connect(self.session.set_threshold)
@@ -178,12 +178,13 @@ def _describe(group: ImageScores, scores: Scores) -> str:
     f1, auc, precision, recall = map(
         _number, (scores.f1, group.curve.auc, scores.precision, scores.recall)
     )
-    return f"On {group.name}: F1 {f1}\nprecision {precision}, recall {recall}, AUC {auc}"
+    cldice = f", clDice {_number(group.centreline_scores['cldice'])}" * bool(group.overlap)
+    return f"On {group.name}: F1 {f1}{cldice}\nprecision {precision}, recall {recall}, AUC {auc}"
 
 
 def _table_row(image: ImageScores, threshold: float) -> tuple[str, ...]:
-    scores = _number(image.curve.at(threshold).f1), _number(image.curve.auc)
-    return image.name, "yes" if image.is_trained_on else "no", *scores
+    scores = image.curve.at(threshold).f1, image.curve.auc, image.centreline_scores["cldice"]
+    return image.name, "yes" if image.is_trained_on else "no", *map(_number, scores)
 
 
 def _number(value: float) -> str:

@@ -1,0 +1,170 @@
+"""The figures of one plane or stack: for each branch, and for the whole."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from ..errors import LinearsegError, require
+from ..image import Image, Place
+from ..labels import lazy_mask_from
+from ..lazy import blocks, lazy, mapped
+from ..progress import Progress, Report, shares, silent
+from ..tiling import tiles
+from ..volume import Layout, Volume, Window, volumes
+from .cleaning import CleanUp, bridged, without_small_pieces
+from .network import Network, network_of
+from .solid import Solid
+
+# Measuring takes about 7 bytes for each.
+MOST_PIXELS = 2**29
+_READ_PIXELS = 2**24
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """`spacing` is along Z, Y and X in `unit`. `covered` and `field` count pixels."""
+
+    name: str
+    time: int
+    network: Network
+    is_stack: bool
+    spacing: np.ndarray
+    unit: str
+    covered: int
+    field: int
+    clean_up: CleanUp
+    place: Place | None = None
+
+    @property
+    def scale(self) -> float:
+        """What the network's lengths are multiplied by to be in `unit`."""
+        return float(self.spacing.min())
+
+    def in_pixels(self, points: np.ndarray) -> np.ndarray:
+        """The network's points as indices, with no Z in a plane."""
+        return (points * self.scale / self.spacing)[..., int(not self.is_stack) :]
+
+    @cached_property
+    def branches(self) -> dict[str, np.ndarray]:
+        """Columns, with a row for each line of the network. NaN is a figure that has no meaning."""
+        network, lines = self.network, self.network.lines
+        starts, degrees = lines.offsets[:-1], network.degrees[network.nodes]
+        z, y, x = np.diff(lines.points[lines.ends], axis=0)[0].T
+        chords = np.where(network.nodes[0] == network.nodes[1], np.nan, np.hypot(z, np.hypot(y, x)))
+        chords[chords < 1e-6] = np.nan
+        junctions = (degrees > 2).sum(axis=0)
+        kinds = np.array(["end-end", "junction-end", "junction-junction"])[junctions]
+        return {
+            "branch": np.arange(len(lines)) + 1,
+            "component": network.components + 1,
+            "kind": np.select([degrees[0] == 0, degrees[0] == 2], ["point", "ring"], kinds),
+            "length": self.scale * lines.lengths,
+            "mean_width": self.scale * np.add.reduceat(network.widths, starts) / lines.counts,
+            "min_width": self.scale * np.minimum.reduceat(network.widths, starts),
+            "tortuosity": np.maximum(lines.lengths / chords, 1),
+            # Rows count downwards, and angles upwards.
+            "orientation": np.degrees(np.arctan2(-y / chords, x / chords)).round(2) % 180,
+            "elevation": np.degrees(np.arcsin(np.minimum(np.abs(z) / chords, 1))),
+        }
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        lengths, widths = self.branches["length"], self.branches["mean_width"]
+        degrees, length = self.network.degrees, float(lengths.sum())
+        components = int(self.branches["component"].max(initial=0))
+        size = self.field * float(np.prod(self.spacing[int(not self.is_stack) :]))
+        weights = lengths if length else None
+        return {
+            "total_length": length,
+            "mean_width": float(np.average(widths, weights=weights)) if len(widths) else math.nan,
+            "junctions": int((degrees > 2).sum()),
+            "end_points": int((degrees == 1).sum()),
+            "branches": len(lengths),
+            "loops": int(degrees.sum()) // 2 - len(degrees) + components,
+            "components": components,
+            "fraction": self.covered / self.field if self.field else math.nan,
+            "length_density": length / size if size else math.nan,
+            "field_size": size,
+            "dimensions": 2 + self.is_stack,
+            **asdict(self.clean_up),
+        }
+
+
+def measure_mask(
+    drawn: Image,
+    clean_up: CleanUp,
+    field: Any = None,
+    probability: Any = None,
+    progress: Report = silent,
+) -> list[Measurement]:
+    """One for each time point of `drawn`. `field` and `probability` are on its grid."""
+    drawn = drawn.settled("ZYX")
+    require(
+        drawn.length("CS") == 1,
+        f"{drawn.name} has {drawn.length('CS')} channels, and a mask has one. If they are slices, "
+        "say so with --axes (or `axes`).",
+    )
+    pixels, is_stack = drawn.length("ZYX"), drawn.length("Z") > 1
+    require(
+        pixels <= MOST_PIXELS,
+        f"{drawn.name} has {pixels:,} pixels, and at most {MOST_PIXELS:,} can be measured in "
+        "memory. Measure it in parts.",
+    )
+    steps = drawn.spacing or (1.0, 1.0, 1.0)
+    require(
+        len(steps) == 3 or not is_stack,
+        f"{drawn.name} is a stack with no z step. Give all three with --spacing (or `spacing`).",
+    )
+    spacing = np.array(steps if is_stack else (min(steps[-2:]), *steps[-2:]))
+    require(
+        spacing.max() <= 100 * spacing.min(),
+        f"The pixels of {drawn.name} are over 100 times as long as they are wide: {steps}.",
+    )
+    binary = Image(_binary(drawn.data), drawn.axes, drawn.spacing, drawn.unit, drawn.name)
+    parts = volumes(binary, Layout("ZYX" if is_stack else "YX", (0,)), field)
+    chances = None if probability is None else binary.on_grid(probability, "probability")
+    found, reports = [], shares(progress, "Measuring", len(parts))
+    for time, volume in enumerate(parts):
+        try:
+            network, counts = _measured(volume, spacing, clean_up, chances, next(reports))
+        except LinearsegError as error:
+            raise LinearsegError(f"Cannot measure {drawn.name}. {error}") from error
+        unit = drawn.unit if drawn.spacing else "px"
+        described = is_stack, spacing, unit, *counts, clean_up, drawn.place
+        found.append(Measurement(drawn.name, time, network, *described))
+    return found
+
+
+def _measured(
+    volume: Volume, spacing: np.ndarray, clean_up: CleanUp, chances: Any, progress: Report
+) -> tuple[Network, tuple[int, int]]:
+    mask, field, scale = np.empty(volume.shape, bool), 0, spacing.min()
+    for window in tiles(volume.shape, (0, 0, 0), (1, 1, 1), _READ_PIXELS):
+        progress(Progress("Measuring", 0, 1))
+        pixels, valid = volume.read(window)
+        mask[window], field = pixels[0] & valid, field + int(np.count_nonzero(valid))
+    solid = Solid(mask, spacing / scale)
+
+    def part(grid: Any, window: Window) -> np.ndarray | None:
+        return None if grid is None else volume.take(grid, window)
+
+    if clean_up.bridge:
+        readers = partial(part, chances), partial(part, volume.mask)
+        solid = bridged(solid, clean_up.bridge / scale, *readers, progress)
+    if clean_up.min_size:
+        pixel = np.prod(spacing[int(solid.is_flat) :])
+        solid = without_small_pieces(solid, clean_up.min_size / pixel)
+    network = network_of(solid, clean_up.prune / scale, progress)
+    return network, (int(np.count_nonzero(solid.mask)), field)
+
+
+def _binary(data: Any) -> Any:
+    """As truth is read, except that fractions, as in a probability map, are cut at one half."""
+    if data.dtype.kind == "f" and not any((block > 1).any() for block in blocks(data)):
+        return mapped(partial(np.less_equal, 0.5), lazy(data))
+    return lazy_mask_from(data)

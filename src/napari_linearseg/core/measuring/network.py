@@ -1,0 +1,118 @@
+"""The smooth centrelines of a mask, with their widths."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage, sparse
+from scipy.sparse.csgraph import connected_components
+
+from ..errors import require
+from ..progress import Progress, Report, silent
+from .ends import place_ends
+from .polylines import Polylines
+from .simplifying import least_of_each, simplified, spurs_of
+from .skeleton import Skeleton
+from .solid import Solid, unit
+from .thinning import thin
+
+# A quarter of this in a stack, where each has more neighbours to look up.
+MOST_CENTRELINE_PIXELS = 8_000_000
+# In pixels of each axis. Less leaves the grid's stairs in a length, and more flattens real bends.
+_SMOOTHING = 2.5
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Branches as `lines`, with `widths` at their points.
+
+    `nodes` (2, branches) numbers their ends from 0, so branches that share a number meet.
+    """
+
+    lines: Polylines
+    widths: np.ndarray
+    nodes: np.ndarray
+
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        """For each node: 0 a lone point, 1 a tip, 2 a place on a ring, and more a junction."""
+        is_point = self.lines.counts == 1
+        return np.bincount(self.nodes[:, ~is_point].ravel(), minlength=self._node_count)
+
+    @cached_property
+    def places(self) -> np.ndarray:
+        """(nodes, 3)."""
+        places = np.empty((self._node_count, 3))
+        places[self.nodes] = self.lines.points[self.lines.ends]
+        return places
+
+    @cached_property
+    def components(self) -> np.ndarray:
+        """The piece of each branch, from 0."""
+        count = self._node_count
+        graph = sparse.csr_array((np.ones(len(self.lines)), tuple(self.nodes)), (count, count))
+        return connected_components(graph, directed=False)[1][self.nodes[0]]
+
+    @property
+    def _node_count(self) -> int:
+        return int(self.nodes.max(initial=-1)) + 1
+
+
+def network_of(solid: Solid, shortest_spur: float = 0, progress: Report = silent) -> Network:
+    """Spurs go one a junction at a time, so a line that ends in two twigs keeps the longer."""
+    if not solid.mask.any():
+        lines = Polylines(np.empty((0, 3)), np.zeros(1, int))
+        return Network(lines, np.empty(0), np.empty((2, 0), int))
+    solid = solid.filled()
+    thinned = thin(solid, progress)
+    count, limit = np.count_nonzero(thinned), MOST_CENTRELINE_PIXELS // (1 if solid.is_flat else 4)
+    require(
+        count <= limit,
+        f"Its centrelines have {count:,} pixels, and the limit is {limit:,}. "
+        "Measure it in parts, or drop its small pieces.",
+    )
+    progress(Progress("Measuring", 1, 3))
+    skeleton = simplified(Skeleton.of(thinned, solid), solid)
+    while True:
+        progress(Progress("Measuring", 2, 3))
+        network = _refined(skeleton, solid)
+        is_spur, junctions, _ = spurs_of(skeleton)
+        lengths = network.lines.lengths
+        spurs = least_of_each(junctions, lengths, is_spur & (lengths < shortest_spur))
+        if not spurs.any():
+            return network
+        skeleton = skeleton.without(spurs)
+
+
+def _refined(skeleton: Skeleton, solid: Solid) -> Network:
+    chains, (places, cuts) = skeleton.branches, place_ends(skeleton, solid)
+    # Each point that is cut off moves to the new end, so that every line keeps its points.
+    points = chains.points.copy()
+    for end in (0, 1):
+        is_cut = chains.from_ends[end] < cuts[end, chains.owners]
+        points[is_cut] = places[end, chains.owners[is_cut]]
+    lines, radii = Polylines(points, chains.offsets).resampled(skeleton.radii[skeleton.vertices])
+    is_ring = skeleton.degrees[skeleton.nodes[0]] == 2
+    lines = lines.smoothed(_SMOOTHING * solid.steps, is_ring)
+    margins = np.linalg.norm(chains.at(cuts) - places, axis=-1) * ~is_ring
+    nodes = np.unique(skeleton.nodes, return_inverse=True)[1].reshape(2, -1)
+    return Network(lines, _widths(solid, lines, radii, margins), nodes)
+
+
+def _widths(solid: Solid, lines: Polylines, radii: np.ndarray, margins: np.ndarray) -> np.ndarray:
+    """Within `margins` of an end, a cut would take in a cap or a neighbour, so none is used."""
+    _, widths = solid.sections(lines.points, unit(lines.tangents()), radii)
+    gaps = lines.counts - 1
+    inset = np.minimum(np.rint(margins * gaps / np.maximum(lines.lengths, 1e-9)), gaps // 2)
+    first, last = (lines.ends + inset.astype(int) * [[1], [-1]])[:, lines.owners]
+    index = np.arange(len(widths))
+    # Lines are set apart in one row, so that one blur serves them all.
+    sigma = 1.5 * solid.coarsest
+    spread = index + lines.owners * int(4 * sigma + 1)
+    sums = np.zeros((2, spread[-1] + 1), np.float32)
+    sums[:, spread] = ((first <= index) & (index <= last)) * np.array([widths, np.ones(len(index))])
+    total, weight = ndimage.gaussian_filter1d(sums, sigma, mode="constant")
+    nearest = spread[np.clip(index, first, last)]
+    return np.maximum(total[nearest] / weight[nearest], 1).astype(float)

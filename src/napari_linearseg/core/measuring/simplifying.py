@@ -1,0 +1,97 @@
+"""Removing the spurs and the doubled junctions that thinning makes."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .ends import Stubs, tolerance
+from .skeleton import Skeleton
+from .solid import Solid
+
+# Lines that cross at 25° share a stretch of about this many radii.
+_LONGEST_CROSSING = 9
+
+
+def simplified(skeleton: Skeleton, solid: Solid) -> Skeleton:
+    while True:
+        if (spurs := _bumps(skeleton, solid)).any():
+            skeleton = skeleton.without(spurs)
+        elif (links := _short_links(skeleton, solid)).any():
+            skeleton = skeleton.contracted(links)
+        else:
+            return skeleton.contracted(_crossings(skeleton, solid))
+
+
+def spurs_of(skeleton: Skeleton) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Which branches run from a junction to a tip, and for every branch those two vertices."""
+    nodes, degrees = skeleton.nodes, skeleton.degrees[skeleton.nodes]
+    tips, junctions = np.where(degrees[0] == 1, nodes, nodes[::-1])
+    return (degrees.min(axis=0) == 1) & (degrees.max(axis=0) > 2), junctions, tips
+
+
+def least_of_each(groups: np.ndarray, values: np.ndarray, among: np.ndarray) -> np.ndarray:
+    """Of the items that are set in `among`, the one of least value in each group."""
+    ranked = np.flatnonzero(among)[np.argsort(values[among], kind="stable")]
+    chosen = np.zeros_like(among)
+    chosen[ranked[np.unique(groups[ranked], return_index=True)[1]]] = True
+    return chosen
+
+
+def _bumps(skeleton: Skeleton, solid: Solid) -> np.ndarray:
+    """Spurs that hardly stand out from the body at their junction, or run along inside it."""
+    is_spur, junctions, tips = spurs_of(skeleton)
+    radii, runs = skeleton.radii, skeleton.points[tips] - skeleton.points[junctions]
+    lengths = np.maximum(np.linalg.norm(runs, axis=1), 0.7 * skeleton.branches.lengths)
+    # The grid's own roughness, along the spur.
+    grain = np.linalg.norm(runs * solid.steps, axis=1) / np.maximum(lengths, 1e-9)
+    height = np.minimum(lengths, _sibling_gaps(skeleton, tips)) + radii[tips] - radii[junctions]
+    is_bump = is_spur & (height < np.maximum(0.6 * radii[junctions], 0.5) + grain)
+    # A blob is all bumps. It loses one at a time, so that its longest way across stays.
+    counts = np.bincount(junctions[is_bump], minlength=len(radii))
+    is_blob = (counts == skeleton.degrees)[junctions]
+    return is_bump & ~is_blob | least_of_each(junctions, height, is_bump & is_blob)
+
+
+def _sibling_gaps(skeleton: Skeleton, tips: np.ndarray) -> np.ndarray:
+    """How far each spur's tip is from the other branches of its fork, as far along as itself."""
+    branches, ends = skeleton.branches, skeleton.ends_at(np.flatnonzero(skeleton.degrees == 3))
+    own, gaps = ends % len(branches), np.full(len(branches), np.inf)
+    for siblings in (np.roll(ends, 1, axis=1), np.roll(ends, 2, axis=1)):
+        distances = np.zeros(2 * len(branches))
+        distances[siblings] = branches.lengths[own]
+        beside = branches.at(distances.reshape(2, -1)).reshape(-1, 3)[siblings]
+        np.minimum.at(gaps, own, np.linalg.norm(beside - skeleton.points[tips[own]], axis=-1))
+    return gaps
+
+
+def _short_links(skeleton: Skeleton, solid: Solid) -> np.ndarray:
+    """Branches between junctions that lie inside each other."""
+    is_link = (skeleton.degrees[skeleton.nodes] > 2).all(axis=0)
+    longest = skeleton.radii[skeleton.nodes].mean(axis=0) + solid.coarsest
+    # Three pixels around a corner are a loop in the graph, but enclose nothing.
+    is_corner = (skeleton.nodes[0] == skeleton.nodes[1]) & (skeleton.branches.counts < 5)
+    return is_link & ((skeleton.branches.lengths <= longest) | is_corner)
+
+
+def _crossings(skeleton: Skeleton, solid: Solid) -> np.ndarray:
+    """Links between two forks whose other four branches all point at one place on the link."""
+    nodes, branches = skeleton.nodes, skeleton.branches
+    radii = skeleton.radii[nodes].mean(axis=0)
+    is_short = branches.lengths < _LONGEST_CROSSING * radii + 2 * solid.coarsest
+    (links,) = np.nonzero(
+        (skeleton.degrees[nodes] == 3).all(axis=0) & is_short & (nodes[0] != nodes[1])
+    )
+    ends = skeleton.ends_at(nodes[:, links].T).reshape(-1, 6)
+    ends = ends[ends % len(branches) != links[:, None]]
+    middles = skeleton.points[nodes[:, links]].mean(axis=0)
+    groups = np.repeat(np.arange(len(links)), 4)
+    points, misses = Stubs.of(skeleton, solid).meeting(groups, ends, middles)
+    is_central = np.linalg.norm(points - middles, axis=1) < branches.lengths[links] / 4 + 1
+    is_sound = is_central & (misses < tolerance(radii[links], solid))
+
+    chosen, taken = np.zeros(len(branches), bool), set[int]()
+    for link in links[is_sound][np.argsort(misses[is_sound])]:
+        if taken.isdisjoint(pair := nodes[:, link].tolist()):
+            chosen[link] = True
+            taken.update(pair)
+    return chosen

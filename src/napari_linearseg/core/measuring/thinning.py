@@ -1,0 +1,137 @@
+"""A mask worn down to lines one pixel wide, with its pieces and loops kept.
+
+scikit-image's thinning knows no pixel size, shortens diagonal lines of some widths by a third, and
+in 3D erases tubes of even width. So the mask is peeled here: shallowest pixels first, and among
+those, from one side at a time.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+
+import numpy as np
+
+from ..compiled import compiled
+from ..progress import Progress, Report, silent
+from .solid import Solid
+
+# The cube around a voxel is 27 bits. For each, these hold the bits that touch it.
+_CUBE = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
+_CENTRE, _BITS = 13, 1 << np.arange(27)
+_APART = np.abs(_CUBE[:, None] - _CUBE)
+_TOUCHING, _FACING = (_APART.max(axis=2) == 1) @ _BITS, (_APART.sum(axis=2) == 1) @ _BITS
+_FACES = int(_FACING[_CENTRE])
+_FACES_AND_EDGES = int(np.isin(np.abs(_CUBE).sum(axis=1), (1, 2)) @ _BITS)
+_SET, _EXPOSED = 1, 2
+# Depths are squares of quarter pixels, in 16 bits. Past 64 pixels, only the sides take turns.
+_FINENESS, _DEEPEST = 4, 2**16 - 1
+
+
+def thin(solid: Solid, progress: Report = silent) -> np.ndarray:
+    """A cavity would leave a shell around it, so the solid should be `filled`."""
+    margins = np.array([not solid.is_flat, 1, 1], int)
+    state = np.ascontiguousarray(np.pad(solid.mask, margins[:, None])).view(np.uint8)
+    # A neighbour that a plane lacks gets the offset 0, like the centre.
+    strides = np.cumprod((1, *state.shape[:0:-1]))[::-1]
+    voxels, offsets = state.ravel(), _CUBE @ strides * (np.abs(_CUBE) <= margins).all(axis=1)
+    distances = np.abs(_CUBE).sum(axis=1)
+    faces = offsets[(distances == 1) & (offsets != 0)]
+    # Faces go before corners, and each side before its opposite, to keep the line in the middle.
+    ranked = offsets[np.argsort(distances, kind="stable")]
+    sides = np.outer(ranked[ranked > 0], (1, -1)).ravel()
+    depths = voxels * np.uint16(_DEEPEST)
+    for stride, step in zip(strides[margins > 0], solid.steps[margins > 0], strict=True):
+        to_faces = _FINENESS * step * (np.arange(math.isqrt(_DEEPEST)) + 0.5)
+        depths = _nearer(depths, stride, np.rint(to_faces**2).astype(np.int64))
+    exposed, deepest = _exposed(voxels, faces), math.isqrt(depths.max())
+    for level in [*range(_FINENESS // 2, deepest, _FINENESS // 2), deepest + 1]:
+        count = 1
+        while count:
+            progress(Progress("Measuring", 0, 1))
+            exposed, count = _peel(voxels, exposed, depths, level**2, sides, offsets, faces)
+    return state[tuple(map(slice, margins, state.shape - margins))] > 0
+
+
+@compiled
+def _exposed(voxels: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    for voxel in range(len(voxels)):
+        if voxels[voxel]:
+            for face in faces:
+                if not voxels[voxel + face]:
+                    voxels[voxel] = _EXPOSED
+    return np.nonzero(voxels == _EXPOSED)[0]
+
+
+@compiled
+def _nearer(depths: np.ndarray, stride: int, costs: np.ndarray) -> np.ndarray:
+    """One axis of a distance transform. The empty margin ends each search."""
+    nearer = np.zeros_like(depths)
+    for voxel in range(len(depths)):
+        best, away = np.int64(depths[voxel]), 0
+        while best > costs[away]:
+            cost, away = costs[away], away + 1
+            beside = min(depths[voxel + away * stride], depths[voxel - away * stride])
+            best = min(best, beside + cost)
+        if best:
+            nearer[voxel] = best
+    return nearer
+
+
+@compiled
+def _peel(
+    voxels: np.ndarray,
+    exposed: np.ndarray,
+    depths: np.ndarray,
+    deepest: int,
+    sides: np.ndarray,
+    offsets: np.ndarray,
+    faces: np.ndarray,
+) -> tuple[np.ndarray, int]:
+    """Remove a layer from each of `sides`. Returns the voxels now exposed, and how many went.
+
+    A voxel needs another behind it, or a ribbon would be eaten from its end in one pass. It must be
+    spare before the pass as well as in it, or a sheet would be unzipped.
+    """
+    due = [v for v in exposed if depths[v] <= deepest and _is_spare(voxels, v, offsets)]
+    after, count = [v for v in exposed], 0  # noqa: C416  # numba has no list(array)
+    for side in sides:
+        layer = [v for v in due if voxels[v] and voxels[v - side] and not voxels[v + side]]
+        for voxel in [v for v in layer if _is_spare(voxels, v, offsets)]:
+            if _is_spare(voxels, voxel, offsets):
+                voxels[voxel] = 0
+                count += 1
+                for face in faces:
+                    if voxels[voxel + face] == _SET:
+                        voxels[voxel + face] = _EXPOSED
+                        after.append(voxel + face)
+    return np.array([v for v in after if voxels[v]], np.int64), count
+
+
+@compiled
+def _is_spare(voxels: np.ndarray, voxel: int, offsets: np.ndarray) -> bool:
+    """Whether it is no line's end, and is simple (Bertrand and Malandain, 1994)."""
+    around = 0
+    for bit in range(27):
+        if offsets[bit] and voxels[voxel + offsets[bit]]:
+            around |= 1 << bit
+    if not around & (around - 1):
+        return False
+    open_faces = ~around & _FACES
+    return (
+        open_faces != 0
+        and _spread(around, around, _TOUCHING) == around
+        and _spread(open_faces, ~around & _FACES_AND_EDGES, _FACING) & _FACES == open_faces
+    )
+
+
+@compiled
+def _spread(seeds: int, within: int, neighbours: np.ndarray) -> int:
+    """The bits of `within` that can be reached from the lowest of `seeds`."""
+    reached, before = seeds & -seeds, 0
+    while reached != before:
+        fresh, before = reached & ~before, reached
+        for bit in range(27):
+            if fresh >> bit & 1:
+                reached |= neighbours[bit] & within
+    return reached

@@ -1,0 +1,79 @@
+"""A sortable table of NumPy columns, which may have any number of rows."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
+from qtpy.QtWidgets import QSizePolicy, QTableView
+
+_SIZING_ROWS = 20
+
+
+class _Columns(QAbstractTableModel):
+    def __init__(self, columns: dict[str, np.ndarray], parent: QTableView) -> None:
+        super().__init__(parent)
+        self._headings, self._columns = list(columns), list(columns.values())
+        self.order = np.arange(max(map(len, self._columns), default=0))
+
+    def rowCount(self, _parent: Any = None) -> int:
+        return len(self.order)
+
+    def columnCount(self, _parent: Any = None) -> int:
+        return len(self._columns)
+
+    def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        if role != Qt.ItemDataRole.DisplayRole:
+            return None
+        value = self._columns[index.column()][self.order[index.row()]].item()
+        return f"{value:.4g}".replace("nan", "") if isinstance(value, float) else str(value)
+
+    def headerData(
+        self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
+    ) -> Any:
+        is_heading = orientation == Qt.Orientation.Horizontal
+        return (
+            self._headings[section] if is_heading and role == Qt.ItemDataRole.DisplayRole else None
+        )
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        if 0 <= column < len(self._columns):
+            self.beginResetModel()
+            values = self._columns[column]
+            ranked = np.argsort(values, kind="stable")
+            if order == Qt.SortOrder.DescendingOrder:
+                known = np.count_nonzero(values == values)  # empty cells stay last
+                ranked[:known] = ranked[:known][::-1]
+            self.order = ranked
+            self.endResetModel()
+
+
+class ColumnTable(QTableView):
+    # The row's index in the columns, however they are sorted.
+    picked = Signal(int)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._model = _Columns({}, self)
+        self.setSortingEnabled(True)
+        self.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QTableView.SelectionMode.SingleSelection)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
+        self.setMinimumHeight(90)
+        if (rows := self.verticalHeader()) and (columns := self.horizontalHeader()):
+            rows.hide()
+            rows.setDefaultSectionSize(self.fontMetrics().lineSpacing() + 6)
+            columns.setResizeContentsPrecision(_SIZING_ROWS)
+        self.clicked.connect(self._pick)
+        self.activated.connect(self._pick)
+
+    def show_columns(self, columns: dict[str, np.ndarray]) -> None:
+        before, self._model = self._model, _Columns(columns, self)
+        self.setModel(self._model)
+        before.deleteLater()
+        self.sortByColumn(0, Qt.SortOrder.AscendingOrder)
+        self.resizeColumnsToContents()
+
+    def _pick(self, index: QModelIndex) -> None:
+        self.picked.emit(int(self._model.order[index.row()]))
