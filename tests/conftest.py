@@ -1,10 +1,14 @@
-"""A small folder of generated images, and one model trained on it for all tests to share."""
+"""Generated images, one model trained on them, and the command, for all tests to share."""
+
+from types import SimpleNamespace
 
 import imageio.v3 as iio
+import numpy as np
 import pytest
 import tifffile
 
 import napari_linearseg
+from napari_linearseg.cli import main
 from napari_linearseg.samples import branching_lines
 
 
@@ -52,3 +56,53 @@ def autosave_folder(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("autosave")
     monkeypatch.setenv("LINEARSEG_AUTOSAVE_DIR", str(folder))
     return folder
+
+
+@pytest.fixture
+def linearseg(capsys):
+    """Run the command in this process."""
+
+    def run(*arguments):
+        status = main([str(argument) for argument in arguments])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return run
+
+
+@pytest.fixture
+def write_map():
+    """Write (bands, Y, X) as a GeoTIFF of half-metre pixels near Lausanne."""
+    rasterio = pytest.importorskip("rasterio")
+
+    def write(path, bands, mask_band=None, **options):
+        place = {"crs": "EPSG:32632", "transform": rasterio.Affine(0.5, 0, 318e3, 0, -0.5, 5154e3)}
+        size = dict(zip(("count", "height", "width"), bands.shape, strict=True))
+        with (
+            rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True),
+            rasterio.open(path, "w", "GTiff", dtype=bands.dtype, **size, **place | options) as file,
+        ):
+            file.write(bands)
+            if mask_band is not None:
+                file.write_mask(mask_band * np.uint8(255))
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def draw():
+    """Shapes whose length and width are known, drawn without the package's help."""
+
+    def tubes(shape, segments, width, spacing=None, round_ends=True):
+        """Segments are pairs of points in the units of `spacing`."""
+        places = np.moveaxis(np.indices(shape, np.float32), 0, -1) * np.float32(spacing or 1)
+        mask = np.zeros(shape, bool)
+        for start, end in np.asarray(segments, np.float32):
+            along = (places - start) @ (end - start) / np.sum((end - start) ** 2)
+            nearest = start + np.clip(along, 0, 1)[..., None] * (end - start)
+            is_near = np.sum((places - nearest) ** 2, axis=-1) <= (width / 2) ** 2
+            mask |= is_near & (round_ends | ((along >= 0) & (along <= 1)))
+        return mask
+
+    return tubes

@@ -156,7 +156,7 @@ OPTIONS = BANK_OPTIONS + CLASSIFIER_OPTIONS
 
 # The fields of `CleanUp`, for help and tooltips.
 CLEAN_UP = {
-    "min_size": "Drop pieces of less than this area, or in a stack this volume, in the image's unit.",
+    "min_size": "Drop pieces under this area, or in a stack this volume, in the image's unit.",
     "prune": "Drop side branches that end freely and are shorter than this, in the image's unit.",
     "bridge": "Join a line's end to what lies up to this far ahead, in the image's unit, along "
     "the most probable path.",
@@ -167,7 +167,8 @@ def parse_spacing(text: str | None) -> tuple[float, ...] | None:
     if not text:
         return None
     mistake = LinearsegError(
-        f"A pixel size (--spacing) is 2 or 3 positive numbers, such as 0.5,0.5 or 2,0.5,0.5, not '{text}'."
+        "A pixel size (--spacing) is 2 or 3 positive numbers, such as 0.5,0.5 or 2,0.5,0.5, "
+        f"not '{text}'."
     )
     try:
         steps = tuple(float(step) for step in text.split(","))

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 from napari_linearseg.cli import main
@@ -28,23 +27,3 @@ def run(capsys):
         return complaints
 
     return run
-
-
-@pytest.fixture
-def write_map():
-    """Write (bands, Y, X) as a GeoTIFF of half-metre pixels near Lausanne."""
-    rasterio = pytest.importorskip("rasterio")
-
-    def write(path, bands, mask_band=None, **options):
-        place = {"crs": "EPSG:32632", "transform": rasterio.Affine(0.5, 0, 318e3, 0, -0.5, 5154e3)}
-        size = dict(zip(("count", "height", "width"), bands.shape, strict=True))
-        with (
-            rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True),
-            rasterio.open(path, "w", "GTiff", dtype=bands.dtype, **size, **place | options) as file,
-        ):
-            file.write(bands)
-            if mask_band is not None:
-                file.write_mask(mask_band * np.uint8(255))
-        return path
-
-    return write

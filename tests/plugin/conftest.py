@@ -14,8 +14,11 @@ from napari_linearseg.core import presets, training
 from napari_linearseg.core.model import Model
 from napari_linearseg.core.progress import Progress, silent
 from napari_linearseg.plugin.batch_dock import BatchDock
+from napari_linearseg.plugin.measure_dock import MeasureDock
+from napari_linearseg.plugin.score_history import ScoreHistory
 from napari_linearseg.plugin.segment_dock import SegmentDock
 
+DOCKS = {"Segment lines": SegmentDock, "Batch segment": BatchDock, "Measure": MeasureDock}
 SHAPE = (96, 112)
 PATIENCE_MILLISECONDS = 120_000
 
@@ -29,7 +32,7 @@ class User:
 
     def open_dock(self, name):
         if not hasattr(self.viewer, "window"):
-            dock = {"Segment lines": SegmentDock, "Batch segment": BatchDock}[name](self.viewer)
+            dock = DOCKS[name](self.viewer)
             self.qtbot.addWidget(dock)
             return None, dock
         return self.viewer.window.add_plugin_dock_widget("napari-linearseg", name)
@@ -49,6 +52,10 @@ class User:
         """Returns the dock's message once every stroke has had its answer."""
         self.qtbot.waitUntil(lambda: self.session.live.is_settled, timeout=PATIENCE_MILLISECONDS)
         return self.dock.status.text()
+
+    def wait_for_centrelines(self):
+        thinner = ScoreHistory.of(self.session).thinner
+        self.qtbot.waitUntil(lambda: not thinner.busy, timeout=PATIENCE_MILLISECONDS)
 
     def click(self, text, dock=None):
         """Returns the dock's message once the work is over."""
@@ -121,6 +128,7 @@ def user(viewer, qtbot, monkeypatch):
     user.session.runner.cancel()
     user.wait()
     qtbot.waitUntil(lambda: user.session.live.is_settled, timeout=PATIENCE_MILLISECONDS)
+    user.wait_for_centrelines()
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,11 @@
 """The "Batch segment" dock."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import tifffile
+
+from napari_linearseg import measure
 
 NEEDS_WINDOW = False
 SEGMENT = "Segment open layers"
@@ -114,3 +117,15 @@ def test_a_folder_that_needs_a_channel_says_where_to_choose_it(trained, batch, l
     trained.click("Segment folder", batch)
     expected = trained.session.model.segment(pixels[1])
     assert np.array_equal(tifffile.imread(tmp_path / "out/two_mask.tif") > 0, expected)
+
+
+def test_a_folder_is_measured_on_request(trained, batch, folder, lines, lines_model):
+    batch.with_measures.click()
+    batch.with_centrelines.click()
+    batch.measuring.numbers["prune"].setValue(4)
+    assert "summary.csv" in trained.click("Segment folder", batch)
+    results = folder.with_name("my images_results")
+    expected = measure([lines_model.segment(lines(seed)[0]) for seed in (1, 2)], prune=4).summary
+    lengths = pd.read_csv(results / "summary.csv")["total_length"].tolist()
+    assert lengths == pytest.approx([row["total_length"] for row in expected])
+    assert (results / "line 2_centrelines.swc").exists()

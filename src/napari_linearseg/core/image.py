@@ -17,6 +17,7 @@ from .lazy import reshaped
 CHANNEL_AXES = "CS"
 UNKNOWN = "?"
 MICRON = "µm"
+MICRONS_IN = {"nm": 1e-3, MICRON: 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6, "inch": 25400.0}
 # Patches of this side, at these shares of its height and width, stand for a lazy image.
 _PATCH = 64
 _SHARES = (0.5, 0.3, 0.7, 0.1, 0.9)

@@ -12,26 +12,25 @@ from dataclasses import dataclass
 import numpy as np
 
 from .errors import require
-from .image import Image
+from .image import MICRONS_IN, Image
 from .volume import Layout, Window
 
 MAX_ZOOM = 8
 # Training zooms its patches by more than this, and resampling would only blur.
 _TOLERANCE = 1.05
-_MICRONS = {"nm": 1e-3, "µm": 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6}
 
 
 def zoom_for(image: Image, layout: Layout) -> tuple[float, ...]:
     """Pixels of the model for each of the image, along Z, Y and X; 1 where a size is unknown."""
     zoom = [1.0, 1.0, 1.0]
-    are_lengths = {image.unit, layout.unit} <= _MICRONS.keys()
+    are_lengths = {image.unit, layout.unit} <= MICRONS_IN.keys()
     if (
         image.spacing is None
         or layout.spacing is None
         or not (are_lengths or image.unit == layout.unit)
     ):
         return tuple(zoom)
-    units = _MICRONS[image.unit] / _MICRONS[layout.unit] if are_lengths else 1.0
+    units = MICRONS_IN[image.unit] / MICRONS_IN[layout.unit] if are_lengths else 1.0
     for axis in range(-min(layout.ndim, len(image.spacing), len(layout.spacing)), 0):
         ratio = units * image.spacing[axis] / layout.spacing[axis]
         require(

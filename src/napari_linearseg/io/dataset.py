@@ -12,7 +12,7 @@ from typing import Any, overload
 import numpy as np
 
 from ..core.errors import LinearsegError, require
-from ..core.image import Image, as_image
+from ..core.image import MICRON, Image, as_image
 from ..core.labels import Example, mask_on_grid
 from ..core.lazy import mapped
 from .images import open_labels, read_image
@@ -25,7 +25,7 @@ from .names import (
     is_vendor_file,
 )
 from .pairing import pair_by_name
-from .tiff import MICRON, read_mask_band
+from .tiff import read_mask_band
 
 
 class Found(Enum):

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import require
-from ..core.image import Image
+from ..core.image import MICRON, Image
 from ..core.lazy import Box, LazyArray, blocks, mapped
 from .names import TIFF_SUFFIXES, VENDOR_ADVICE, is_vendor_file, is_zarr
 from .reading import reading
 from .stored import Stored
-from .tiff import MICRON, read_tiff
+from .tiff import read_tiff
 
 
 def read_image(

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from ..core.errors import require
-from ..core.image import UNKNOWN
+from ..core.image import MICRON, MICRONS_IN, UNKNOWN
 from ..core.lazy import Box, LazyArray
 from .reading import check_piece, check_size, is_large, optional, reading
 from .stored import Stored
-from .tiff import MICRON, MICRONS_IN, NO_PIXEL_SIZE, PixelSize
+from .tiff import NO_PIXEL_SIZE, PixelSize
 
 _UNITS = {
     "nanometer": "nm",

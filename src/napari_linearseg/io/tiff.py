@@ -13,7 +13,7 @@ import numpy as np
 import tifffile
 
 from ..core.errors import require
-from ..core.image import UNKNOWN, Image
+from ..core.image import MICRON, MICRONS_IN, UNKNOWN, Image
 from ..core.lazy import reshaped
 from ..core.parallel import pieces
 from .atomic import atomic_path
@@ -22,9 +22,7 @@ from .reading import byte_count, reading
 from .stored import Stored
 from .tiff_pixels import pixels_of
 
-MICRON = "µm"
 MICRON_NAMES = {"um", "micron", "microns", "micrometer", "μm", "\\u00b5m", MICRON}
-MICRONS_IN = {"nm": 1e-3, MICRON: 1.0, "mm": 1e3, "cm": 1e4, "m": 1e6, "inch": 25400.0}
 RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: MICRON}
 # Programs write print resolutions, such as 72 dpi, into images that have no pixel size.
 HIGHEST_PRINT_DPI = 1200

@@ -11,7 +11,7 @@ from napari import layers
 from napari.layers import Layer
 
 from ..core.errors import LinearsegError, require
-from ..core.image import UNKNOWN, Image
+from ..core.image import MICRON, UNKNOWN, Image
 from ..io.names import TIFF_SUFFIXES
 from .layers import (
     AXES,
@@ -73,8 +73,6 @@ def name_axes(entry: Entry, axes: str) -> None:
 
 def set_pixel_size(session: Session, entry: Entry, text: str) -> None:
     """`text` holds a number for each of Z, Y and X, or one for both Y and X, and then a unit."""
-    from ..io.tiff import MICRON
-
     image, words = image_of(entry.image), text.replace("×", " ").replace(", ", " ").split()
     words = [word for word in words if word.lower() != "x"]
     unit = words.pop() if words and words[-1].isalpha() else MICRON

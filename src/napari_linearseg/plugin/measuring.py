@@ -174,7 +174,7 @@ class Measuring(Companion):
         self.session.say(f"Measured {source.name}.")
 
     def _put(self, source: Layer, name: str, layer: Layer) -> None:
-        """In place of the last one, since napari cannot change a layer's data and colours at once."""
+        """Replace the last one: napari cannot change a layer's data and colours at once."""
         stack, before = self.session.viewer.layers, self._layers.get((source.unique_id, name))
         layer.name, active = f"{source.name} {name}", stack.selection.active
         index = stack.index(before) if before in stack else len(stack)

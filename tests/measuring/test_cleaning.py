@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+
+from napari_linearseg import LinearsegError, measure
+
+
+@pytest.fixture
+def untidy(draw):
+    """A line with a gap of 7 pixels and a spur of 12, and a crumb."""
+    segments = [[(40, 10), (40, 95)], [(40, 105), (40, 190)], [(40, 50), (28, 50)]]
+    mask = draw((80, 200), segments, 3)
+    mask[70:72, 20:23] = True
+    return mask
+
+
+def figures(mask, **options):
+    (row,) = measure(mask, **options).summary
+    return row["components"], row["junctions"]
+
+
+def test_each_repair_is_off_at_first_and_does_only_its_own_job(untidy):
+    assert figures(untidy) == (3, 1)
+    assert figures(untidy, min_size=6) == (3, 1)
+    assert figures(untidy, min_size=7) == (2, 1)
+    assert figures(untidy, prune=10) == (3, 1)
+    assert figures(untidy, prune=14) == (3, 0)
+    assert figures(untidy, bridge=5) == (3, 1)
+    assert figures(untidy, bridge=8) == (2, 1)
+
+
+def test_repairs_are_in_the_images_unit_and_are_recorded(untidy):
+    repairs = {"min_size": 7 / 4, "prune": 7, "bridge": 4}
+    found = measure(untidy, spacing=(0.5, 0.5), **repairs)
+    (branch,) = found.branches
+    assert branch["length"] == pytest.approx(90, rel=0.02)
+    assert {name: found.summary[0][name] for name in repairs} == repairs
+
+
+def test_pruning_keeps_a_short_line_and_the_longer_of_two_twigs(draw):
+    segments = [[(40, 10), (40, 80)], [(40, 80), (30, 90)], [(40, 80), (55, 95)], [(9, 9), (9, 19)]]
+    lengths = [b["length"] for b in measure(draw((80, 120), segments, 3), prune=30).branches]
+    assert sorted(lengths) == pytest.approx([10, 70 + np.hypot(15, 15)], abs=1.5)
+
+
+def test_a_bridge_follows_the_most_probable_path(draw):
+    mask = draw((80, 200), [[(40, 10), (40, 85)], [(40, 115), (40, 190)]], 3)
+    detour = draw((80, 200), [[(40, 85), (30, 100)], [(30, 100), (40, 115)]], 3)
+    probability = np.where(mask, 0.9, np.where(detour, 0.4, 0.001))
+    (straight,) = measure(mask, bridge=30).centrelines
+    (bent,) = measure(mask, bridge=30, probability=probability).centrelines
+    assert straight[:, 0].min() > 38
+    assert bent[:, 0].min() == pytest.approx(31, abs=2)
+
+
+def test_a_bridge_neither_leaves_the_field_of_view_nor_joins_neighbours(draw, untidy):
+    field = np.ones(untidy.shape, bool)
+    field[:, 99:102] = False
+    assert figures(untidy, bridge=8, mask=field)[0] == 3
+    rails = draw((80, 200), [[(40, 10), (40, 190)], [(46, 10), (46, 190)]], 3)
+    assert figures(rails, bridge=10) == (2, 0)
+
+
+def test_a_gap_in_a_stack_is_bridged(draw):
+    tubes = [[(6, 10, 5), (12, 16, 35)], [(14, 18, 45), (20, 24, 75)]]
+    mask = draw((14, 34, 80), tubes, 5, (2, 1, 1))
+    assert figures(mask, spacing=(2, 1, 1)) == (2, 0)
+    assert figures(mask, spacing=(2, 1, 1), bridge=8) == (1, 0)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"prune": -1}, "prune must be 0 or more"),
+        ({"min_size": float("nan")}, "min_size must be 0 or more"),
+        ({"bridge": 101}, "at most 100 pixels"),
+        ({"mask": "auto"}, "cannot be found in a mask"),
+    ],
+)
+def test_a_setting_that_makes_no_sense_is_named(untidy, options, cause):
+    with pytest.raises(LinearsegError, match=cause):
+        measure(untidy, **options)
