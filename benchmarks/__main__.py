@@ -30,6 +30,7 @@ PARTS = (
     "separable",
     "stacks",
     "likeness",
+    "measuring",
 )
 
 

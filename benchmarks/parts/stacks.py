@@ -19,7 +19,11 @@ from ..markdown import table
 
 VESSELS, AXONS = "vessels3d", "axons3d"
 # The files state neither their axes nor their spacing. The axons' z step is about three pixels.
-OPTIONS = {VESSELS: ("--axes", "ZYX"), AXONS: ("--axes", "ZYX", "--spacing", "3,1,1")}
+AXON_SPACING = (3, 1, 1)
+OPTIONS = {
+    VESSELS: ("--axes", "ZYX"),
+    AXONS: ("--axes", "ZYX", "--spacing", ",".join(map(str, AXON_SPACING))),
+}
 _NEAR = 2
 
 

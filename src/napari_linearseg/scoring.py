@@ -124,7 +124,7 @@ def evaluate_sources(
             threshold = pooled.at_tpr(tpr).threshold
         if fpr is not None:
             threshold = pooled.at_fpr(fpr).threshold
-        images, overlaps = [], list[Overlap]()
+        images, overlaps = list[Evaluation](), list[Overlap]()
         for source, curve, path in scored:
             progress(Progress("Comparing centrelines", len(images), len(scored)))
             example = source.read()

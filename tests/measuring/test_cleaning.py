@@ -13,8 +13,8 @@ def untidy(draw):
     return mask
 
 
-def figures(mask, **options):
-    (row,) = measure(mask, **options).summary
+def figures(drawn, **options):
+    (row,) = measure(drawn, **options).summary
     return row["components"], row["junctions"]
 
 
@@ -39,7 +39,8 @@ def test_repairs_are_in_the_images_unit_and_are_recorded(untidy):
 def test_pruning_keeps_a_short_line_and_the_longer_of_two_twigs(draw):
     segments = [[(40, 10), (40, 80)], [(40, 80), (30, 90)], [(40, 80), (55, 95)], [(9, 9), (9, 19)]]
     lengths = [b["length"] for b in measure(draw((80, 120), segments, 3), prune=30).branches]
-    assert sorted(lengths) == pytest.approx([10, 70 + np.hypot(15, 15)], abs=1.5)
+    # On the grid, the short line with its caps is a rectangle of 3 by 13.
+    assert sorted(lengths) == pytest.approx([13, 70 + np.hypot(15, 15)], abs=1.5)
 
 
 def test_a_bridge_follows_the_most_probable_path(draw):

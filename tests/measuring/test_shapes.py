@@ -1,5 +1,7 @@
 """Shapes whose answer is known."""
 
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
@@ -23,11 +25,14 @@ def counts(row):
 def test_a_line_has_its_length_width_and_angle_and_no_spur(draw, width, round_ends):
     for angle in ANGLES:
         ends = MIDDLE - arm(angle, 105), MIDDLE + arm(angle, 105)
-        found = measure(draw((240, 240), [ends], width, round_ends=round_ends))
+        mask = draw((240, 240), [ends], width, round_ends=round_ends)
+        found = measure(mask)
         (branch,) = found.branches
+        # The grid itself makes a line of 3 pixels 3.54 wide at 45°, so the area is the truth.
+        drawn_width = mask.sum() / (210 + round_ends * np.pi / 4 * width)
         assert branch["kind"] == "end-end"
         assert branch["length"] == pytest.approx(210, rel=0.02), angle
-        assert branch["mean_width"] == pytest.approx(width, abs=0.5), angle
+        assert branch["mean_width"] == pytest.approx(drawn_width, abs=0.1), angle
         assert branch["tortuosity"] == pytest.approx(1, abs=0.01)
         assert abs((branch["orientation"] - angle + 90) % 180 - 90) < 1
         assert counts(found.summary[0]) == (0, 2, 0, 1)
@@ -47,7 +52,7 @@ def test_a_fork_or_a_crossing_is_one_junction(draw, arms, width):
         assert {branch["kind"] for branch in found.branches} == {"junction-end"}
 
 
-def test_a_ring_is_a_loop_and_half_of_it_winds_by_half_pi():
+def test_a_ring_is_a_loop_and_half_of_it_winds_by_half_pi(draw):
     distance = np.hypot(*(np.indices((120, 120)) - 59.7))
     ring = np.abs(distance - 45) <= 2.5
     found = measure(ring)
@@ -56,8 +61,10 @@ def test_a_ring_is_a_loop_and_half_of_it_winds_by_half_pi():
     assert branch["length"] == pytest.approx(2 * np.pi * 45, rel=0.01)
     assert branch["mean_width"] == pytest.approx(5, abs=0.5)
     assert np.isnan(branch["tortuosity"]) and np.isnan(branch["orientation"])
-    ring[60:] = False
-    assert measure(ring).branches[0]["tortuosity"] == pytest.approx(np.pi / 2, rel=0.03)
+    arc = [MIDDLE + arm(angle, 90) for angle in range(0, 181, 6)]
+    (half,) = measure(draw((130, 240), list(pairwise(arc)), 5)).branches
+    assert half["length"] == pytest.approx(np.pi * 90, rel=0.02)
+    assert half["tortuosity"] == pytest.approx(np.pi / 2, rel=0.02)
 
 
 def test_the_least_width_is_at_the_waist_and_the_mean_is_weighted_by_length(draw):

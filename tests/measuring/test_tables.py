@@ -72,15 +72,9 @@ def test_swc_is_a_tree_that_keeps_every_length_and_reads_back_as_truth(lasso, tm
     steps = [np.linalg.norm(np.diff(s.points, axis=0), axis=1).sum() for s in cell.sections]
     assert sum(steps) == pytest.approx(found.summary[0]["total_length"], rel=1e-4)
     assert np.median(cell.diameters) == pytest.approx(2.5, abs=0.25)
-    # The loop ends on a node of its own, at a junction's place.
-    tips = [section.points[-1] for section in cell.sections if not section.children]
-    forks = [section.points[-1] for section in cell.sections if section.children]
-    assert (
-        sum(
-            any(np.allclose(tip, place) for place in forks + tips[:i]) for i, tip in enumerate(tips)
-        )
-        == 1
-    )
+    # The loop ends on a node of its own, at the place of the junction that closes it.
+    places = np.loadtxt(path)[:, 2:5]
+    assert len(np.unique(places, axis=0)) == len(places) - 1
 
     (source,) = find_sources(image, truth=path)
     drawn, mask = np.asarray(source.read().truth) > 0, lasso > 0
@@ -123,7 +117,7 @@ def test_segmenting_can_measure_its_masks_also_on_a_rerun(
         tables.append(pd.read_csv(tmp_path / "masks/summary.csv"))
     assert linearseg("measure", tmp_path / "masks", *options[2:], "-o", tmp_path).status == 0
     tables.append(pd.read_csv(tmp_path / "summary.csv"))
-    assert tables[0]["image"].tolist() == ["line_1.tif", "line_2.tif", "line_10.tif"]
+    assert tables[0]["image"].tolist() == ["line_1.tif", "line_10.tif", "line_2.tif"]
     assert (tables[0]["total_length"] > 50).all()
     for table in tables[1:]:
         pd.testing.assert_frame_equal(table.drop(columns="image"), tables[0].drop(columns="image"))

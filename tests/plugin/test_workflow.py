@@ -19,7 +19,9 @@ def enabled(user):
 
 
 def shown_f1(user):
-    return [float(value) for value in re.findall(r"F1 (\S+)", user.dock.evaluation.scores.text())]
+    return [
+        float(value) for value in re.findall(r"F1 ([\d.]+)", user.dock.evaluation.scores.text())
+    ]
 
 
 def test_an_image_and_a_truth_png_need_no_choice(user, lines, f1, tmp_path):

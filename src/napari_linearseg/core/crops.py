@@ -8,6 +8,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -151,8 +152,9 @@ def _zoomed(crop: Crop, zoom: tuple[float, ...]) -> Crop:
         return crop
     resampler = Resampler(crop.valid.shape, zoom)
     whole = tuple(slice(0, length) for length in resampler.new_shape)
+    source: Any = (..., *resampler.source_of(whole))
     pixels, inside, structure, background = (
-        resampler.resample(array[..., *resampler.source_of(whole)], whole)
+        resampler.resample(array[source], whole)
         for array in (crop.pixels, crop.valid, crop.labels == STRUCTURE, crop.labels == BACKGROUND)
     )
     valid = inside >= 0.5

@@ -13,7 +13,7 @@ class Companion(QObject):
     """There is one of each subclass for a session, made on first use."""
 
     def __init__(self, session: Session) -> None:
-        super().__init__(session)  # type: ignore[arg-type]  # the stubs ask for a Companion
+        super().__init__(session)
         self.session = session
 
     @classmethod

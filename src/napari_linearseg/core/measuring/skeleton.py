@@ -29,8 +29,8 @@ class Skeleton:
         pixels = np.transpose(np.unravel_index(np.flatnonzero(thinned), thinned.shape))
         points = pixels * solid.steps
         # Its vertices are in the same order. skan's own tracer is compiled anew in each process.
-        graph, _ = skeleton_to_csgraph(thinned[0] if solid.is_flat else thinned)
-        return cls(points, solid.radii(points), _graph(*graph.nonzero(), len(points)))
+        starts, ends = skeleton_to_csgraph(thinned[0] if solid.is_flat else thinned)[0].nonzero()
+        return cls(points, solid.radii(points), _graph(starts, ends, len(points)))
 
     @cached_property
     def degrees(self) -> np.ndarray:

@@ -40,7 +40,7 @@ class Solid:
             gaps, _ = ndimage.label(np.pad(~self.mask, 1, constant_values=True))
             return Solid(gaps[1:-1, 1:-1, 1:-1] != gaps[0, 0, 0], self.steps)
         mask = np.empty(self.mask.shape, bool)
-        for rows in pieces(mask.shape[1], _BAND):
+        for rows in pieces(len(mask[0]), _BAND):
             top = max(rows.start - PINHOLE, 0)
             band = np.pad(self.mask[0, top : rows.stop + PINHOLE], 1)
             band = remove_small_holes(band, max_size=PINHOLE)[1:-1, 1:-1]
@@ -59,7 +59,7 @@ class Solid:
         radii = np.full(len(points), _FAR)
         for offset in itertools.product((-1, 0, 1), repeat=3):
             if any(offset) and not (self.is_flat and offset[0]):
-                radii = self.reach(points, offset / np.linalg.norm(offset), radii)
+                radii = self.reach(points, np.divide(offset, np.linalg.norm(offset)), radii)
         return radii
 
     def spokes(self, tangents: np.ndarray) -> list[np.ndarray]:

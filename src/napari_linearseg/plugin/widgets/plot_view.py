@@ -25,7 +25,7 @@ class PlotView(QWidget):
         self._asked: object = None
         self._problem = ""
         self._runner = Runner(POLL_MILLISECONDS)
-        self._runner.setParent(self)  # type: ignore[arg-type]  # the stubs ask for a Runner
+        self._runner.setParent(self)
         self._runner.ended.connect(self._ended)
         self.setToolTip(tip)
         self.setMinimumHeight(minimum_height)
