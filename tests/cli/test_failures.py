@@ -16,7 +16,7 @@ import tifffile
         ("train IMAGES --truth TRUTH --scribbles TRUTH -o OUT", "either --truth or --scribbles"),
         ("train IMAGES --truth TRUTH --preset best -o OUT", "no preset 'best'. Choose"),
         ("train IMAGES --truth TRUTH --channel 4 -o OUT", "no channel 4"),
-        ("train IMAGES --truth TRUTH --spacing 1;1 -o OUT", "--spacing takes 2 or 3"),
+        ("train IMAGES --truth TRUTH --spacing 1;1 -o OUT", "(--spacing) is 2 or 3"),
         ("train IMAGES --truth TRUTH --filters MODEL -o OUT", "holds a model, not a bank"),
         ("train IMAGES --truth TRUTH -o TRUTH", "is a folder"),
         ("train IMAGES --scribbles TRUTH -o OUT", "a full drawing is truth"),

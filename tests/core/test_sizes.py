@@ -92,7 +92,9 @@ def test_training_never_holds_all_of_a_large_images_labels():
         return np.broadcast_to(row, shape_of(box))
 
     large = LazyArray(shape, np.dtype(np.uint8), stripes)
-    crops = gather([Example(Image(large), large)], None, np.random.default_rng(0)).crops
+    image = Image(large[...])
+    sizes.clear()
+    crops = gather([Example(image, large)], None, np.random.default_rng(0)).crops
     assert all(np.array_equal(crop.labels == 1, crop.pixels[0] > 0) for crop in crops)
     assert max(sizes) <= large.size / 4
 

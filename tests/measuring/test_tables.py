@@ -119,6 +119,7 @@ def test_segmenting_can_measure_its_masks_also_on_a_rerun(
     tables.append(pd.read_csv(tmp_path / "summary.csv"))
     assert tables[0]["image"].tolist() == ["line_1.tif", "line_10.tif", "line_2.tif"]
     assert (tables[0]["total_length"] > 50).all()
+    tables[2] = tables[2].iloc[[1, 0, 2]].reset_index(drop=True)  # line_10_mask sorts first
     for table in tables[1:]:
         pd.testing.assert_frame_equal(table.drop(columns="image"), tables[0].drop(columns="image"))
 

@@ -17,7 +17,7 @@ from napari_linearseg.core.image import Image
 from napari_linearseg.core.labels import Example
 from napari_linearseg.core.paths import with_paths
 from napari_linearseg.io import reading
-from napari_linearseg.plugin import large_labels, pyramids
+from napari_linearseg.plugin import autosave, large_labels, pyramids
 from napari_linearseg.plugin.brushes import new_scribbles
 from napari_linearseg.plugin.layers import pixels_of
 from napari_linearseg.plugin.session import Session
@@ -55,6 +55,7 @@ def strip(lines, monkeypatch):
         (live_tiles, "TILE_PIXELS", 60_000),
         (large_labels, "WINDOW_PIXELS", 50_000),
         (pyramids, "_READ_SIDE", 512),
+        (autosave, "MAX_COPIED_IMAGE_BYTES", 50_000),
         (reading, "LAZY_BYTES", 50_000),
     ):
         monkeypatch.setattr(module, name, value)

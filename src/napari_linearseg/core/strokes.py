@@ -18,6 +18,8 @@ _STEP, _REACH = 0.5, 24
 _DISTANCES = np.arange(_STEP / 2, 1.5 * _REACH + 2, _STEP)
 _HALF_WIDTHS = np.arange(2, int(_REACH / _STEP))
 _MAX_POINTS = 4000
+# The share of its contrast under which a line has ended along Z.
+_FADED = 0.35
 
 
 def widened(crop: Crop) -> Crop:
@@ -31,7 +33,33 @@ def widened(crop: Crop) -> Crop:
     for z in np.flatnonzero((labels == STRUCTURE).any(axis=(1, 2))):
         guess = _guess(crop.pixels[:, z], labels[z] == STRUCTURE)
         np.copyto(labels[z], guess, where=(labels[z] == UNLABELLED) & crop.valid[z])
+        if len(labels) > 1:
+            _bound_in_depth(crop, labels, z, guess)
     return replace(crop, labels=labels)
+
+
+def _bound_in_depth(crop: Crop, labels: np.ndarray, z: int, guess: np.ndarray) -> None:
+    """Above and below plane `z`'s strokes, the first planes where they have faded are background.
+
+    People paint a few planes, so nothing else would say how deep a line is.
+    """
+    from scipy import ndimage
+
+    on, beside = (crop.labels[z] == STRUCTURE) & (guess == STRUCTURE), guess == BACKGROUND
+    if not (on.any() and beside.any()):
+        return
+    ground = crop.pixels[:, z][:, beside].mean(axis=1)
+    colour = crop.pixels[:, z][:, on].mean(axis=1) - ground
+    contrast = np.tensordot(colour, crop.pixels, 1) - colour @ ground
+    y, x = np.nonzero(on)
+    columns = ndimage.uniform_filter(contrast, (1, 3, 3))[:, y, x]
+    for planes in (range(z + 1, len(labels)), range(z - 1, -1, -1)):
+        wanted = np.where(columns[z] > 0, 2, 0)
+        for plane in planes[:_REACH]:
+            has_faded = (wanted > 0) & (columns[plane] < _FADED * columns[z])
+            wanted -= has_faded
+            part = has_faded & (labels[plane, y, x] == UNLABELLED) & crop.valid[plane, y, x]
+            labels[plane, y[part], x[part]] = BACKGROUND
 
 
 def _guess(pixels: np.ndarray, strokes: np.ndarray) -> np.ndarray:
