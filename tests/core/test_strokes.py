@@ -29,6 +29,6 @@ def test_a_stroke_is_widened_to_the_edges_of_its_line(width, degrees, contrast):
 def test_a_stroke_on_one_plane_finds_the_background_above_and_below_its_line():
     pixels, labels = np.zeros((1, 12, 30, 40), np.float32), np.zeros((12, 30, 40), np.uint8)
     pixels[0, 4:8, 12:19] = 1
-    labels[5, 15, 5:35] = STRUCTURE
+    labels[5, 15, 5:35] = 1
     found = widened(Crop(pixels, np.ones(labels.shape, bool), labels, False)).labels
     assert found[:, 15, 20].tolist() == [0, 0, 2, 2, 0, 1, 0, 0, 2, 2, 0, 0]

@@ -34,7 +34,7 @@ def widened(crop: Crop) -> Crop:
         guess = _guess(crop.pixels[:, z], labels[z] == STRUCTURE)
         np.copyto(labels[z], guess, where=(labels[z] == UNLABELLED) & crop.valid[z])
         if len(labels) > 1:
-            _bound_in_depth(crop, labels, z, guess)
+            _bound_in_depth(crop, labels, int(z), guess)
     return replace(crop, labels=labels)
 
 
