@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QPushButton, QScrollArea
 from napari_linearseg.plugin.__main__ import main
 
 
-def test_both_docks_fit_a_small_screen_with_their_buttons_in_reach(trained):
+def test_the_docks_fit_a_small_screen_with_their_buttons_in_reach(trained):
     viewer, dock = trained.viewer, trained.dock
     viewer.layers["lines"].name = "a very long name " * 5
     viewer.show()
@@ -24,13 +24,16 @@ def test_both_docks_fit_a_small_screen_with_their_buttons_in_reach(trained):
         for name in ("Learn filters", "Train", "Segment", "Evaluate", "Cancel"):
             assert trained.button(name).isVisible()
 
+    _, measure = trained.open_dock("Measure")
+    trained.click("Measure", measure)
+    assert measure.table.height() > 200
     _, batch = trained.open_dock("Batch segment")
     trained.qtbot.wait(50)
     assert viewer.window.geometry()[2:] == (1366, 768)
     page = batch.findChild(QScrollArea)
     assert page.horizontalScrollBar().maximum() == page.verticalScrollBar().maximum() == 0
     assert batch.table.height() > 200
-    for widget in (dock, batch):
+    for widget in (dock, measure, batch):
         names = [button.text() for button in widget.findChildren(QPushButton)]
         assert len(names) == len(set(names))
 

@@ -38,6 +38,8 @@ class Dock(QWidget):
         self._docking = QTimer(self)
         self._docking.setSingleShot(True)
         self._docking.timeout.connect(self._share_place)
+        # Until it is a tab, it would stretch the window to hold two docks, one above the other.
+        self.setMinimumHeight(1)
         self._token = token = object()
 
         self.guidance = text_label()
@@ -111,13 +113,14 @@ class Dock(QWidget):
         self._stop_own_job()
 
     def _share_place(self) -> None:
-        """Become a tab beside the other dock, since a small screen has no room for both."""
+        """Become a tab beside the other docks, since a small screen has room for one."""
         frame, window = self.parent(), self.window()
         if isinstance(frame, QDockWidget) and isinstance(window, QMainWindow):
             for other in (dock.parent() for dock in window.findChildren(Dock) if dock is not self):
                 if isinstance(other, QDockWidget) and other.isVisible() and not other.isFloating():
                     window.tabifyDockWidget(other, frame)
                     frame.raise_()
+        self.setMinimumHeight(0)
 
     def _cancel(self) -> None:
         if not self.session.runner.busy:
