@@ -120,3 +120,8 @@ def test_a_stack_cut_short_is_not_taken_for_a_thinner_one(tmp_path, options):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(LinearsegError, match=r"Cannot read .*cut\.tif"):
         read_image(path)
+
+
+def test_a_one_bit_picture_holds_plain_booleans(tmp_path):
+    iio.imwrite(tmp_path / "mask.png", np.eye(9, dtype=bool))
+    assert np.array_equal(read_image(tmp_path / "mask.png").data.view(np.uint8), np.eye(9))

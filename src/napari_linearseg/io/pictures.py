@@ -46,6 +46,9 @@ def read_picture(path: Path) -> Stored:
                 )
                 return Stored(data, (UNKNOWN + "YXS")[: data.ndim])
             data = file.read(index=0, mode=as_mode)
+            if mode == "1":
+                # Pillow's True is the byte 255, on which compiled code such as thinning crashes.
+                data = data.view(np.uint8) > 0
             if mode != "P":
                 return Stored(data, "YXS"[: data.ndim])
             indices, palette = file.read(index=0, mode="P"), np.zeros((256, 3), np.uint8)
