@@ -32,3 +32,11 @@ def test_a_stroke_on_one_plane_finds_the_background_above_and_below_its_line():
     labels[5, 15, 5:35] = 1
     found = widened(Crop(pixels, np.ones(labels.shape, bool), labels, False)).labels
     assert found[:, 15, 20].tolist() == [0, 0, 2, 2, 0, 1, 0, 0, 2, 2, 0, 0]
+
+
+def test_a_side_branch_is_not_taken_for_background():
+    pixels, labels = np.zeros((1, 1, 60, 80), np.float32), np.zeros((1, 60, 80), np.uint8)
+    pixels[..., 27:34, :] = pixels[..., :30, 38:43] = 1
+    labels[0, 30, 5:75] = 1
+    (found,) = widened(Crop(pixels, np.ones(labels.shape, bool), labels, False)).labels
+    assert (found[24, 20], found[24, 40], found[36, 40]) == (2, 0, 2)

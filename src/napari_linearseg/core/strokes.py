@@ -18,8 +18,9 @@ _STEP, _REACH = 0.5, 24
 _DISTANCES = np.arange(_STEP / 2, 1.5 * _REACH + 2, _STEP)
 _HALF_WIDTHS = np.arange(2, int(_REACH / _STEP))
 _MAX_POINTS = 4000
-# The share of its contrast under which a line has ended along Z.
-_FADED = 0.35
+# A line has ended where less than this share of its contrast is left.
+_FADED = 0.4
+_NEARBY = 31
 
 
 def widened(crop: Crop) -> Crop:
@@ -31,35 +32,54 @@ def widened(crop: Crop) -> Crop:
         return crop
     labels = crop.labels.copy()
     for z in np.flatnonzero((labels == STRUCTURE).any(axis=(1, 2))):
-        guess = _guess(crop.pixels[:, z], labels[z] == STRUCTURE)
-        np.copyto(labels[z], guess, where=(labels[z] == UNLABELLED) & crop.valid[z])
-        if len(labels) > 1:
-            _bound_in_depth(crop, labels, int(z), guess)
+        strokes = crop.labels[z] == STRUCTURE
+        guess, planes = _guess(crop.pixels[:, z], strokes), {}
+        on, beside = strokes & (guess == STRUCTURE), guess == BACKGROUND
+        if on.any() and beside.any():
+            ground = crop.pixels[:, z][:, beside].mean(axis=1)
+            colour = crop.pixels[:, z][:, on].mean(axis=1) - ground
+            contrast = np.tensordot(colour, crop.pixels, 1) - colour @ ground
+            guess[_is_side_branch(contrast[z], on, beside)] = UNLABELLED
+            planes = _faded_planes(contrast, int(z), on)
+        for plane, marks in (planes | {int(z): guess}).items():
+            is_free = (crop.labels[plane] == UNLABELLED) & crop.valid[plane] & (marks > 0)
+            # A plane's own strokes know better than those of its neighbours.
+            is_free &= (plane == z) | (labels[plane] == UNLABELLED)
+            np.copyto(labels[plane], marks, where=is_free)
     return replace(crop, labels=labels)
 
 
-def _bound_in_depth(crop: Crop, labels: np.ndarray, z: int, guess: np.ndarray) -> None:
-    """Above and below plane `z`'s strokes, the first planes where they have faded are background.
+def _is_side_branch(contrast: np.ndarray, on: np.ndarray, beside: np.ndarray) -> np.ndarray:
+    """Pixels `beside` a stroke that look like those `on` it. As background, they break forks."""
+    from scipy import ndimage
+
+    smooth = ndimage.gaussian_filter(contrast, 0.7)
+    line, ground = (
+        ndimage.uniform_filter(smooth * part, _NEARBY)
+        / (ndimage.uniform_filter(part.astype(np.float32), _NEARBY) + 1e-6)
+        for part in (on, beside)
+    )
+    return beside & (smooth - ground > _FADED * (line - ground))
+
+
+def _faded_planes(contrast: np.ndarray, z: int, on: np.ndarray) -> dict[int, np.ndarray]:
+    """Labels by plane: above and below each stroke, background in the first two where it has faded.
 
     People paint a few planes, so nothing else would say how deep a line is.
     """
+    if len(contrast) == 1:
+        return {}
     from scipy import ndimage
 
-    on, beside = (crop.labels[z] == STRUCTURE) & (guess == STRUCTURE), guess == BACKGROUND
-    if not (on.any() and beside.any()):
-        return
-    ground = crop.pixels[:, z][:, beside].mean(axis=1)
-    colour = crop.pixels[:, z][:, on].mean(axis=1) - ground
-    contrast = np.tensordot(colour, crop.pixels, 1) - colour @ ground
-    y, x = np.nonzero(on)
-    columns = ndimage.uniform_filter(contrast, (1, 3, 3))[:, y, x]
-    for planes in (range(z + 1, len(labels)), range(z - 1, -1, -1)):
+    columns, found = ndimage.uniform_filter(contrast, (1, 3, 3))[:, on], {}
+    for planes in (range(z + 1, len(contrast)), range(z - 1, -1, -1)):
         wanted = np.where(columns[z] > 0, 2, 0)
         for plane in planes[:_REACH]:
             has_faded = (wanted > 0) & (columns[plane] < _FADED * columns[z])
             wanted -= has_faded
-            part = has_faded & (labels[plane, y, x] == UNLABELLED) & crop.valid[plane, y, x]
-            labels[plane, y[part], x[part]] = BACKGROUND
+            found[plane] = np.zeros(on.shape, np.uint8)
+            found[plane][on] = BACKGROUND * has_faded
+    return found
 
 
 def _guess(pixels: np.ndarray, strokes: np.ndarray) -> np.ndarray:
