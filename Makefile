@@ -9,7 +9,7 @@ XVFB_PACKAGES := xvfb xauth libgl1-mesa-dri
 
 HAS_SCREEN := $(DISPLAY)$(WAYLAND_DISPLAY)$(filter Darwin,$(shell uname))
 
-.PHONY: run test lint wheel system-packages
+.PHONY: run test lint wheel installs floors system-packages
 
 run: $(VENV)/installed $(if $(HAS_SCREEN),system-packages)
 ifneq ($(HAS_SCREEN),)
@@ -33,6 +33,24 @@ wheel: $(VENV)/installed
 	$(BIN)/python -m pip install --quiet --no-deps --target build/wheel dist/*.whl
 	$(BIN)/npe2 validate build/wheel/napari_linearseg/napari.yaml
 	PYTHONPATH=build/wheel $(BIN)/npe2 validate napari-linearseg --imports
+
+# Each way in, as a stranger takes it: a fresh venv outside the checkout, with no Qt binding.
+installs: wheel
+	set -e; for source in "$(CURDIR)"/dist/*.whl "$(CURDIR)"/dist/*.tar.gz "git+file://$(CURDIR)"; do ( \
+		place=$$(mktemp -d); trap 'rm -rf "$$place"' EXIT; cd "$$place"; \
+		$(PYTHON) -m venv venv; venv/bin/pip install --quiet "$$source"; \
+		if venv/bin/pip list | grep -iE '^(pyqt|pyside)'; then exit 1; fi; \
+		venv/bin/linearseg demo -o demo \
+	); done
+
+# Only the product's own requirements are held at their floors, so the test tools come second.
+floors: system-packages
+	$(PYTHON) -m venv --clear build/floors
+	build/floors/bin/python -m pip install --quiet uv
+	cd build/floors && bin/uv pip compile --quiet --python bin/python --resolution lowest-direct \
+		--extra all --output-file floors.txt ../../pyproject.toml
+	build/floors/bin/python -m pip install --quiet -r build/floors/floors.txt --editable ".[dev]"
+	build/floors/bin/python -m pytest
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
