@@ -1,0 +1,38 @@
+"""A project of each released format opens whole. `promises/store_fixtures.py` made them."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+
+from napari_linearseg.plugin.entries import Role
+
+NEEDS_WINDOW = False
+FOLDERS = sorted((Path(__file__).parents[1] / "promises").glob("version-*"))
+
+
+@pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+def test_a_stored_project_opens_whole(user, folder):
+    assert user.pick("Open project…", folder / "study.linearproject").startswith("Opened")
+    session, (linked, copied) = user.session, user.session.data.entries
+    assert np.array_equal(linked.image.data, tifffile.imread(folder / "plane.tif"))
+    strokes = np.asarray(linked.labels.data)
+    assert (strokes[3, 5], strokes[9, 6], strokes.sum()) == (1, 2, 3)
+    assert np.array_equal(linked.paths.data, [[[1, 2], [30, 40], [40, 9]]])
+    assert list(linked.labels.scale) == [0.5, 0.5]
+
+    assert np.array_equal(copied.image.data, np.arange(600).reshape(20, 30))
+    assert np.array_equal(copied.labels.data, np.eye(20, 30))
+    assert np.array_equal(copied.mask.data, np.tri(20, 30, 9))
+    assert copied.image.data_to_world((1, 1)) == (7, 10)
+    assert str(copied.image.units[0]) == "micrometer"
+    assert (linked.role, copied.role) == (Role.TRAIN, Role.HELD_OUT)
+    assert np.array_equal(user.viewer.layers["notes"].data, np.full((5, 6), 7))
+
+    assert (session.preset.name, session.preset.filters.count) == ("fast", 2)
+    assert session.trained_on == {linked.image.unique_id}
+    assert np.array_equal(session.usable_bank.filters, session.model.bank.filters)
+    with np.load(folder / "plane-fast.npz") as old:
+        probability = session.model.probability(linked.image.data, mask=old["inside"])
+        assert np.allclose(probability, old["probability"], atol=1e-3)

@@ -1,0 +1,142 @@
+"""Store a model, bank and project of each kind, with what they give, for later versions to open.
+
+Run `python -m tests.promises.store_fixtures` once for each new format version. It never replaces a
+folder: files that a release has written stay as they are.
+"""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import tifffile
+from scipy import ndimage
+
+from benchmarks.shortening import shortened
+from napari_linearseg import Image, load_model, read_image
+from napari_linearseg.core import cascade, training
+from napari_linearseg.core.labels import Example
+from napari_linearseg.core.presets import ContextSettings, NetworkSettings, choose
+from napari_linearseg.io import archive, model_file, project_file
+from napari_linearseg.samples import branching_lines
+
+FOLDER = Path(__file__).parent / f"version-{archive.VERSION}"
+TINY = ContextSettings(stages=2, components=12, network=NetworkSettings((6, 4), 300))
+PAPER = {"count": 4, "size": 7, "steps": 10, "samples": 200, "learners": 20}
+MICRONS = {"imagej": True, "resolution": (2, 2)}
+
+
+def plane(seed, shape):
+    example = branching_lines(seed, shape)
+    return Example(replace(example.image, spacing=(0.5, 0.5), unit="µm"), example.truth)
+
+
+def stack(seed, shape):
+    """Two channels, of which the second has the lines."""
+    truth = np.zeros((7, *shape), bool)
+    truth[2:5] = branching_lines(seed, shape).truth
+    pixels = np.random.default_rng(seed).normal(400, 90, (7, 2, *shape))
+    pixels[:, 1] += 600 * ndimage.gaussian_filter(truth.astype(float), 0.6)
+    return Example(Image(np.uint16(pixels), "ZCYX", (1.5, 0.5, 0.5), "µm"), truth)
+
+
+def strokes(example):
+    scribbles = np.zeros(example.truth.shape, np.uint8)
+    scribbles[::8] = 2 - example.truth[::8]
+    return Example(example.image, scribbles=scribbles)
+
+
+def store_models():
+    # Small stages of every kind, whether or not these easy pictures need them.
+    cascade._MODEST, cascade._GOOD_ENOUGH, cascade._WORTHWHILE = replace(TINY, stages=1), 1, -9
+    small = replace(shortened(choose("accurate", count=2), 0.2), context=TINY)
+    flat, deep = plane(0, (96, 96)), stack(0, (64, 64))
+    boosted = PAPER | {"classifier": "adaboost"}
+    for name, example, preset in (
+        ("plane-accurate", flat, small),
+        ("plane-accurate-strokes", strokes(flat), small),
+        ("plane-fast", flat, shortened(choose("fast", count=2), 0.2)),
+        ("plane-paper", flat, choose("paper", **PAPER)),
+        ("plane-sparse", flat, choose("paper", features="sparse", whiten=True, **boosted)),
+        ("plane-separable", flat, choose("paper", features="separable", **boosted)),
+        ("plane-steerable", flat, choose("paper", features="steerable", **PAPER)),
+        ("plane-frangi", flat, choose("paper", features="frangi")),
+        ("plane-projections", flat, choose("paper", classifier="adaboost-projections", **PAPER)),
+        ("stack-accurate", deep, small),
+        ("stack-frangi", deep, choose("paper", features="frangi")),
+    ):
+        model = training.train_model([example], preset)
+        model_file.save_model(model, FOLDER / f"{name}.linearseg")
+        if name in ("plane-sparse", "stack-accurate"):
+            model_file.save_bank(model.bank, FOLDER / f"{name}.linearbank")
+            np.save(FOLDER / f"{name}-filters.npy", np.squeeze(model.bank.filters))
+
+
+def store_answers():
+    tifffile.imwrite(
+        FOLDER / "plane.tif", plane(1, (48, 56)).image.data, metadata={"unit": "um"}, **MICRONS
+    )
+    described = {"axes": "ZCYX", "spacing": 1.5, "unit": "um"}
+    tifffile.imwrite(
+        FOLDER / "stack.tif", stack(1, (32, 36)).image.data, metadata=described, **MICRONS
+    )
+    for path in FOLDER.glob("*.linearseg"):
+        model, image = load_model(path), read_image(FOLDER / f"{path.stem.partition('-')[0]}.tif")
+        inside = np.tri(*image.data.shape[-2:], 24, bool)
+        answers = {"probability": model.probability(image, mask=inside), "inside": inside}
+        np.savez_compressed(path.with_suffix(".npz"), threshold=model.threshold, **answers)
+
+
+def store_project():
+    from napari.components import ViewerModel
+    from qtpy.QtWidgets import QApplication, QFileDialog, QPushButton
+
+    from napari_linearseg.plugin.entries import Role
+    from napari_linearseg.plugin.segment_dock import SegmentDock
+
+    application, viewer = QApplication([]), ViewerModel()
+    dock, path = SegmentDock(viewer), FOLDER / "study.linearproject"
+
+    def click(text, file=None):
+        QFileDialog.getOpenFileNames = lambda *_: ([str(file)], "")
+        QFileDialog.getOpenFileName = QFileDialog.getSaveFileName = lambda *_: (str(file), "")
+        next(button for button in dock.findChildren(QPushButton) if button.text() == text).click()
+        while dock.session.runner.busy:
+            application.processEvents()
+        assert not dock.session.is_problem, dock.session.message
+
+    click("Open images…", FOLDER / "plane.tif")
+    click("New scribbles")
+    viewer.layers["plane scribbles"].data_setitem(
+        (np.array([3, 9]), np.array([5, 6])), np.uint8([1, 2])
+    )
+    click("Draw paths")
+    dock.session.data.current.paths.add_paths([np.array([[1.0, 2], [30, 40], [40, 9]])])
+    place = {"scale": (2, 3), "translate": (5, 7), "units": "um"}
+    copied = viewer.add_image(np.arange(600.0).reshape(20, 30), name="copied", **place)
+    viewer.add_labels(np.eye(20, 30, dtype=np.uint8), name="copied truth", **place)
+    disc = viewer.add_labels(np.tri(20, 30, 9, np.uint8), name="disc", **place)
+    viewer.add_labels(np.full((5, 6), 7, np.uint8), name="notes", units="um")
+    (entry,) = (entry for entry in dock.session.data.entries if entry.image == copied)
+    dock.session.data.choose(entry, "mask", disc)
+    dock.session.data.describe(entry, kind=entry.kind, role=Role.HELD_OUT)
+    dock.filters.preset.setCurrentText("fast")
+    dock.filters.options["count"].value = 2
+    model = model_file.load_model(FOLDER / "plane-fast.linearseg")
+    dock.session.set_bank(model.bank)
+    dock.session.set_model(model, frozenset([viewer.layers["plane"].unique_id]))
+    click("Save project…", path)
+    # As if it came from another computer.
+    project = project_file.load_project(path)
+    linked, other = project.images
+    linked = replace(linked, link=replace(linked.link, original="/elsewhere/plane.tif"))
+    project_file.save_project(replace(project, images=(linked, other)), path)
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir()
+    store_models()
+    store_answers()
+    with TemporaryDirectory() as os.environ["LINEARSEG_AUTOSAVE_DIR"]:
+        store_project()

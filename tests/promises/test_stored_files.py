@@ -1,0 +1,49 @@
+"""What users stored with any release opens whole, and gives the answer that it gave then."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from napari_linearseg import Bank, load_model, read_image
+from napari_linearseg.core.classifiers import CLASSIFIERS
+from napari_linearseg.core.features import EXTRACTORS
+from napari_linearseg.io import archive, model_file
+
+HERE = Path(__file__).parent
+
+
+def each(suffix):
+    paths = sorted(HERE.glob(f"version-*/*{suffix}"))
+    return pytest.mark.parametrize("path", paths, ids=lambda p: f"{p.parent.name}/{p.stem}")
+
+
+@each(".linearseg")
+def test_a_model_gives_its_old_answer(path, tmp_path):
+    image = read_image(path.with_name(f"{path.stem.partition('-')[0]}.tif"))
+    load_model(path).save(tmp_path / "again")
+    with np.load(path.with_suffix(".npz")) as old:
+        for model in map(load_model, (path, tmp_path / "again")):
+            assert model.threshold == old["threshold"]
+            change = np.abs(model.probability(image, mask=old["inside"]) - old["probability"])
+            # Another processor rounds otherwise, which may tip a few of AdaBoost's votes.
+            assert np.quantile(change, 0.995) < 1e-3
+        assert 0.02 < np.mean(old["probability"] >= old["threshold"]) < 0.7
+
+
+@each(".linearbank")
+def test_a_bank_has_its_old_filters(path):
+    bank = model_file.load_bank(path)
+    assert np.array_equal(Bank(bank).filters, np.load(path.with_name(f"{path.stem}-filters.npy")))
+    assert np.array_equal(
+        bank.applied, model_file.load_model(path.with_suffix(".linearseg")).bank.applied
+    )
+
+
+def test_every_format_version_and_kind_of_stage_has_a_fixture():
+    assert {p.name for p in HERE.glob("version-*")} == {
+        f"version-{number + 1}" for number in range(archive.VERSION)
+    }
+    stages = [s for p in HERE.glob("*/*.linearseg") for s in model_file.load_model(p).stages]
+    assert {stage.extractor.kind for stage in stages} == set(EXTRACTORS)
+    assert {stage.classifier.kind for stage in stages} == set(CLASSIFIERS)
