@@ -1,4 +1,4 @@
-"""Make the README's picture from the retina sample.
+"""Make the pictures of the README and the tutorial, by following the tutorial on the sample.
 
 Run `python docs/screenshots.py`, or on a machine with no screen
 `xvfb-run -s "-screen 0 1366x768x24" python docs/screenshots.py`.
@@ -14,9 +14,10 @@ from qtpy.QtCore import QEventLoop, QTimer
 from qtpy.QtWidgets import QPushButton
 
 from napari_linearseg.plugin.autosave import FOLDER_VARIABLE
-from napari_linearseg.plugin.segment_dock import SegmentDock
+from napari_linearseg.plugin.dock import Dock
+from napari_linearseg.plugin.view import camera_of
 
-PICTURE = Path(__file__).parent / "images" / "segment-lines.png"
+FOLDER = Path(__file__).parent / "images"
 
 
 def pause(milliseconds: int) -> None:
@@ -25,12 +26,28 @@ def pause(milliseconds: int) -> None:
     loop.exec()
 
 
-def click(dock: SegmentDock, text: str) -> None:
-    next(button for button in dock.findChildren(QPushButton) if button.text() == text).click()
-    while dock.session.runner.busy:
+def wait(dock: Dock) -> None:
+    while dock.session.runner.busy or not dock.session.live.is_settled:
         pause(50)
     if dock.session.is_problem:
         raise SystemExit(dock.session.message)
+
+
+def click(dock: Dock, text: str) -> None:
+    next(button for button in dock.findChildren(QPushButton) if button.text() == text).click()
+    wait(dock)
+
+
+def shoot(viewer: napari.Viewer, name: str, centre: tuple[int, int] | None = None) -> None:
+    pause(300)
+    viewer.reset_view()
+    if centre:
+        camera_of(viewer).center, camera_of(viewer).zoom = centre, 2
+    pause(2000)
+    window = viewer.screenshot(canvas_only=False, flash=False)[..., :3]
+    # A palette keeps each file small.
+    picture = Image.fromarray(window).quantize(256, Image.Quantize.FASTOCTREE)
+    picture.save(FOLDER / f"{name}.png", optimize=True)
 
 
 def main() -> None:
@@ -38,18 +55,23 @@ def main() -> None:
     viewer.window.resize(1366, 768)
     _, dock = viewer.window.add_plugin_dock_widget("napari-linearseg", "Segment lines")
     viewer.open_sample("napari-linearseg", "retina")
-    click(dock, "Train")
-    click(dock, "Segment")
+    shoot(viewer, "data")
+
+    dock.painting.live.click()
+    wait(dock)
     dock.pages.setCurrentIndex(dock.steps.index(dock.filters))
-    viewer.layers.move(viewer.layers.index("retina scribbles"), len(viewer.layers))
-    pause(300)
-    viewer.reset_view()
-    pause(300)
-    window = viewer.screenshot(canvas_only=False, flash=False)
+    shoot(viewer, "segment-lines")
+
+    click(dock, "Train")
+    click(dock, "Evaluate")
+    shoot(viewer, "scores", (250, 400))
+
+    _, measure = viewer.window.add_plugin_dock_widget("napari-linearseg", "Measure")
+    click(measure, "Measure")
+    for name in ("scribbles", "errors"):
+        viewer.layers[f"retina {name}"].visible = False
+    shoot(viewer, "measure", (250, 400))
     viewer.close()
-    PICTURE.parent.mkdir(exist_ok=True)
-    # Six bits a colour look the same, and keep the file under 500 KiB.
-    Image.fromarray(window[..., :3] & 0b11111100).save(PICTURE, optimize=True)
 
 
 if __name__ == "__main__":
