@@ -16,6 +16,7 @@ from .core.labels import Example
 from .core.measuring.overlap import Overlap
 from .core.model import Model
 from .core.progress import Progress, Report, shares, silent
+from .io.atomic import writing
 from .io.dataset import Source, problem_with
 
 POOLED = "all images"
@@ -116,7 +117,8 @@ def evaluate_sources(
                 problems.append(problem_with(source, error))
                 continue
             path = Path(scratch, f"{len(scored)}.npz")
-            np.savez(path, probability=comparison.probability, labels=comparison.labels)
+            with writing(path):
+                np.savez(path, probability=comparison.probability, labels=comparison.labels)
             scored.append((source, comparison.curve, path))
         require(scored, "\n".join(problems or ()))
         pooled, threshold = Curve.pooled([curve for _, curve, _ in scored]), model.threshold

@@ -19,14 +19,22 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
     path = Path(path)
     partial = path.parent / f".partial-{os.urandom(6).hex()}{path.suffix}"
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        yield partial
-        partial.replace(path)
-    except OSError as error:
-        raise LinearsegError(f"Cannot write {path}: {error.strerror or error}.") from error
+        with writing(path):
+            yield partial
+            partial.replace(path)
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Make the file's folder, and turn a failure of the system into a sentence that names it."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise LinearsegError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 def check_writable(folder: Path) -> None:

@@ -12,8 +12,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from ..core.errors import LinearsegError
 from ..core.lazy import LazyArray
+from .atomic import writing
 from .raw import read_box, write_box
 from .reading import is_large
 
@@ -37,9 +37,5 @@ def room_for(path: Path, shape: tuple[int, ...], dtype: Any) -> Iterator[Any]:
         yield np.zeros(shape, dtype)
         return
     dtype = np.dtype(dtype)
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(prefix=".partial-", dir=path.parent) as file:
-            yield _Spilled(shape, dtype, partial(read_box, file, 0, shape, dtype), file)
-    except OSError as error:
-        raise LinearsegError(f"Cannot write {path}: {error.strerror or error}.") from error
+    with writing(path), tempfile.TemporaryFile(prefix=".partial-", dir=path.parent) as file:
+        yield _Spilled(shape, dtype, partial(read_box, file, 0, shape, dtype), file)

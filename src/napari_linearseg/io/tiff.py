@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import itertools
 import math
 from collections.abc import Iterator
@@ -31,6 +32,13 @@ TILE = 256
 
 PixelSize = tuple[tuple[float, ...] | None, str]
 NO_PIXEL_SIZE: PixelSize = (None, "px")
+
+
+class _CheckedFile(io.BufferedWriter):
+    """Given a descriptor, tifffile writes with NumPy's `tofile`, which can miss a full disk."""
+
+    def fileno(self) -> int:
+        raise io.UnsupportedOperation
 
 
 def read_tiff(path: Path) -> Stored:
@@ -81,6 +89,7 @@ def write_tiff(
     # ImageJ does not read tiles, so they are kept for what it would hardly open.
     is_tiled = is_map or math.prod(shape[-2:]) > MAX_UNTILED_PIXELS
     is_imagej = axes in ("YX", "ZYX", "TYX", "TZYX") and size < 2**31 and not is_tiled
+    is_imagej &= shape[-1] > 1  # for ImageJ, tifffile drops that axis whatever it is told
     packing: dict[str, Any] = {"compression": "zlib", "compressionargs": {"level": 1}}
 
     def write(tiff: tifffile.TiffWriter, array: Any, **options: Any) -> None:
@@ -97,12 +106,17 @@ def write_tiff(
 
     with (
         atomic_path(path) as partial,
-        tifffile.TiffWriter(partial, imagej=is_imagej, bigtiff=size > 3 * 2**30) as tiff,
+        # Closed here, because tifffile ignores an error in closing a file of its own.
+        _CheckedFile(io.FileIO(partial, "w")) as file,
+        tifffile.TiffWriter(file, imagej=is_imagej, bigtiff=size > 3 * 2**30) as tiff,
     ):
         write(
             tiff,
             grid,
             photometric="minisblack",
+            # Or tifffile takes an X of length 1 for the samples of a pixel.
+            planarconfig="contig",
+            extrasamples=(),
             extratags=[(*tag, True) for tag in like.place.tags] if like.place else None,
             **({"metadata": None} if is_map else _description(axes, like)),
             **(packing if compress else {}),

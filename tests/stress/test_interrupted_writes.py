@@ -1,0 +1,156 @@
+"""Every kind of write, cut off by a limit on the size of files, as a full disk would cut it."""
+
+import signal
+import subprocess
+import sys
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+import tifffile
+
+from napari_linearseg import Image, LinearsegError, evaluate, measure, read_image
+from napari_linearseg.file_task import Findings
+from napari_linearseg.io.geojson import write_geojson
+from napari_linearseg.io.model_file import save_bank, save_model
+from napari_linearseg.io.pictures import write_png
+from napari_linearseg.io.project_file import save_project
+from napari_linearseg.io.spill import room_for
+from napari_linearseg.io.swc import write_swc
+from napari_linearseg.io.tables import write_table
+from napari_linearseg.io.tiff import write_tiff
+from napari_linearseg.journal import NAME, Journal
+from napari_linearseg.plots import save_plot
+
+resource = pytest.importorskip("resource", reason="Windows has no limit on the size of files")
+
+SCORES = np.random.default_rng(0).random((3, 70, 300), np.float32)
+MASK = (SCORES > 0.9) * np.uint8(255)
+NAMES = [
+    *("a.linearseg", "a.linearbank", "a.linearproject", "a.csv", "a.png", "plot.png", "a.swc"),
+    *("a.geojson", "mask.tif", "scores.tif", "small.tif", "stack.tif", "tiled.tif", "map.tif"),
+]
+
+
+@contextmanager
+def room_of(size, when_full=signal.SIG_IGN):
+    limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.getsignal(signal.SIGXFSZ)
+    signal.signal(signal.SIGXFSZ, when_full)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (size, limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+
+
+def visible(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.name[0] != "."}
+
+
+@pytest.fixture
+def writers(tiny_models, tiny_project, write_map, tmp_path_factory, monkeypatch):
+    model, (measured,) = tiny_models["cascade"], measure(np.eye(40, dtype=bool))._found
+    plane = Image(MASK[0], spacing=(0.5, 0.5), unit="µm")
+    on_map = read_image(write_map(tmp_path_factory.mktemp("map") / "a.tif", MASK[:1]))
+
+    def tiled(path):
+        monkeypatch.setattr("napari_linearseg.io.tiff.MAX_UNTILED_PIXELS", 0)
+        write_tiff(path, SCORES[0], plane)
+
+    return {
+        "a.linearseg": lambda path: save_model(model, path),
+        "a.linearbank": lambda path: save_bank(model.bank, path),
+        "a.linearproject": lambda path: save_project(tiny_project, path),
+        "a.csv": lambda path: write_table(path, [{"image": "a.tif"}] * 2000),
+        "a.png": lambda path: write_png(path, MASK[0]),
+        "plot.png": lambda path: save_plot(path, lambda axes: axes.set_axis_off()),
+        "a.swc": lambda path: write_swc(path, measured),
+        "a.geojson": lambda path: write_geojson(path, measured, [{}]),
+        "mask.tif": lambda path: write_tiff(path, MASK[0], plane, compress=True),
+        "scores.tif": lambda path: write_tiff(path, SCORES[0], plane),
+        "small.tif": lambda path: write_tiff(path, SCORES[0, :9, :9], plane),
+        "stack.tif": lambda path: write_tiff(path, SCORES, Image(MASK, "ZYX")),
+        "tiled.tif": tiled,
+        "map.tif": lambda path: write_tiff(path, SCORES[0], on_map, has_data=MASK[0] > 0),
+    }
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("name", NAMES)
+def test_the_earlier_file_stands_during_a_write_and_after_it_fails(writers, tmp_path, name):
+    path = tmp_path / name
+    writers[name](path)
+    size = path.stat().st_size
+    path.write_bytes(b"earlier")
+    for room in (0, 100, size // 3, size // 2, size - 100, size - 1):
+        seen = []
+        with (
+            pytest.raises(LinearsegError, match=f"Cannot write .*{name}: File too large"),
+            room_of(room, lambda *_, seen=seen: seen.append(visible(tmp_path))),
+        ):
+            writers[name](path)
+        # What a process that was killed at that moment would have left.
+        assert seen[0] == visible(tmp_path) == {name: b"earlier"}
+        assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize("room", [0, 5000, SCORES.nbytes - 1])
+def test_a_spill_file_never_comes_back_short(tmp_path, monkeypatch, room):
+    monkeypatch.setattr("napari_linearseg.io.reading.LAZY_BYTES", 0)
+    with (
+        pytest.raises(LinearsegError, match=r"Cannot write .*a\.tif: File too large"),
+        room_of(room),
+        room_for(tmp_path / "a.tif", SCORES.shape, np.float32) as spilled,
+    ):
+        for part in (slice(0, 100), slice(100, 300)):
+            spilled[slice(0, 3), slice(0, 70), part] = SCORES[..., part]
+        np.asarray(spilled)
+    assert not any(tmp_path.iterdir())
+
+
+def test_evaluating_names_the_temporary_folder_that_is_full(lines_model):
+    evaluate(lines_model, SCORES[0], truth=MASK[0])
+    with pytest.raises(LinearsegError, match=r"Cannot write .*linearseg-.*large"), room_of(5000):
+        evaluate(lines_model, SCORES[0], truth=MASK[0])
+
+
+def test_a_journal_that_was_cut_anywhere_loses_only_that_line(tmp_path):
+    first, cut, last = ([tmp_path / name] for name in "abc")
+    Journal(tmp_path).note(first, "recipe", Findings(0.5))
+    before = (tmp_path / NAME).read_bytes()
+    for room in range(len(before), 2 * len(before)):
+        (tmp_path / NAME).write_bytes(before)
+        with room_of(room):
+            Journal(tmp_path).note(cut, "recipe", Findings(0.5))
+        Journal(tmp_path).note(last, "recipe", Findings(0.5))
+        recalled = [Journal(tmp_path).recall(paths, "recipe") for paths in (first, cut, last)]
+        assert recalled == [Findings(0.5), None, Findings(0.5)]
+
+
+KILLED_IN_MID_WRITE = """
+import os, signal, sys
+from napari_linearseg import batch, cli
+from napari_linearseg.io import tiff
+
+def write(self, *arguments, write=tiff.tifffile.TiffWriter.write, written=[], **options):
+    write(self, *arguments, **options)
+    written.append(self)
+    if len(written) == 4:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+batch.FILES_AT_ONCE, tiff.tifffile.TiffWriter.write = 1, write
+cli.main(sys.argv[1:])
+"""
+
+
+def test_a_killed_batch_goes_on(linearseg, lines_folder, tiny_models, tmp_path):
+    save_model(tiny_models["plain"], tmp_path / "model")
+    out = tmp_path / "out"
+    command = "segment", tmp_path / "model", lines_folder / "images", "--probability", "-o", out
+    killed = subprocess.run([sys.executable, "-c", KILLED_IN_MID_WRITE, *command], check=False)
+    assert killed.returncode == -signal.SIGKILL
+    assert [path.name for path in out.glob("*_mask.tif")] == ["line_1_mask.tif"]
+    assert all(tifffile.imread(path).shape == (96, 112) for path in out.glob("line*"))
+    assert "Skipped 1 " in linearseg(*command).out
+    assert len(list(out.glob("line*"))) == 6
