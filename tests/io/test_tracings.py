@@ -51,6 +51,8 @@ def test_a_line_without_a_radius_has_no_gaps(tmp_path):
         "\ufeff" + SWC.replace(" ", "\t").replace("\n", "\r\n"),
         b"# in \xb5m\n\n" + SWC.replace("\n", " # node\n").encode(),
         "1 2 45 20 4 3.2 0\n0 2 5 20 4 3.2 -1\n",
+        "# caf\x85 page\x0c two\r" + SWC.replace("\n", "\r\r"),
+        " #Pixel\tsize x y z :\t2  1\t0.5 um \r\n1 2 10 20 2 6.4 -1\r\n2 2 90 20 2 6.4 1",
     ],
 )
 def test_swc_as_programs_save_it(tmp_path, text):
@@ -65,6 +67,11 @@ def test_swc_as_programs_save_it(tmp_path, text):
         ("a.swc", SWC + "3 2 1 2 3 1 7", "parent node 7"),
         ("a.swc", SWC + SWC, "same number"),
         ("a.swc", SWC.replace(" 20 ", " 200 "), "in voxels"),
+        ("a.swc", "# pixel size x y z: 0,5 0,5 2\n" + SWC, "line 1 is not a pixel size"),
+        ("a.swc", "# pixel size x y z: 1 -1 0\n" + SWC, "line 1 is not a pixel size"),
+        ("a.geojson", '{"type": "Polygon",}', "not JSON.*line 1"),
+        ("a.geojson", '{"type": "Polygon", "coordinates": [[1, 2], [3, 4]]}', "malformed"),
+        ("a.geojson", '{"type": "Feature", "geometry": {"type": "linestring"}}', "'linestring' is"),
         ("a.roi", "text", "not hold ImageJ ROIs"),
         ("a.geojson", "[]", "not GeoJSON"),
         ("a.geojson", '{"type": "Point", "coordinates": [1, 2]}', "no lines"),
@@ -90,9 +97,12 @@ def test_a_roi_set_puts_lines_and_areas_on_their_slices(tmp_path):
     line.roitype, line.stroke_width = roifile.ROI_TYPE.POLYLINE, 5
     box = roifile.ImagejRoi(roitype=roifile.ROI_TYPE.RECT, left=3, top=4, right=9, bottom=8)
     box.position = 7
+    caption = roifile.ImagejRoi(roitype=box.roitype, right=9, bottom=8, text="cell", text_name="a")
+    caption.subtype, caption.version = roifile.ROI_SUBTYPE.TEXT, 228
     with zipfile.ZipFile(tmp_path / "RoiSet.zip", "w") as archive:
         archive.writestr("line.roi", line.tobytes())
         archive.writestr("box.roi", box.tobytes())
+        archive.writestr("caption.roi", caption.tobytes())
         archive.writestr("__MACOSX/._box.roi", "attributes")
     truth = read_tracing(tmp_path / "RoiSet.zip", STACK)
     assert np.flatnonzero(truth.any(axis=(1, 2))).tolist() == [2, 6]
@@ -109,7 +119,17 @@ def test_a_polygon_keeps_its_hole(tmp_path):
     assert np.array_equal(traced(tmp_path, text, PLANE, "a.geojson"), expected)
 
 
-def test_a_missing_library_names_its_extra(tmp_path, monkeypatch):
+@pytest.mark.parametrize("width", [5, "5.0", " 5 m ", "5m"])
+def test_a_width_may_be_text_and_a_name_in_any_encoding(tmp_path, width):
+    line = {"type": "LineString", "coordinates": [[5, 20.5, 400], [45, 20.5, 410]]}
+    feature = {"type": "Feature", "properties": {"width": width, "name": "é"}, "geometry": line}
+    text = json.dumps(feature, indent="\t", ensure_ascii=False).replace("\n", "\r\n")
+    for encoding in ("utf-8-sig", "cp1252"):
+        truth = traced(tmp_path, text.encode(encoding), PLANE, "a.geojson")
+        assert np.flatnonzero(truth[:, 25]).tolist() == [18, 19, 20, 21, 22]
+
+
+def test_a_missing_library_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "roifile", None)
-    with pytest.raises(LinearsegError, match=r"napari-linearseg\[imagej\]"):
+    with pytest.raises(LinearsegError, match="`pip install roifile`"):
         traced(tmp_path, "Iout", name="a.roi")

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..core.errors import require
+from ..core.errors import LinearsegError, require
 from ..core.image import Image
 from ..core.tracing import Shape, segments_along
 from .atomic import atomic_path
@@ -21,12 +21,22 @@ if TYPE_CHECKING:
 
 # Whether the paths are the rings of an area, the paths as (x, y), and the width of a line.
 Figure = tuple[bool, list[np.ndarray], float]
+_TYPES = (
+    *("Feature", "FeatureCollection", "GeometryCollection", "Point", "MultiPoint"),
+    *("LineString", "MultiLineString", "Polygon", "MultiPolygon"),
+)
 
 
 def read_geojson(path: Path, image: Image) -> list[Shape]:
-    document = json.loads(path.read_text(encoding="utf-8-sig"))
-    require(isinstance(document, dict) and "type" in document, "it is not GeoJSON")
-    figures = list(_figures(document, 0))
+    try:
+        document = json.loads(path.read_text(encoding="utf-8-sig", errors="replace"))
+        figures, crs = list(_figures(document, 0)), _crs_name(document)
+    except LinearsegError:
+        raise
+    except json.JSONDecodeError as error:
+        raise LinearsegError(f"it is not JSON in UTF-8. {error}") from error
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise LinearsegError("it is not GeoJSON, or some of its geometry is malformed") from error
     paths = [points for _, group, _ in figures for points in group]
     if not paths:
         require(document.get("features") == [], "it holds no lines or polygons")
@@ -34,7 +44,7 @@ def read_geojson(path: Path, image: Image) -> list[Shape]:
     points, pixel = np.concatenate(paths), 1.0
     require(np.isfinite(points).all(), "some of its coordinates are not numbers")
     if image.place is not None:
-        points = to_pixels(points, _crs(document, points), image.place)
+        points = to_pixels(points, _epsg(crs, points), image.place)
         pixel = image.spacing[-1] if image.spacing else np.inf
     # Map coordinates are whole at the corners of pixels.
     placed = iter(np.split(points[:, ::-1] - 0.5, np.cumsum([len(part) for part in paths])))
@@ -71,25 +81,35 @@ def write_geojson(path: Path, measured: Measurement, rows: list[dict[str, Any]])
 
 
 def _figures(item: dict[str, Any], width: float) -> Iterator[Figure]:
-    kind = item.get("type", "")
+    kind = item["type"]
+    # Passing over a misspelt line would turn it into background.
+    require(kind in _TYPES, f"{kind!r} is not a GeoJSON type, such as 'LineString'")
     if kind == "Feature":
         # OpenStreetMap's widths are text, such as "7.5" or "7.5 m".
         stated = str((item.get("properties") or {}).get("width"))
-        number = re.fullmatch(r"(\d+\.?\d*) ?m?", stated)
-        yield from _figures(item.get("geometry") or {}, float(number[1]) if number else 0)
+        number = re.fullmatch(r"\s*(\d*\.?\d+|\d+\.)\s*m?\s*", stated)
+        if item["geometry"]:
+            yield from _figures(item["geometry"], float(number[1]) if number else 0)
     for member in item.get("features") or item.get("geometries") or []:
         yield from _figures(member, width)
     if kind.endswith(("LineString", "Polygon")):
         is_area = kind.endswith("Polygon")
         for part in item["coordinates"] if kind.startswith("Multi") else [item["coordinates"]]:
             paths = part if is_area else [part]
-            yield is_area, [np.array([p[:2] for p in path], float) for path in paths if path], width
+            yield is_area, [_points(path) for path in paths if path], width
 
 
-def _crs(document: dict[str, Any], points: np.ndarray) -> int | None:
+def _points(path: list[list[float]]) -> np.ndarray:
+    return np.array([(x, y) for x, y, *_ in path], float).reshape(len(path), 2)
+
+
+def _crs_name(document: dict[str, Any]) -> str:
+    return str(((document.get("crs") or {}).get("properties") or {}).get("name") or "")
+
+
+def _epsg(name: str, points: np.ndarray) -> int | None:
     """The EPSG code of the coordinates; None if they are in the image's own system."""
-    name = ((document.get("crs") or {}).get("properties") or {}).get("name")
-    if name is None:
+    if not name:
         return LONGITUDE_LATITUDE if (np.abs(points) <= (180, 90)).all() else None
     code = re.search(r"EPSG.*\D(\d+)$", name, re.IGNORECASE)
     require(code or name.endswith("CRS84"), f"its coordinate system, {name}, has no EPSG code")

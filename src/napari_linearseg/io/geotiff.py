@@ -22,7 +22,7 @@ def read_place(path: Path, page: Any) -> tuple[Place, tuple[float, float] | None
     """The place and the pixel size in metres, which a map in degrees lacks."""
     if not any(code in page.tags for code in _TRANSFORM_TAGS[1:]):
         return None
-    with optional("rasterio", "geo").open(path.absolute(), driver="GTiff") as dataset:
+    with optional("rasterio").open(path.absolute(), driver="GTiff") as dataset:
         crs, transform = dataset.crs, dataset.transform
     found = [page.tags[code] for code in _TRANSFORM_TAGS + _CRS_TAGS if code in page.tags]
     tags = tuple((tag.code, int(tag.dtype), tag.count, _plain(tag.value)) for tag in found)
@@ -42,7 +42,7 @@ def read_no_data(page: Any) -> float | None:
 def to_pixels(points: np.ndarray, epsg: int | None, place: Place) -> np.ndarray:
     """(x, y) on the map as (column, row). Without `epsg` they are in the CRS of `place`."""
     if epsg is not None and place.crs:
-        warp = optional("rasterio.warp", "geo")
+        warp = optional("rasterio.warp")
         points = np.transpose(warp.transform(f"EPSG:{epsg}", place.crs, *points.T))
     matrix = np.reshape(place.transform, (2, 3))
     return np.linalg.solve(matrix[:, :2], (points - matrix[:, 2]).T).T
@@ -54,7 +54,7 @@ def to_map(pixels: np.ndarray, place: Place) -> np.ndarray:
     points = pixels @ matrix[:, :2].T + matrix[:, 2]
     if not place.crs:
         return points
-    warp = optional("rasterio.warp", "geo")
+    warp = optional("rasterio.warp")
     return np.transpose(warp.transform(place.crs, f"EPSG:{LONGITUDE_LATITUDE}", *points.T))
 
 

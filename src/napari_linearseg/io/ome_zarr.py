@@ -28,7 +28,7 @@ _LETTERS = {"time": "T", "channel": "C"}
 
 
 def read_zarr(path: Path) -> Stored:
-    zarr = optional("zarr", "zarr")
+    zarr = optional("zarr")
     root = zarr.open(zarr.storage.LocalStore(path.absolute(), read_only=True), mode="r")
     if isinstance(root, zarr.Array):
         return Stored(_pixels(path, root), "")

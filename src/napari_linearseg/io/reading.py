@@ -32,12 +32,13 @@ def reading(path: Path) -> Iterator[None]:
         raise LinearsegError(f"Cannot read {path}: {cause.rstrip('.')}.") from error
 
 
-def optional(library: str, extra: str) -> Any:
+def optional(module: str) -> Any:
     try:
-        return import_module(library)
+        return import_module(module)
     except ImportError as error:
+        library = module.partition(".")[0]
         raise LinearsegError(
-            f"this format needs {library}. Install it with: pip install 'napari-linearseg[{extra}]'"
+            f"this format needs {library}. Install it with `pip install {library}`"
         ) from error
 
 

@@ -18,13 +18,15 @@ _LINES = {"LINE", "POLYLINE", "FREELINE", "ANGLE"}
 
 
 def read_rois(path: Path, image: Image) -> list[Shape]:
-    roifile = optional("roifile", "imagej")
+    roifile = optional("roifile")
     contents = _unpacked(path) if path.suffix.lower() == ".zip" else [path.read_bytes()]
     require(
         contents and all(content.startswith(b"Iout") for content in contents),
         "it does not hold ImageJ ROIs",
     )
-    return [_shape(roifile.ImagejRoi.frombytes(content), image) for content in contents]
+    rois = map(roifile.ImagejRoi.frombytes, contents)
+    # A caption or an inset picture is stored as a rectangle.
+    return [_shape(roi, image) for roi in rois if roi.subtype.name not in ("TEXT", "IMAGE")]
 
 
 def _unpacked(path: Path) -> list[bytes]:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,12 +18,12 @@ if TYPE_CHECKING:
     from ..core.measuring.measurement import Measurement
     from ..core.measuring.network import Network
 
-_PIXEL_SIZE = "# pixel size x y z:"
+_PIXEL_SIZE = "# pixel size x y z"
 _UNDEFINED_TYPE, _NO_PARENT = 0, -1
 
 
 def read_swc(path: Path, image: Image) -> list[Shape]:
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+    lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
     rows = [
         _node(words, number)
         for number, line in enumerate(lines, 1)
@@ -33,10 +32,7 @@ def read_swc(path: Path, image: Image) -> list[Shape]:
     require(rows, "it holds no nodes")
     table = np.array(rows)
     nodes, row_of = table[:, [4, 3, 2, 5]], {name: row for row, name in enumerate(table[:, 0])}
-    for line in lines:
-        if size := re.fullmatch(_PIXEL_SIZE + r" ([\d.e+-]+)" * 3 + " ?.*", line):
-            nodes /= np.array(size.groups(), float)[[2, 1, 0, 0]]
-            require(np.isfinite(nodes).all(), "its pixel size is 0")
+    nodes /= _pixel_size(lines)[[2, 1, 0, 0]]
     require(len(row_of) == len(rows), "two of its nodes have the same number")
     for parent in table[:, 6]:
         require(parent <= 0 or parent in row_of, f"the parent node {parent:.0f} is missing")
@@ -58,7 +54,7 @@ def write_swc(path: Path, measured: Measurement) -> None:
     values = measured.scale * np.column_stack([network.lines.points[:, ::-1], network.widths / 2])
     lines = [
         "# Centrelines from napari-linearseg. A loop is cut by repeating the node that closes it.",
-        f"{_PIXEL_SIZE} {size} {measured.unit.replace('µ', 'u')}",
+        f"{_PIXEL_SIZE}: {size} {measured.unit.replace('µ', 'u')}",
         "# id type x y z radius parent",
     ]
     for number, (point, parent) in enumerate(_trees(network), 1):
@@ -96,13 +92,26 @@ def _trees(network: Network) -> Iterator[tuple[int, int]]:
 
 
 def _node(words: list[str], line: int) -> np.ndarray:
-    mistake = LinearsegError(
-        f"line {line} is not a node: seven numbers, for id, type, x, y, z, radius and parent"
-    )
+    what = "a node: seven numbers, for id, type, x, y, z, radius and parent"
+    return _numbers(words, 7, f"line {line} is not {what}")
+
+
+def _pixel_size(lines: list[str]) -> np.ndarray:
+    """Along X, Y and Z, from the comment that `write_swc` leaves."""
+    for number, line in enumerate(lines, 1):
+        label, _, values = line.partition(":")
+        if "".join(label.lower().split()) == _PIXEL_SIZE.replace(" ", ""):
+            mistake = f"line {number} is not a pixel size: three positive numbers"
+            size = _numbers(values.split(), 3, mistake)
+            require(size.min() > 0, mistake)
+            return size
+    return np.ones(3)
+
+
+def _numbers(words: list[str], count: int, mistake: str) -> np.ndarray:
     try:
-        numbers = np.array(words[:7], float)
+        numbers = np.array(words[:count], float)
     except ValueError:
-        raise mistake from None
-    if len(numbers) < 7 or not np.isfinite(numbers).all():
-        raise mistake
+        raise LinearsegError(mistake) from None
+    require(len(numbers) == count and np.isfinite(numbers).all(), mistake)
     return numbers
