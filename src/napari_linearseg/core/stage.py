@@ -105,6 +105,7 @@ def classify(
 
     for done in in_parallel(run, pieces(len(indices), _POINTS_PER_PIECE * _PIECES_PER_TASK)):
         progress(Progress("Segmenting", done, len(indices)))
+    require(np.isfinite(scores).all(), "The model's scores overflow: it or the image is damaged.")
     return scores
 
 

@@ -36,6 +36,17 @@ class Look:
     units: tuple[str, ...]
     axis_labels: tuple[str, ...]
 
+    def __post_init__(self) -> None:
+        ndim = len(self.scale)
+        numbers = self.scale, self.translate, self.rotate, self.shear, self.affine
+        require(
+            len(self.translate) == len(self.units) == len(self.axis_labels) == ndim
+            and self.rotate.shape == self.shear.shape == (ndim, ndim)
+            and self.affine.shape == (ndim + 1, ndim + 1)
+            and all(np.isfinite(values).all() for values in numbers),
+            f"The scale and position of '{self.name}' do not fit each other.",
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
@@ -55,7 +66,9 @@ class Paths:
     widths: tuple[float, ...]
 
     def __post_init__(self) -> None:
-        fits = len(self.vertices) == len(self.types) == len(self.widths)
+        fits = len(self.vertices) == len(self.types) == len(self.widths) and all(
+            shape.shape[1:] == (len(self.look.scale),) for shape in self.vertices
+        )
         require(fits, f"'{self.look.name}' does not hold shapes.")
 
 
@@ -74,6 +87,10 @@ class ProjectImage:
     paths: Paths | None = None
     role: Literal["train", "held out"] = "train"
     is_trained_on: bool = False
+
+    def __post_init__(self) -> None:
+        fits = self.pixels is None or self.pixels.shape == self.shape
+        require(fits, f"The pixels of '{self.look.name}' are not of its shape.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,8 +137,8 @@ def _project(record: dict[str, Any]) -> Project:
         record,
         images=tuple(map(_image, record["images"])),
         spare=tuple(_layer(Drawing, drawing) for drawing in record["spare"]),
-        bank=record["bank"] and bank_from(record["bank"]),
-        model=record["model"] and model_from(record["model"]),
+        bank=None if record["bank"] is None else bank_from(record["bank"]),
+        model=None if record["model"] is None else model_from(record["model"]),
     )
     if project.preset not in PRESETS:
         raise NewerFile(f"the preset '{project.preset}'")
@@ -130,15 +147,11 @@ def _project(record: dict[str, Any]) -> Project:
 
 
 def _image(record: dict[str, Any]) -> ProjectImage:
-    return _layer(
-        ProjectImage,
-        record,
-        link=record["link"] and build(ImageLink, record["link"]),
-        labels=_layer(Drawing, record["labels"]),
-        mask=_layer(Drawing, record["mask"]),
-        paths=_layer(Paths, record["paths"]),
-    )
+    kinds = {"labels": Drawing, "mask": Drawing, "paths": Paths}
+    layers = {k: None if record[k] is None else _layer(cls, record[k]) for k, cls in kinds.items()}
+    link = None if record["link"] is None else build(ImageLink, record["link"])
+    return _layer(ProjectImage, record, link=link, **layers)
 
 
-def _layer(cls: type, record: dict[str, Any] | None, **parts: Any) -> Any:
-    return record and build(cls, record, look=build(Look, record["look"]), **parts)
+def _layer(cls: type, record: dict[str, Any], **parts: Any) -> Any:
+    return build(cls, record, look=build(Look, record["look"]), **parts)
