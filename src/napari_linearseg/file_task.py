@@ -7,14 +7,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .core.labels import Example
 from .core.likeness import summarise
 from .core.model import Model
 from .core.progress import Report, silent
 from .io.dataset import Source
-from .streaming import MapTiles, segment_source
+from .streaming import MapTiles, write_results
 
 
 @dataclass(frozen=True)
@@ -58,15 +56,10 @@ class FileTask:
     def _run(
         self, example: Example, model: Model, progress: Report, map_tiles: MapTiles | None
     ) -> Findings:
-        source, distance = self.source, math.nan
+        distance, paths = math.nan, (self.mask_path, self.probability_path)
         if model.likeness:
             distance = model.likeness.distance(summarise(example, model.layout, self.channel))
-        if map_tiles is None and isinstance(example.image.data, np.ndarray):
-            # It is in memory already, and need not be decoded again.
-            mask = {} if example.mask is None else {"mask": example.mask}
-            source = Source(source.name, example.image, mask)
-        paths = self.mask_path, self.probability_path
-        segment_source(model, source, *paths, self.channel, progress, map_tiles=map_tiles)
+        write_results(model, example, *paths, self.channel, progress, map_tiles=map_tiles)
         return Findings(distance)
 
 

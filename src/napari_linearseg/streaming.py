@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from .core.evaluation import binarise
+from .core.labels import Example
 from .core.lazy import mapped
 from .core.model import Model
 from .core.preprocessing import FILL_HALO, Statistics
@@ -25,7 +26,6 @@ from .core.resampling import zoom_for
 from .core.stage import logistic
 from .core.tiling import surround, tiles
 from .core.volume import Volume, Window, volumes
-from .io.dataset import Source
 from .io.spill import room_for
 from .io.tiff import write_tiff
 
@@ -112,9 +112,9 @@ class _Segmenter:
             yield from run(tasks(index, statistics, last))
 
 
-def segment_source(
+def write_results(
     model: Model,
-    source: Source,
+    example: Example,
     mask_path: Path,
     probability_path: Path | None = None,
     channel: int | None = None,
@@ -122,11 +122,10 @@ def segment_source(
     *,
     map_tiles: MapTiles | None = None,
 ) -> None:
-    """Write the mask of `source`, and its probability map if that has a path.
+    """Write the mask of `example`, and its probability map if that has a path.
 
     `map_tiles` may run the tiles elsewhere. A large image travels as its path, not its pixels.
     """
-    example = source.read()
     parts = volumes(example.image, model.layout, example.mask, channel)
     image, shape = parts[0].image, parts[0].shape
     segmenter = _Segmenter(model, parts, probability_path is not None)

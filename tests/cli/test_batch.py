@@ -77,15 +77,15 @@ def test_a_rerun_redoes_only_what_has_changed(segment, tmp_path):
 
 
 def test_any_error_in_one_file_leaves_the_others_standing(segment, monkeypatch):
-    real = file_task.segment_source
+    real = file_task.write_results
 
-    def failing(model, source, *rest, **options):
-        if source.name == "line_1.tif":
+    def failing(model, example, *rest, **options):
+        if example.image.name == "line_1.tif":
             raise OSError(errno.ENOSPC, "No space left on device")
-        return real(model, source, *rest, **options)
+        return real(model, example, *rest, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(file_task, "segment_source", failing)
+        patch.setattr(file_task, "write_results", failing)
         assert with_status("done", segment()) == {"line_2.tif", "line_10.tif"}
     assert "No space left" in segment.last.err
     assert with_status("done", segment()) == {"line_1.tif"}

@@ -14,7 +14,7 @@ from napari_linearseg.core.parallel import pieces
 from napari_linearseg.io.dataset import find_sources
 from napari_linearseg.io.model_file import load_model
 from napari_linearseg.samples import branching_lines
-from napari_linearseg.streaming import segment_source
+from napari_linearseg.streaming import write_results
 
 LINES = branching_lines(5, (160, 160)).image.data
 
@@ -64,7 +64,7 @@ def test_a_streamed_file_equals_the_whole_result(
     cut_into(monkeypatch, int(rng.integers(35, 90)), int(rng.integers(200, 400)))
     monkeypatch.setattr("napari_linearseg.io.tiff.MAX_UNTILED_PIXELS", seed % 2 * 2**26)
     paths = [tmp_path / "out/mask.tif", tmp_path / "out/probability.tif"]
-    segment_source(model, source, *paths, map_tiles=elsewhere if seed % 2 else None)
+    write_results(model, source.read(), *paths, map_tiles=elsewhere if seed % 2 else None)
 
     assert sorted((tmp_path / "out").iterdir()) == paths
     marks, scores = map(read_image, paths)
@@ -90,7 +90,7 @@ def test_one_stage_at_a_time_gives_the_result_of_all_at_once(
     cut_into(monkeypatch, 48, 301)
     monkeypatch.setattr("napari_linearseg.streaming.TILE_PIXELS", 0)
     paths = tmp_path / "m.tif", tmp_path / "p.tif"
-    segment_source(model, find_sources(image)[0], *paths, map_tiles=map_tiles)
+    write_results(model, find_sources(image)[0].read(), *paths, map_tiles=map_tiles)
     np.testing.assert_allclose(tifffile.imread(paths[1]), model.probability(image), atol=1e-5)
 
 
@@ -105,9 +105,11 @@ def test_progress_rises_to_the_end_and_cancelling_leaves_nothing(
             raise Cancelled
 
     with pytest.raises(Cancelled):
-        segment_source(model, source, tmp_path / "m.tif", tmp_path / "p.tif", None, cancel_half_way)
+        write_results(
+            model, source.read(), tmp_path / "m.tif", tmp_path / "p.tif", None, cancel_half_way
+        )
     assert not any(tmp_path.iterdir())
-    segment_source(model, source, tmp_path / "m.tif", progress=steps.append)
+    write_results(model, source.read(), tmp_path / "m.tif", progress=steps.append)
     shares = [step.done / step.total for step in steps]
     assert shares == sorted(shares)
     assert (shares[0], shares[-1]) == (0, 1)
@@ -122,5 +124,5 @@ def test_a_full_disk_is_named_and_leaves_nothing(model, tmp_path, monkeypatch, a
 
     monkeypatch.setattr(step, fail)
     with pytest.raises(LinearsegError, match=r"Cannot write .*m\.tif: No space left"):
-        segment_source(model, find_sources(LINES)[0], tmp_path / "m.tif")
+        write_results(model, find_sources(LINES)[0].read(), tmp_path / "m.tif")
     assert not any(tmp_path.iterdir())
