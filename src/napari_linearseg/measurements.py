@@ -20,7 +20,7 @@ from .core.volume import Layout, valid_pixels
 from .io.dataset import Source, find_sources, problem_with
 from .io.geojson import write_geojson
 from .io.images import open_labels
-from .io.names import MASK_ENDING, PROBABILITY_ENDING
+from .io.names import MASK_ENDING, PROBABILITY_ENDING, natural_order
 from .io.outputs import distinct_stems
 from .io.swc import write_swc
 from .io.tables import write_table
@@ -107,9 +107,12 @@ def find_masks(masks: Any, *, probability: Any = None, **options: Any) -> list[M
         for file in files
         if isinstance(file, Path) and file.name.endswith(MASK_ENDING)
     }
-    maps = set(beside.values())
-    is_folder = len(files) > 1 and isinstance(masks, str | os.PathLike)
-    masks = [file for file in files if file not in maps] if is_folder else masks
+    if len(files) > 1 and isinstance(masks, str | os.PathLike):
+        # In the order of their images, as `segment --measure` lists them.
+        masks = sorted(
+            set(files) - set(beside.values()),
+            key=lambda file: natural_order(file.name.replace(MASK_ENDING, ".tif")),
+        )
     found = []
     for source in find_sources(masks, probability=probability, **options):
         own = beside.get(source.image) if isinstance(source.image, Path) else None

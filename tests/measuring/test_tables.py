@@ -10,6 +10,7 @@ import tifffile
 
 from napari_linearseg import Image, LinearsegError, measure
 from napari_linearseg.io.dataset import find_sources
+from napari_linearseg.measurements import find_masks
 
 # A triangle with a tail at two of its corners.
 CORNERS = [(20, 30), (20, 110), (80, 70)]
@@ -117,11 +118,20 @@ def test_segmenting_can_measure_its_masks_also_on_a_rerun(
         tables.append(pd.read_csv(tmp_path / "masks/summary.csv"))
     assert linearseg("measure", tmp_path / "masks", *options[2:], "-o", tmp_path).status == 0
     tables.append(pd.read_csv(tmp_path / "summary.csv"))
-    assert tables[0]["image"].tolist() == ["line_1.tif", "line_10.tif", "line_2.tif"]
+    assert tables[0]["image"].tolist() == ["line_1.tif", "line_2.tif", "line_10.tif"]
     assert (tables[0]["total_length"] > 50).all()
-    tables[2] = tables[2].iloc[[1, 0, 2]].reset_index(drop=True)  # line_10_mask sorts first
     for table in tables[1:]:
         pd.testing.assert_frame_equal(table.drop(columns="image"), tables[0].drop(columns="image"))
+
+
+def test_images_and_their_masks_are_listed_in_one_natural_order(tmp_path):
+    stems = ["01", "02", "10", "a", "a_2", "a_2b", "a_10", "a_b", "z9_t3", "z9_t20", "z10_t1"]
+    for folder, ending in (("images", ".png"), ("masks", "_mask.tif")):
+        (tmp_path / folder).mkdir()
+        for stem in stems:
+            (tmp_path / folder / f"{stem}{ending}").touch()
+    assert [source.name[:-4] for source in find_sources(tmp_path / "images")] == stems
+    assert [mask.source.name[:-9] for mask in find_masks(tmp_path / "masks")] == stems
 
 
 @pytest.mark.parametrize(

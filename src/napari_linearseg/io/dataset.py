@@ -23,6 +23,7 @@ from .names import (
     is_folder,
     is_tracing,
     is_vendor_file,
+    natural_order,
 )
 from .pairing import pair_by_name
 from .tiff import read_mask_band
@@ -139,9 +140,10 @@ def list_images(path: Path, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> list[
     try:
         if not is_folder(path):
             return [path]
-        visible = [f for f in sorted(path.iterdir()) if f.name[0] != "." and not is_folder(f)]
+        visible = [f for f in path.iterdir() if f.name[0] != "." and not is_folder(f)]
     except OSError as error:
         raise LinearsegError(f"Cannot read {path}: {error.strerror}.") from error
+    visible.sort(key=lambda file: natural_order(file.name))
     files = [file for file in visible if file.name.lower().endswith(suffixes)]
     if not files and (foreign := next(filter(is_vendor_file, visible), None)):
         raise LinearsegError(f"{foreign} is in an instrument's own format. {VENDOR_ADVICE}.")

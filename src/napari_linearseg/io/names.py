@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf")
@@ -21,6 +22,11 @@ MASK_ENDING, PROBABILITY_ENDING = "_mask.tif", "_probability.tif"
 
 def stem_of(path: Path) -> str:
     return Path(path.stem).stem if path.name.lower().endswith(GZIP_SUFFIXES) else path.stem
+
+
+def natural_order(name: str) -> tuple[str, str]:
+    """A key that sorts line_2 before line_10."""
+    return re.sub(r"[0-9]+", lambda number: number[0].zfill(32), name), name
 
 
 def is_zarr(path: Path) -> bool:
