@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import errno
 import math
 import mmap
 import os
 import tempfile
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -30,14 +31,28 @@ def blank(shape: tuple[int, ...], dtype: Any) -> np.ndarray:
     try:
         with tempfile.TemporaryFile() as file:
             # A disk that fills under a mapped file kills the process, so the room is taken now.
-            if hasattr(os, "posix_fallocate"):
-                os.posix_fallocate(file.fileno(), 0, size)
+            _reserve(file, size)
             return np.memmap(file, dtype, "r+", shape=shape)
     except OSError as error:
         raise LinearsegError(
             f"Cannot keep {math.ceil(size / 2**20)} MiB of results in {tempfile.gettempdir()}: "
             f"{error.strerror}. Free some room, or set TMPDIR to another folder."
         ) from error
+
+
+def _reserve(file: IO[bytes], size: int) -> None:
+    """macOS and some file systems cannot promise room, so there the zeros are written."""
+    if hasattr(os, "posix_fallocate"):
+        try:
+            return os.posix_fallocate(file.fileno(), 0, size)
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.EOPNOTSUPP):
+                raise
+    for part in pieces(size, _BLOCK_PIXELS):
+        file.write(bytes(part.stop - part.start))
+    file.flush()
+    # A network drive may say that it is full only now.
+    os.fsync(file.fileno())
 
 
 def sparse(shape: tuple[int, ...], dtype: Any) -> np.ndarray:

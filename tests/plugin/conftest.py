@@ -11,6 +11,7 @@ from qtpy.QtWidgets import QFileDialog, QPushButton
 
 from napari_linearseg import samples
 from napari_linearseg.core import presets, training
+from napari_linearseg.core.measuring import measurement
 from napari_linearseg.core.model import Model
 from napari_linearseg.core.progress import Progress, silent
 from napari_linearseg.plugin.batch_dock import BatchDock
@@ -83,7 +84,7 @@ class User:
         """Hold the real work at its first report, so that what follows is surely in mid-run."""
         reached, released = threading.Event(), threading.Event()
 
-        train_model, window = training.train_model, Model.window
+        train_model, window, network_of = training.train_model, Model.window, measurement.network_of
 
         def held(progress):
             def report(step: Progress):
@@ -99,15 +100,20 @@ class User:
         def held_window(model, volume, statistics, part, progress=silent):
             return window(model, volume, statistics, part, held(progress))
 
-        self.monkeypatch.setattr(training, "train_model", held_training)
-        self.monkeypatch.setattr(Model, "window", held_window)
-        self.start(text, dock)
-        try:
-            self.qtbot.waitUntil(reached.is_set, timeout=PATIENCE_MILLISECONDS)
-            yield
-        finally:
-            released.set()
-            self.wait()
+        def held_network(solid, prune, progress):
+            return network_of(solid, prune, held(progress))
+
+        with self.monkeypatch.context() as patch:
+            patch.setattr(training, "train_model", held_training)
+            patch.setattr(Model, "window", held_window)
+            patch.setattr(measurement, "network_of", held_network)
+            self.start(text, dock)
+            try:
+                self.qtbot.waitUntil(reached.is_set, timeout=PATIENCE_MILLISECONDS)
+                yield
+            finally:
+                released.set()
+                self.wait()
 
 
 @pytest.fixture

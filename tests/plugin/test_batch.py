@@ -120,7 +120,9 @@ def test_a_folder_that_needs_a_channel_says_where_to_choose_it(trained, batch, l
 
 
 def test_a_folder_is_measured_on_request(trained, batch, folder, lines, lines_model):
+    assert not batch.measuring.numbers["prune"].isEnabled()
     batch.with_measures.click()
+    batch.measuring.pixel_size.setText("1000 nm")
     batch.with_centrelines.click()
     batch.measuring.numbers["prune"].setValue(4)
     assert "summary.csv" in trained.click("Segment folder", batch)
@@ -128,4 +130,5 @@ def test_a_folder_is_measured_on_request(trained, batch, folder, lines, lines_mo
     expected = measure([lines_model.segment(lines(seed)[0]) for seed in (1, 2)], prune=4).summary
     lengths = pd.read_csv(results / "summary.csv")["total_length"].tolist()
     assert lengths == pytest.approx([row["total_length"] for row in expected])
+    assert set(pd.read_csv(results / "summary.csv")["unit"]) == {"um"}
     assert (results / "line 2_centrelines.swc").exists()

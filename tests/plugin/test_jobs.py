@@ -146,7 +146,10 @@ def test_a_maps_mask_is_saved_in_its_place(user, lines, lines_model, tmp_path, h
     with rasterio.open(path, "w", "GTiff", 112, 96, 1, dtype=pixels.dtype, **place) as file:
         file.write(pixels, 1)
     user.viewer.open(path) if how == "napari" else user.pick("Open images…", path)
-    road = {"type": "LineString", "coordinates": [transform * (x, 30.5) for x in (40.5, 60.5)]}
+    road = {
+        "type": "LineString",
+        "coordinates": [(5e5 + x / 2, 4e6 - 30.5 / 2) for x in (40.5, 60.5)],
+    }
     crs = {"type": "name", "properties": {"name": "EPSG:32633"}}
     features = [{"type": "Feature", "properties": {}, "geometry": road}]
     roads = {"type": "FeatureCollection", "crs": crs, "features": features}
@@ -175,7 +178,7 @@ def test_an_ome_zarr_is_opened_by_a_file_inside_it(user, lines, tmp_path):
     level = {"path": "0", "coordinateTransformations": [{"type": "scale", "scale": [2, 2]}]}
     ome = {"version": "0.5", "multiscales": [{"axes": axes, "datasets": [level]}]}
     group = zarr.create_group(tmp_path / "a.zarr", attributes={"ome": ome})
-    group.create_array("0", data=lines()[0])
+    group.create_array("0", shape=lines()[0].shape, dtype="uint8")[:] = lines()[0]
     assert user.pick("Open images…", tmp_path / "a.zarr/zarr.json") == ""
     layer = user.viewer.layers["a"]
     assert np.array_equal(layer.data, lines()[0])

@@ -123,7 +123,7 @@ def test_a_large_file_stays_on_disk_through_a_project(user, strip, tmp_path):
     user.pick("Open project…", tmp_path / "p.linearproject")
     full, overview, *_ = user.viewer.layers["a"].data
     assert not isinstance(full, np.ndarray)
-    assert np.array_equal(full, pixels)
+    assert np.array_equal(np.asarray(full), pixels)
     assert np.array_equal(overview, pixels[::4, ::4])
     assert np.array_equal(user.viewer.layers["a scribbles"].data, painted)
 

@@ -11,7 +11,6 @@ from qtpy.QtCore import Qt
 from napari_linearseg.core.live import LiveTrainer
 from napari_linearseg.plugin.autosave import Autosave
 from napari_linearseg.plugin.paint_bar import KEYS
-from napari_linearseg.plugin.view import camera_of
 
 
 def stroke(layer, truth, value, rows=slice(None, None, 12)):
@@ -208,7 +207,7 @@ def test_uncertainty_and_the_next_place_across_images(painter, lines):
     centres = []
     for _ in range(2):
         assert "second" in painter.click("Show me where to label next")
-        centres.append(np.array(camera_of(painter.viewer).center[-2:]))
+        centres.append(np.array(painter.viewer.scene.camera.center[-2:]))
     assert painter.session.data.current.image is second
     assert all(500 <= y < 596 and 0 <= x < 112 for y, x in centres)
     assert np.abs(centres[0] - centres[1]).max() > 20

@@ -1,10 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+import tifffile
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QFileDialog
+from qtpy.QtWidgets import QFileDialog, QMessageBox
 
 from napari_linearseg import measure
+from napari_linearseg.plugin.geometry import set_pixel_size
 
 FORK = [[(50, 60), (50, 10)], [(50, 60), (26, 92)], [(50, 60), (68, 84)]]
 
@@ -48,6 +50,11 @@ def test_a_mask_is_measured_in_its_layers_unit_and_shown(user, dock, draw, tmp_p
     assert user.click("Export…", dock).startswith("Saved")
     assert pd.read_csv(tmp_path / "summary.csv")["total_length"][0] == pytest.approx(60, rel=0.02)
     assert {path.suffix for path in tmp_path.iterdir()} == {".csv", ".swc", ".geojson"}
+    (tmp_path / "summary.csv").write_text("a batch's")
+    for answer, is_kept in ((QMessageBox.No, True), (QMessageBox.Yes, False)):
+        monkeypatch.setattr(QMessageBox, "question", lambda *_, answer=answer: answer)
+        user.click("Export…", dock)
+        assert ((tmp_path / "summary.csv").read_text() == "a batch's") == is_kept
 
 
 def test_a_result_is_measured_as_python_would_and_again_in_place(trained, dock):
@@ -63,14 +70,24 @@ def test_a_result_is_measured_as_python_would_and_again_in_place(trained, dock):
     assert len(layers["lines junctions"].data) == row["junctions"]
     assert [layer.name for layer in layers] == names
 
+    trained.dock.painting.hide_result.click()
+    assert not layers["lines centrelines"].visible
+    set_pixel_size(trained.session, trained.session.data.current, "2 nm")
+    assert list(layers["lines junctions"].scale) == [2, 2]
+    trained.session.set_model(trained.session.model)
+    assert trained.click("Measure", dock).startswith("Click Segment first")
+
 
 def test_a_stack_an_empty_mask_and_a_deleted_one(user, dock, draw):
     tube = draw((12, 40, 60), [[(6, 8, 8), (27, 30, 50)]], 7, (3, 1, 1)).astype(np.uint8)
     layer = user.viewer.add_labels(tube, name="tube", scale=(3, 1, 1), units="um")
     user.click("Measure", dock)
-    assert dock.measuring.measured.map.columns["length"] == pytest.approx([51.9], rel=0.03)
+    assert dock.measuring.branches.columns["length"] == pytest.approx([51.9], rel=0.03)
     dock.measuring.centre(0)
     assert user.viewer.dims.point[0] == pytest.approx(16.5, abs=2)
+    user.viewer.dims.ndisplay = 3
+    dock.table.selectRow(0)
+    assert user.viewer.scene.camera.center == pytest.approx((16.5, 19, 29), abs=2)
 
     layer.data = 0 * tube
     user.click("Measure", dock)
@@ -78,3 +95,43 @@ def test_a_stack_an_empty_mask_and_a_deleted_one(user, dock, draw):
     assert dock.table.model().rowCount() == len(user.viewer.layers["tube centrelines"].data) == 0
     user.viewer.layers.clear()
     assert not user.button("Measure", dock).isEnabled()
+
+
+def test_a_stack_from_a_file_is_still_in_sight_once_it_has_its_pixel_size(user, dock, tmp_path):
+    stack, facts = np.zeros((9, 40, 60), np.uint8), {"axes": "ZYX", "unit": "um", "spacing": 1.5}
+    stack[:, 18:23] = 255
+    tifffile.imwrite(tmp_path / "wall.tif", stack, imagej=True, resolution=(2, 2), metadata=facts)
+    (layer,) = user.viewer.open(tmp_path / "wall.tif")
+    user.click("Measure", dock)
+    assert dock.summary.text().startswith("wall, in 3D")
+    assert layer.thumbnail[..., :3].any()
+    assert user.viewer.scene.camera.center[-2:] == pytest.approx((10, 15), abs=0.5)
+
+
+def test_a_time_series_that_names_no_axes_beside_an_image_of_another_shape(user, dock, lines):
+    user.viewer.add_image(lines()[0][:50], name="other")
+    user.viewer.add_labels(np.stack([lines(seed)[1] for seed in (0, 1)]), name="film")
+    dock.settings.axes.setText("cyx")
+    assert "name the axes under Advanced" in user.click("Measure", dock)
+    dock.settings.axes.setText("tyx")
+    assert user.click("Measure", dock) == "Measured film."
+    assert dock.summary.text().startswith("film, at the first of 2 times")
+    dock.table.selectRow(dock.table.model().rowCount() - 1)
+    assert user.viewer.dims.point[0] == 1
+
+
+def test_deleting_the_mask_or_closing_the_dock_in_mid_run(user, lines):
+    frame, dock = user.open_dock("Measure")
+    mask = user.viewer.add_labels(lines()[1], name="drawn")
+    with user.in_the_middle_of("Measure", dock):
+        user.viewer.layers.remove(mask)
+    assert "'drawn' was deleted" in dock.status.text()
+    user.viewer.add_layer(mask)
+    with user.in_the_middle_of("Measure", dock):
+        user.viewer.window.remove_dock_widget(frame)
+    assert list(user.viewer.layers) == [mask]
+    dock = user.open_dock("Measure")[1]
+    assert user.click("Measure", dock) == "Measured drawn."
+    user.viewer.layers.remove("drawn centrelines")
+    dock.table.selectRow(0)
+    assert "Click Measure" in dock.status.text()

@@ -95,7 +95,7 @@ def test_a_click_on_a_filter_shows_its_response(trained, lines, lines_model):
         click(index)
         assert [layer.name for layer in layers] == ["lines", f"lines filter {index + 1}", names[1]]
         expected = filter_response(Example(Image(lines()[0])), bank, index)
-        assert np.array_equal(layers[1].data, expected)
+        np.testing.assert_array_equal(layers[1].data, expected)
         assert mosaic.selected == index
     assert layers.selection.active is active
     assert len(trained.session.data.entries) == 1

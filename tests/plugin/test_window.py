@@ -4,6 +4,7 @@ import time
 from itertools import pairwise
 
 import napari
+from npe2 import PluginManifest
 from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QPushButton, QScrollArea
 
@@ -36,6 +37,23 @@ def test_the_docks_fit_a_small_screen_with_their_buttons_in_reach(trained):
     for widget in (dock, measure, batch):
         names = [button.text() for button in widget.findChildren(QPushButton)]
         assert len(names) == len(set(names))
+
+
+def test_the_plugins_menu_opens_every_dock(make_napari_viewer, npe2pm, qtbot):
+    viewer = make_napari_viewer(show=True)
+    npe2pm.register(PluginManifest.from_distribution("napari-linearseg"))
+    (entry,) = [a for a in viewer.window.plugins_menu.actions() if "Linear structure" in a.text()]
+    for action in entry.menu().actions():
+        action.trigger()
+    docks = viewer.window.dock_widgets
+    assert {name.split(" (")[0]: type(dock).__name__ for name, dock in docks.items()} == {
+        "Segment lines": "SegmentDock",
+        "Batch segment": "BatchDock",
+        "Measure": "MeasureDock",
+    }
+    viewer.open_sample("napari-linearseg", "branching_lines")
+    (session,) = {dock.session for dock in docks.values()}
+    assert session.data.current.image is viewer.layers["lines"]
 
 
 def test_the_window_stays_alive_during_training(trained):

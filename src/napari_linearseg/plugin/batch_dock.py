@@ -7,12 +7,13 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from qtpy.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QCheckBox, QSpinBox, QVBoxLayout, QWidget
 
 from ..core.errors import require
 from . import files, guidance, jobs
 from .dock import Dock
 from .folder_batch import Request, Row, segment_folder
+from .pixel_size import PixelSize
 from .runner import Job
 from .session import Session
 from .steps.classifier import describe_model
@@ -42,17 +43,15 @@ class BatchDock(Dock):
         self.with_measures.setToolTip("Write lengths and widths to summary.csv and branches.csv.")
         self.with_centrelines = QCheckBox("Save centrelines")
         self.with_centrelines.setToolTip("When measuring, write each image's as SWC and GeoJSON.")
-        self.with_centrelines.setEnabled(False)
-        self.with_measures.toggled.connect(self.with_centrelines.setEnabled)
         self.measuring = MeasureFields("as each file says")
+        for field in (self.with_centrelines, *self.measuring.numbers.values()):
+            field.setEnabled(False)
+            self.with_measures.toggled.connect(field.setEnabled)
         self.channel = QSpinBox()
         self.channel.setRange(-1, 99)
         self.channel.setValue(-1)
         self.channel.setSpecialValueText("as in training")
         self.channel.setToolTip("The channel to read in each file, counted from 0.")
-        self.axes = QLineEdit()
-        self.axes.setPlaceholderText("as each file says")
-        self.axes.setToolTip("A letter for each axis, such as ZCYX: T time, Z depth, C channel.")
         self.table = Table(["File", "Status", "Training set"])
         self.table.setSelectionMode(Table.SelectionMode.NoSelection)
         folder = self.action(
@@ -76,7 +75,7 @@ class BatchDock(Dock):
         settings.addWidget(self.results)
         settings.addLayout(row(self.finds_field, self.with_probability))
         settings.addLayout(row(self.with_measures, self.with_centrelines))
-        fields = {"Channel": self.channel, "Axes": self.axes, **self.measuring.rows}
+        fields = {"Channel": self.channel, **self.measuring.rows}
         settings.addWidget(advanced("files and clean-up", fields))
         page = QWidget()
         column = QVBoxLayout(page)
@@ -103,15 +102,18 @@ class BatchDock(Dock):
     def _segment_folder(self, session: Session) -> Job[Any]:
         images, results = self.images.path, self.results.path or self._proposal()
         require(images and results, "Choose the folder of images and the folder for the results.")
-        assert images is not None and results is not None
+        assert images is not None and results is not None and session.model is not None
+        axes = self.measuring.axes.text().strip().upper()
+        has_depth = "Z" in axes or session.model.layout.ndim == 3
+        size = PixelSize.parse(self.measuring.pixel_size.text(), has_depth=has_depth)
         request = Request(
             images,
             results,
             self.finds_field.isChecked(),
             self.with_probability.isChecked(),
             None if self.channel.value() < 0 else self.channel.value(),
-            self.axes.text().strip(),
-            self.measuring.spacing,
+            axes,
+            None if size is None else size.in_microns(),
             self.measuring.clean_up if self.with_measures.isChecked() else None,
             self.with_centrelines.isChecked(),
         )

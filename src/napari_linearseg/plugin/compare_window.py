@@ -14,12 +14,10 @@ from . import guidance
 from .dock import MakeJob
 from .method_comparison import MethodComparison
 from .session import Session
-from .widgets.controls import button, row, text_label
+from .widgets.controls import button, first_names, row, text_label
 from .widgets.file_dialogs import COMPARISON, ask_to_save
 from .widgets.plot_view import PlotView
 from .widgets.table import Table
-
-NAMES_SHOWN = 3
 
 
 class CompareWindow(QDialog):
@@ -85,8 +83,7 @@ class CompareWindow(QDialog):
             "the labelled images is held out, or a part of the only one."
         )
         if names:
-            rest = len(names) - NAMES_SHOWN
-            note = f"Scored on {'; '.join(names[:NAMES_SHOWN])}{f' and {rest} more' * (rest > 0)}."
+            note = f"Scored on {first_names(names)}."
         changes = ", ".join(f"{name} {value}" for name, value in options.items())
         return note + f"\nEvery method takes your advanced settings: {changes}." * bool(changes)
 

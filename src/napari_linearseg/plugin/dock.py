@@ -19,7 +19,7 @@ from qtpy.QtWidgets import (
 from ..core.progress import Progress
 from .runner import Job
 from .session import Session
-from .widgets.controls import button, row, text_label
+from .widgets.controls import NOTICE_STYLE, button, row, text_label
 
 if TYPE_CHECKING:
     from napari.components import ViewerModel
@@ -149,7 +149,7 @@ class Dock(QWidget):
             self.progress.setUpdatesEnabled(True)
 
     def _show_status(self, text: str, is_problem: bool = False) -> None:
-        style = "border-left: 3px solid orange; padding-left: 4px" if is_problem else ""
+        style = NOTICE_STYLE if is_problem else ""
         if style != self.status.styleSheet():
             self.status.setStyleSheet(style)
         self.status.setText(text)

@@ -2,9 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
 from ..core.errors import LinearsegError
 from ..core.labels import Example
+from ..core.presets import Preset
+from ..core.progress import Report
 from ..core.volume import Layout
+
+if TYPE_CHECKING:
+    from ..core.filters.bank import Bank
 
 
 def alike(examples: list[Example]) -> list[Example]:
@@ -27,3 +35,13 @@ def alike(examples: list[Example]) -> list[Example]:
 def channel_in(example: Example, channel: int | None) -> int | None:
     """The chosen channel, which an image with only one ignores."""
     return channel if example.image.channel_count > 1 else None
+
+
+def learn_from(
+    readers: Sequence[Callable[[], Example]], preset: Preset, channel: int | None, report: Report
+) -> Iterator[Bank]:
+    """The work of a job that learns filters."""
+    from ..core.training import learn_bank
+
+    examples = alike([read() for read in readers])
+    yield learn_bank(examples, preset, channel=channel_in(examples[0], channel), progress=report)

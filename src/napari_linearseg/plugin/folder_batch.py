@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from ..core.progress import Progress, Report
 from ..time_left import TimeLeft
-from .runner import COMMAND_LINE_HINT, Job, list_problems
+from .runner import UNDER_ADVANCED, Job, in_dock_words
 from .session import Session
 
 if TYPE_CHECKING:
@@ -88,14 +88,14 @@ def segment_folder(
             formats = dict.fromkeys(("swc", "geojson"), request.with_centrelines)
             clean_up = CleanUp(**request.clean_up)
             failed = measure_into(request.results, masks, clean_up, report, **formats)
-            said.append(f"Measured {len(masks) - len(failed)} into {SUMMARY}.")
+            if len(masks) > len(failed):
+                said.append(f"Measured {len(masks) - len(failed)} into {SUMMARY}.")
             problems += failed
-        yield _Ending(" ".join(said), list(map(_in_dock_words, problems)))
+        yield _Ending(" ".join(said), [in_dock_words(p, UNDER_ADVANCED) for p in problems])
 
     def receive(news: list[Outcome] | _Ending) -> None:
         if isinstance(news, _Ending):
-            message = f"{news.summary}\n{list_problems(news.problems)}".strip()
-            session.say(message, is_problem=bool(news.problems))
+            session.conclude(news.summary, news.problems)
         else:
             outcomes.extend(news)
             show(list(map(_row, outcomes)))
@@ -104,9 +104,5 @@ def segment_folder(
 
 
 def _row(outcome: Outcome) -> Row:
-    flag = "unlike" * outcome.is_unlike
-    return outcome.source.name, outcome.status.value, flag, _in_dock_words(outcome.problem or "")
-
-
-def _in_dock_words(problem: str) -> str:
-    return COMMAND_LINE_HINT.sub("under Advanced", problem)
+    problem = in_dock_words(outcome.problem or "", UNDER_ADVANCED)
+    return outcome.source.name, outcome.status.value, "unlike" * outcome.is_unlike, problem

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,7 +12,7 @@ from napari import layers
 from napari.layers import Layer
 
 from ..core.errors import LinearsegError, require
-from ..core.image import MICRON, UNKNOWN, Image
+from ..core.image import UNKNOWN, Image
 from ..io.names import TIFF_SUFFIXES
 from .layers import (
     AXES,
@@ -29,6 +30,7 @@ from .layers import (
     size_options,
     transposed,
 )
+from .pixel_size import PixelSize
 
 if TYPE_CHECKING:
     from .entries import Entry
@@ -72,26 +74,11 @@ def name_axes(entry: Entry, axes: str) -> None:
 
 
 def set_pixel_size(session: Session, entry: Entry, text: str) -> None:
-    """`text` holds a number for each of Z, Y and X, or one for both Y and X, and then a unit."""
-    image, words = image_of(entry.image), text.replace("×", " ").replace(", ", " ").split()
-    words = [word for word in words if word.lower() != "x"]
-    unit = words.pop() if words and words[-1].isalpha() else MICRON
-    count = 2 + ("Z" in image.axes)
-    try:
-        steps = [float(word) for word in words]
-    except ValueError:
-        steps = []
-    steps += steps[-1:] * (len(steps) == count - 1)
-    require(
-        not text.strip() or len(steps) == count,
-        f"Type the pixel size as {'Z Y X, such as 1.5' if count == 3 else 'Y X, such as'} "
-        "0.5 0.5 µm.",
-    )
-    sized = Image(image.data, image.axes, tuple(steps or [1] * count), unit, image.name)
-    options = size_options(sized, entry.image.ndim)
-    require(not steps or unit == "px" or "units" in options, f"'{unit}' is not a unit of length.")
-    entry.image.scale = options["scale"]
-    entry.image.units = options["units"] if steps and "units" in options else None
+    """With no text, go back to pixels."""
+    image = image_of(entry.image)
+    size = PixelSize.parse(text, has_depth="Z" in image.axes) or PixelSize((1, 1), "px")
+    options = size_options(replace(image, spacing=size.steps, unit=size.unit), entry.image.ndim)
+    entry.image.scale, entry.image.units = options["scale"], options.get("units")
     for layer in (entry.labels, entry.mask, entry.paths):
         if layer is not None:
             lay_over(layer, entry.image)

@@ -62,7 +62,7 @@ def next_step(session: Session) -> str:
         return before_training(session) or _before_the_first_model(session)
     if current.image not in session.results:
         return f"Click Segment to find the lines in {current.image.name}."
-    if session.data.labelled and not session.curves():
+    if session.data.labelled and all(result.curve is None for result in session.results.values()):
         return "Adjust the threshold, or click Evaluate to compare the result with the labels."
     if current.likely_kind() is Kind.TRUTH:
         return "Save the model in step 3, or open another image and segment it."

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from ..core.progress import Progress, Report
 from ..options import has_bank
 from ..scratch import blank, blocks
 from .entries import Entry, Kind
-from .examples import alike, channel_in
+from .examples import alike, channel_in, learn_from
 from .large_labels import curve_of, labels_to_score
 from .results import Result
 from .runner import Job, explain, list_problems
@@ -35,18 +36,11 @@ def learn(session: Session) -> Job[Bank]:
     entries, preset, channel = session.data.training, session.preset, session.channel
     readers, origin = [entry.reader() for entry in entries], session.bank_origin()
 
-    def work(report: Report) -> Iterator[Bank]:
-        from ..core.training import learn_bank
-
-        examples = alike([read() for read in readers])
-        yield learn_bank(
-            examples, preset, channel=channel_in(examples[0], channel), progress=report
-        )
-
     def receive(bank: Bank) -> None:
         session.set_bank(bank, origin)
         session.say(f"Learned {bank.count} filters.")
 
+    work = partial(learn_from, readers, preset, channel)
     return Job("Learning filters", work, receive, _layers(entries))
 
 
@@ -143,8 +137,7 @@ def segment_all(session: Session) -> Job[Cut | str]:
             yield from session.result_layers.add_gradually(*outcome)
             finished.append(outcome[0])
             session.add_result(*outcome, threshold)
-        message = f"Segmented {_images(len(finished))}.\n{list_problems(problems)}"
-        session.say(message.strip(), is_problem=bool(problems))
+        session.conclude(f"Segmented {_images(len(finished))}.", problems)
 
     return Job("Segmenting", work, receive)
 
@@ -165,6 +158,7 @@ def suggest(session: Session) -> Job[Spot]:
         session.suggested.setdefault(entry.image.unique_id, []).append(spot.position)
         if len(session.data.entries) > 1:
             session.bring_forward(entry)
+        session.viewer.dims.ndisplay = 2  # for painting
         look_at(session.viewer, entry.image, spot.axes, spot.position)
         session.say(f"The model is unsure in the middle of this view of {entry.image.name}.")
 

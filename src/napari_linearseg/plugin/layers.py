@@ -16,6 +16,7 @@ from ..core.errors import LinearsegError
 from ..core.image import UNKNOWN, Image
 from ..core.labels import BACKGROUND, STRUCTURE
 from ..scratch import fill, sparse
+from .pixel_size import is_length, symbol_of
 
 # Keys of `layer.metadata`. A purpose is "image", "truth", "scribbles" or "mask".
 PURPOSE = "linearseg_purpose"
@@ -68,13 +69,13 @@ def drawing_from(data: Any, rgb: bool) -> np.ndarray:
     return fill(sparse(data.shape, data.dtype), data)
 
 
-def image_of(layer: Layer, like: str = "") -> Image:
-    """The layer as an image.
+def image_of(layer: Layer, like: str = "", axes: str = "") -> Image:
+    """The layer as an image, with `axes` in place of its own if they are given.
 
     Axes that the layer does not name are named after `like`. Failing that, a single one is Z,
     since that is how the viewer shows it.
     """
-    axes = layer.metadata.get(AXES)
+    axes = axes or layer.metadata.get(AXES, "")
     if not axes:
         named = [AXIS_WORDS.get(str(label).lower(), UNKNOWN) for label in layer.axis_labels[:-2]]
         axes = "".join(named) + "YX" + "S" * is_rgb(layer)
@@ -91,7 +92,7 @@ def image_of(layer: Layer, like: str = "") -> Image:
     spacing = tuple(
         float(steps[axis] * _factor(units[axis], across)) for axis in "ZYX" if axis in steps
     )
-    unit = "px" if str(across) == "pixel" else f"{across:~}".replace("μ", "µ")
+    unit = symbol_of(across)
     if len(spacing) < 2 or (unit == "px" and set(spacing) == {1.0}):
         return image
     return replace(image, spacing=spacing, unit=unit)
@@ -193,7 +194,7 @@ def size_options(image: Image, ndim: int) -> dict[str, Any]:
         return {}
     steps, shown = dict(zip("XYZ", reversed(image.spacing), strict=False)), image.axes[:ndim]
     options: dict[str, Any] = {"scale": [steps.get(axis, 1.0) for axis in shown]}
-    if _is_known_unit(image.unit):
+    if is_length(image.unit):
         options["units"] = [image.unit if axis in steps else "pixel" for axis in shown]
     return options
 
@@ -224,12 +225,3 @@ def pick_brush(layer: Labels, value: int) -> None:
 def _factor(unit: Any, target: Any) -> float:
     is_convertible = unit != target and unit.is_compatible_with(target)
     return float((1 * unit).m_as(target)) if is_convertible else 1.0
-
-
-def _is_known_unit(unit: str) -> bool:
-    import pint
-
-    try:
-        return unit != "px" and pint.get_application_registry().Unit(unit).is_compatible_with("m")
-    except (pint.PintError, ValueError, TypeError):
-        return False

@@ -6,6 +6,7 @@ import time
 import weakref
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from qtpy.QtCore import QObject, Qt, QTimer, Signal
@@ -16,11 +17,11 @@ from ..core.presets import PRESETS, Preset
 from ..core.progress import Progress, Report
 from ..core.volume import Layout
 from ..options import bank_recipe
-from .examples import alike, channel_in
+from .examples import alike, channel_in, learn_from
 from .layers import AXES
 from .live_canvas import LiveCanvas
 from .runner import Job, Runner, explain
-from .view import camera_of, view_of
+from .view import view_of
 
 if TYPE_CHECKING:
     from ..core.filters.bank import Bank
@@ -148,7 +149,7 @@ class LiveUpdate(QObject):
         if not self._session.is_live:
             return
         viewer = self._session.viewer
-        camera = camera_of(viewer)
+        camera = viewer.scene.camera
         for event in (camera.events.center, camera.events.zoom, viewer.dims.events.point):
             self._watched.append((event, self._view_changed))
         for entry in self._session.data.entries:
@@ -169,7 +170,7 @@ class LiveUpdate(QObject):
         self._timer.stop()
         self._runner.cancel(REPLACED)
         self._is_due, self._memory = False, _Memory()
-        self._sources = self._setting = self._canvas = None
+        self._sources = self._setting = self._canvas = self._model = None
 
     def _pixels_changed(self, _event: Any = None) -> None:
         self._memory, self._canvas = _Memory(), None
@@ -240,20 +241,13 @@ class LiveUpdate(QObject):
         readers = [entry.reader() for entry in session.data.training]
         channel, origin = session.channel, session.bank_origin()
 
-        def work(report: Report) -> Iterator[Bank]:
-            from ..core.training import learn_bank
-
-            examples = alike([read() for read in readers])
-            chosen = channel_in(examples[0], channel)
-            yield learn_bank(examples, preset, channel=chosen, progress=report)
-
         def receive(bank: Bank) -> None:
             if shares:
                 session.set_bank(bank, origin)
             else:
                 self._own_bank = origin, bank
 
-        return Job("Learning filters", work, receive)
+        return Job("Learning filters", partial(learn_from, readers, preset, channel), receive)
 
     def _updating(self, bank: Bank, canvas: LiveCanvas) -> Job[Any]:
         session, preset, memory, entry = self._session, self._preset, self._memory, canvas.entry

@@ -3,27 +3,29 @@
 from __future__ import annotations
 
 from functools import partial
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from napari.layers import Layer
-from qtpy.QtWidgets import QFileDialog, QTabWidget
+from qtpy.QtWidgets import QTabWidget
 
 from ..branch_plots import draw_histogram, heading_of
 from .dock import Dock
-from .measuring import Measured, Measuring
+from .measuring import Measuring, Settings
 from .runner import Job
 from .session import Session
-from .widgets.column_table import ColumnTable
+from .widgets.column_table import ColumnTable, figure
 from .widgets.controls import Choice, advanced, button, form, row, text_label
+from .widgets.file_dialogs import ask_for_folder
 from .widgets.measure_fields import MeasureFields
 from .widgets.plot_view import PlotView
 
 if TYPE_CHECKING:
     from napari.components import ViewerModel
 
-NO_MASK = "Segment an image in the Segment lines dock, or open a mask."
-_FIRST_COLUMNS = ("branch", "length", "mean_width")
+    from ..branch_map import BranchMap
+
+NO_MASK = "Segment an image in the Segment lines dock, or open a mask with File > Open."
+_FIRST_COLUMNS = ("time", "branch", "length", "mean_width")
 
 
 class MeasureDock(Dock):
@@ -31,7 +33,7 @@ class MeasureDock(Dock):
         super().__init__(napari_viewer, _next_step)
         self.measuring = Measuring.of(self.session)
         self._chosen: Layer | None = None
-        self._shown: Measured | None = None
+        self._shown: BranchMap | None = None
         self._plotted: object = None
         self.mask_choice = Choice(self._choose, "The mask or drawing to measure.")
         self.settings = MeasureFields("as the layer says")
@@ -50,6 +52,8 @@ class MeasureDock(Dock):
         self.export = button(
             "Export…", self._export, "Save the tables as CSV and the lines as SWC and GeoJSON."
         )
+        # Room for the table's first three columns.
+        self.views.setMinimumWidth(42 * self.fontMetrics().horizontalAdvance("0"))
         self.body.addLayout(form({"Mask": self.mask_choice}))
         self.body.addWidget(advanced("size and clean-up", self.settings.rows))
         self.body.addLayout(row(measure, self.export))
@@ -60,37 +64,45 @@ class MeasureDock(Dock):
 
     def refresh(self) -> None:
         super().refresh()
-        measured, column = self.measuring.measured, self.measuring.column
+        branches, column = self.measuring.branches, self.measuring.column
         masks = self.measuring.masks()
+        self._chosen = self._chosen if self._chosen in masks else None
         self.mask_choice.offer([(layer.name, layer) for layer in masks], self._chosen)
-        self.export.setEnabled(measured is not None and not self.session.runner.busy)
-        self.colour.setEnabled(measured is not None)
-        if measured is None:
+        # Otherwise they are its image's, which are named in step 1.
+        self.settings.axes.setEnabled(not masks or not self.measuring.owner(self._mask()))
+        self.export.setEnabled(branches is not None and not self.session.runner.busy)
+        self.colour.setEnabled(branches is not None)
+        if branches is None:
             return
-        columns, unit = measured.map.columns, measured.map.found[0].unit
-        column = column if column in columns else "mean_width"
+        columns, unit = branches.columns, branches.found[0].unit
         self.colour.offer([(heading_of(name, unit), name) for name in columns], column)
-        if measured is not self._shown:
-            self._shown = measured
-            self.summary.setText(_describe(measured))
-            names = dict.fromkeys([*_FIRST_COLUMNS, *columns])
+        if branches is not self._shown:
+            self._shown = branches
+            self.summary.setText(_describe(self.measuring.mask_name, branches))
+            names = [name for name in dict.fromkeys([*_FIRST_COLUMNS, *columns]) if name in columns]
             self.table.show_columns({heading_of(name, unit): columns[name] for name in names})
-        if self._plotted != (measured, column):
-            self._plotted = measured, column
+        if self._plotted != (branches, column):
+            self._plotted = branches, column
             draw = partial(draw_histogram, column=column, values=columns[column], unit=unit)
             self.histogram.show_plot(draw)
 
     def _choose(self, layer: Layer) -> None:
         self._chosen = layer
+        self.refresh()
+
+    def _mask(self) -> Layer:
+        return self.measuring.masks()[0] if self._chosen is None else self._chosen
 
     def _measure(self, _session: Session) -> Job[Any]:
-        masks = self.measuring.masks()
-        layer = self._chosen if self._chosen in masks else masks[0]
-        return self.measuring.measure(layer, self.settings.clean_up, self.settings.spacing)
+        fields = self.settings
+        settings = Settings(fields.axes.text().strip(), fields.pixel_size.text(), fields.clean_up)
+        return self.measuring.measure(self._mask(), settings)
 
     def _export(self) -> None:
-        if name := QFileDialog.getExistingDirectory(self, "Folder for the measurements"):
-            self.run(lambda _: self.measuring.export(Path(name), swc=True, geojson=True))
+        from ..measurements import SUMMARY
+
+        if folder := ask_for_folder(self, "Folder for the measurements", SUMMARY):
+            self.run(partial(self.measuring.export, folder=folder))
 
 
 def _before_measuring(session: Session) -> str:
@@ -98,20 +110,21 @@ def _before_measuring(session: Session) -> str:
 
 
 def _next_step(session: Session) -> str:
-    if Measuring.of(session).measured is not None:
+    if Measuring.of(session).branches is not None:
         return "Click a row to see its branch, or Export the tables."
     return _before_measuring(session) or "Choose a mask, and click Measure."
 
 
-def _describe(measured: Measured) -> str:
-    first, count = measured.map.found[0], len(measured.map.found)
+def _describe(name: str, branches: BranchMap) -> str:
+    first, count = branches.found[0], len(branches.found)
     figures = first.summary
     if not figures["branches"] and count == 1:
         return "The mask is empty."
-    return (
-        f"At the first of {count} time points:\n"
-        * (count > 1)
-        + "Total length {total_length:,.1f} {unit}, mean width {mean_width:.3g} {unit}\n"
+    heading = name + ", in 3D" * first.is_stack + f", at the first of {count} times" * (count > 1)
+    if not figures["branches"]:
+        return f"{heading}: empty"
+    length, width = (f"{figure(figures[n])} {first.unit}" for n in ("total_length", "mean_width"))
+    return f"{heading}:\nTotal length {length}, mean width {width}\n" + (
         "Junctions: {junctions}, ends: {end_points}, loops: {loops}, pieces: {components}\n"
         "Fills {fraction:.1%} of the field of view"
-    ).format(**figures, unit=first.unit)
+    ).format(**figures)

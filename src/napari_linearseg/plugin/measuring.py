@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -11,104 +13,124 @@ import numpy as np
 from napari.layers import Labels, Layer, Points, Vectors
 
 from ..branch_plots import colours_of
-from ..core.errors import require
-from ..core.image import MICRON, Image
+from ..core.errors import LinearsegError, require
 from ..core.progress import Report
 from ..core.volume import valid_pixels
 from .companion import Companion
-from .entries import Entry
+from .entries import Entry, Kind
 from .geometry import read_file_facts
-from .layers import PURPOSE, image_of, is_rgb, pixels_of, placement
-from .pairing import purpose_of
-from .runner import Job
+from .layers import PURPOSE, drawing_from, image_of, is_rgb, pixels_of, placement
+from .pairing import fits
+from .pixel_size import PixelSize
+from .runner import IN_STEP_ONE, UNDER_ADVANCED, Job, in_dock_words
 from .session import Session
 from .view import look_at
 
 if TYPE_CHECKING:
     from ..branch_map import BranchMap
 
+FIRST_COLOURING = "mean_width"
 _PICKED = (1, 1, 1, 1)
 
 
-@dataclass(frozen=True, eq=False)
-class Measured:
-    """`source` gives the place in the viewer, and has the `axes`."""
+@dataclass(frozen=True)
+class Settings:
+    """As they were typed. `axes` are only for a mask that belongs to no image."""
 
-    source: Layer
     axes: str
-    map: BranchMap
+    pixel_size: str
+    clean_up: dict[str, float]
 
 
 class Measuring(Companion):
-    """The last measurement, which outlives a closed dock."""
+    """The last measurement, which outlives a closed dock and the layer that was measured."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.measured: Measured | None = None
-        self.column = "mean_width"
-        self._layers: dict[tuple[Any, str], Layer] = {}
+        self.branches: BranchMap | None = None
+        self.mask_name = ""
+        self.column = FIRST_COLOURING
         self._lines: Vectors | None = None
 
     def masks(self) -> list[Layer]:
         """The layers that can be measured, likeliest first."""
-        session = self.session
-        entries = sorted(session.data.entries, key=lambda entry: entry is not session.data.current)
-        made = [session.result_layers.of(entry.image).get("mask") for entry in entries]
+        data, results = self.session.data, self.session.result_layers
+        entries = sorted(data.entries, key=lambda entry: entry is not data.current)
+        made = [results.of(entry.image).get("mask") for entry in entries]
+        truths = [entry.labels for entry in entries if entry.kind is Kind.TRUTH]
         drawn = [
             layer
-            for layer in reversed(session.data.candidates)
-            if purpose_of(layer) == "labels" and layer.metadata.get(PURPOSE) != "scribbles"
+            for layer, purpose in reversed(list(data.purposes.items()))
+            if (purpose != "image" or isinstance(layer, Labels))
+            and (layer.metadata.get(PURPOSE) != Kind.SCRIBBLES or layer in truths)
+            and layer.metadata.get(PURPOSE) != "mask"
         ]
         # A saved result that is opened again may be as full as a field of view.
-        others = [
-            layer
-            for layer in session.data.candidates
-            if layer not in drawn and purpose_of(layer) == "mask"
-        ]
-        return [layer for layer in made if layer is not None] + drawn + others
+        drawn.sort(key=lambda layer: data.purposes[layer] == "mask")
+        return [layer for layer in made if layer is not None] + drawn
 
-    def measure(
-        self, layer: Layer, clean_up: dict[str, float], spacing: tuple[float, ...] | None
-    ) -> Job[Measured]:
-        session, entry = self.session, self._owner(layer)
+    def owner(self, layer: Layer) -> Entry | None:
+        """The image whose axes, pixel size and field of view are the mask's too."""
+        for entry in self.session.data.entries:
+            is_result = layer is self.session.result_layers.of(entry.image).get("mask")
+            if is_result or (layer is entry.labels and fits(layer, entry.image)):
+                return entry
+        return None
+
+    def measure(self, layer: Layer, settings: Settings) -> Job[BranchMap]:
+        session, entry = self.session, self.owner(layer)
+        source, result = layer if entry is None else entry.image, None
         if entry is None:
             read_file_facts(layer)
-        source = layer if entry is None else entry.image
-        result = session.results.get(source) if layer in session.result_layers else None
-        like = session.model.layout.axes if session.model and result else ""
-        image, read = image_of(source, like), self._reader(layer, entry, like)
-        if spacing is not None:
-            image = replace(image, spacing=spacing, unit=MICRON)
+        elif layer in session.result_layers:
+            # Live update fills only the view of a large image.
+            result = session.results.get(source)
+            require(result, f"Click Segment first: {layer.name} is unfinished or out of date.")
+        like = "" if result is None else result.axes
+        read_example = None if entry is None else entry.reader(like, with_labels=False)
+        with _naming(UNDER_ADVANCED if entry is None else IN_STEP_ONE):
+            image = image_of(source, like, settings.axes if entry is None else "").settled()
+        require(
+            entry or image.length("C") == 1,
+            f"{layer.name} has {image.length('C')} channels, and a mask has one. If they are "
+            f"slices, name the axes {UNDER_ADVANCED}.",
+        )
+        if size := PixelSize.parse(settings.pixel_size, has_depth=image.length("Z") > 1):
+            image = replace(image, spacing=size.steps, unit=size.unit)
+        data, rgb = pixels_of(layer), is_rgb(layer)
+        name, place = layer.name, placement(source, image.axes)
 
-        def work(report: Report) -> Iterator[Measured]:
+        def work(report: Report) -> Iterator[BranchMap]:
             from ..branch_map import BranchMap
             from ..core.measuring.cleaning import CleanUp
             from ..core.measuring.measurement import measure_mask
 
-            (pixels, field), grid = read(), image.settled()
-            drawn = Image(grid.on_grid(pixels, "mask"), grid.grid_axes, grid.spacing, grid.unit)
-            drawn = replace(drawn, name=source.name, place=grid.place)
+            pixels = image.on_grid(drawing_from(data, rgb) if rgb else data, "mask")
+            drawn = replace(image, data=pixels, axes=image.grid_axes, no_data=None)
+            field = None if read_example is None else valid_pixels(read_example())
             probability = None if result is None else result.probability
-            found = measure_mask(drawn, CleanUp(**clean_up), field, probability, report)
-            measured = Measured(source, grid.axes, BranchMap(found, drawn.axes))
+            with _naming(UNDER_ADVANCED):
+                clean_up = CleanUp(**settings.clean_up)
+                found = measure_mask(drawn, clean_up, field, probability, report)
+            branches = BranchMap(found, drawn.axes)
             # Here, so that the window waits for neither the work nor matplotlib's import.
-            self._colours(measured.map)
-            yield measured
+            self._colours(branches)
+            yield branches
 
-        return Job("Measuring", work, self._receive, [layer, source])
+        receive = partial(self._show, name, layer, source, place | {"ndim": len(image.grid_axes)})
+        return Job("Measuring", work, receive, [layer, source])
 
-    def export(self, path: Path, **formats: bool) -> Job[str]:
-        require(self.measured, "Measure something first.")
-        assert self.measured is not None
-        found = self.measured.map.found
+    def export(self, session: Session, folder: Path) -> Job[str]:
+        assert self.branches is not None
+        found = self.branches.found
 
         def work(_: Report) -> Iterator[str]:
             from ..measurements import Measurements
 
-            Measurements(found).save(path, **formats)
-            yield f"Saved the tables and the centrelines in {path.name}."
+            Measurements(found).save(folder, swc=True, geojson=True)
+            yield f"Saved the tables and the centrelines in {folder.name}."
 
-        return Job("Exporting", work, self.session.say)
+        return Job("Exporting", work, session.say)
 
     def colour_by(self, column: str) -> None:
         self.column = column
@@ -116,72 +138,61 @@ class Measuring(Companion):
         self.session.changed.emit()
 
     def centre(self, branch: int) -> None:
-        measured, viewer = self.measured, self.session.viewer
-        if measured is not None and measured.source in viewer.layers:
-            look_at(viewer, measured.source, measured.axes, tuple(measured.map.middle_of(branch)))
-            self._recolour(branch)
-
-    def _owner(self, layer: Layer) -> Entry | None:
-        for entry in self.session.data.entries:
-            if layer in (entry.labels, self.session.result_layers.of(entry.image).get("mask")):
-                return entry
-        return None
-
-    def _reader(
-        self, layer: Layer, entry: Entry | None, like: str
-    ) -> Callable[[], tuple[Any, Any]]:
-        """The pixels and the field of view."""
-        data, rgb = pixels_of(layer), is_rgb(layer)
-        read_example = None if entry is None else entry.reader(like, with_labels=False)
-
-        def read() -> tuple[Any, Any]:
-            field = None if read_example is None else valid_pixels(read_example())
-            return (np.asarray(data)[..., :3].max(axis=-1) if rgb else data), field
-
-        return read
+        branches, lines, viewer = self.branches, self._lines, self.session.viewer
+        if branches is None or lines is None or lines not in viewer.layers:
+            self.session.say("The centrelines have been deleted. Click Measure to get them back.")
+            return
+        look_at(viewer, lines, branches.axes, tuple(branches.middle_of(branch)))
+        self._recolour(branch)
 
     def _colours(self, branches: BranchMap, picked: int = -1) -> np.ndarray:
-        column = self.column if self.column in branches.columns else "mean_width"
+        column = self.column if self.column in branches.columns else FIRST_COLOURING
         colours = colours_of(column, branches.columns[column])
         colours[np.arange(len(colours)) == picked] = _PICKED
         return colours[branches.segments[1]]
 
     def _recolour(self, picked: int = -1) -> None:
-        if self.measured is not None and self._lines is not None and len(self._lines.data):
-            self._lines.edge_color = self._colours(self.measured.map, picked)
+        if self.branches is not None and self._lines is not None and len(self._lines.data):
+            self._lines.edge_color = self._colours(self.branches, picked)
 
-    def _receive(self, measured: Measured) -> Iterator[None]:
-        source, branches = measured.source, measured.map
-        place = placement(source, measured.axes) | {"ndim": len(branches.axes)}
+    def _show(
+        self, name: str, mask: Layer, source: Layer, place: dict[str, Any], branches: BranchMap
+    ) -> Iterator[None]:
+        """New layers each time: napari cannot change a layer's data and colours at once."""
+        stack, results = self.session.viewer.layers, self.session.result_layers
+        if source not in stack:
+            return
         segments, owners = branches.segments
         lines = Vectors(
             segments,
-            features={name: values[owners] for name, values in branches.columns.items()},
+            name=f"{source.name} centrelines",
+            features={column: values[owners] for column, values in branches.columns.items()},
             edge_color=self._colours(branches) if len(segments) else "white",
             edge_width=1.2,
             vector_style="line",
             opacity=1,
             **place,
         )
-        self.measured, self._lines = measured, lines
-        self._put(source, "centrelines", lines)
+        self.branches, self.mask_name, self._lines = branches, name, lines
+        self.column = self.column if self.column in branches.columns else FIRST_COLOURING
+        results.replace(source, "centrelines", lines)
         yield
-        dots = Points(branches.junctions, size=4, face_color="white", border_color="black", **place)
-        self._put(source, "junctions", dots)
-        for other in self.session.result_layers.of(source).values():
-            if isinstance(other, Labels):
-                other.opacity = min(other.opacity, 0.3)
+        if source not in stack:
+            return
+        look = {"size": 4, "face_color": "white", "border_color": "black"}
+        dots = Points(branches.junctions, name=f"{source.name} junctions", **look, **place)
+        results.replace(source, "junctions", dots)
+        # Faint, so that the colours show on it.
+        for layer in (mask, results.of(source).get("errors")):
+            if layer is not None:
+                layer.opacity = min(layer.opacity, 0.3)
         self.session.say(f"Measured {source.name}.")
 
-    def _put(self, source: Layer, name: str, layer: Layer) -> None:
-        """Replace the last one: napari cannot change a layer's data and colours at once."""
-        stack, before = self.session.viewer.layers, self._layers.get((source.unique_id, name))
-        layer.name, active = f"{source.name} {name}", stack.selection.active
-        index = stack.index(before) if before in stack else len(stack)
-        if before in stack:
-            stack.remove(before)
-        stack.insert(index, layer)
-        self._layers = {key: kept for key, kept in self._layers.items() if kept in stack}
-        self._layers[source.unique_id, name] = layer
-        if active in stack:
-            stack.selection.active = active
+
+@contextmanager
+def _naming(place: str) -> Iterator[None]:
+    """Errors say that the axes and the pixel size are set in this `place`."""
+    try:
+        yield
+    except LinearsegError as error:
+        raise LinearsegError(in_dock_words(str(error), place)) from error

@@ -15,7 +15,7 @@ from ..outcomes import Outcome, save_outcomes
 from .companion import Companion
 from .entries import Role
 from .examples import alike, channel_in
-from .runner import Job, list_problems
+from .runner import Job
 from .session import Session
 
 if TYPE_CHECKING:
@@ -62,7 +62,7 @@ class MethodComparison(Companion):
             self.held_out, self.outcomes = news[0], tuple(outcomes)
             problems = [f"{o.method}: {o.problem}" for o in outcomes if o.problem]
             done = f"Compared {len(outcomes) - len(problems)} of {len(presets)} methods."
-            session.say(f"{done}\n{list_problems(problems)}".strip(), is_problem=bool(problems))
+            session.conclude(done, problems)
 
         layers = [layer for entry in (*training, *aside) for layer in entry.layers]
         return Job("Comparing methods", work, receive, layers)

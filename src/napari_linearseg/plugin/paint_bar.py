@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 
 from qtpy.QtWidgets import QCheckBox, QPushButton, QVBoxLayout, QWidget
+from superqt.utils import signals_blocked
 
 from ..core.labels import BACKGROUND, STRUCTURE
 from .brushes import draw_paths, prepare_labels, take_brush
@@ -67,9 +68,8 @@ class PaintBar(QWidget):
             (self.uncertainty, session.shows_uncertainty, session.is_live or session.results),
             (self.hide_result, session.is_result_hidden, has_image and session.model is not None),
         ):
-            box.blockSignals(True)
-            box.setChecked(is_on)
-            box.blockSignals(False)
+            with signals_blocked(box):
+                box.setChecked(is_on)
             box.setEnabled(is_on or bool(can_be_on))
         self.draw_paths.setEnabled(has_image)
 

@@ -20,7 +20,7 @@ from .entries import Entry, Kind, Role
 from .files import FILE
 from .layers import PLACE, PURPOSE, pixels_of, transposed
 from .pyramids import image_levels
-from .runner import Job, list_problems
+from .runner import Job
 from .session import BankOrigin, Session
 
 if TYPE_CHECKING:
@@ -66,8 +66,7 @@ class ProjectKeeper(Companion):
             self.path = path
             self.saved.emit(checksum)
             notes = [f"{name} is too large to copy in. Its labels are saved." for name in left_out]
-            message = f"Saved {path.name}.\n{list_problems(notes)}"
-            session.say(message.strip(), is_problem=bool(notes))
+            session.conclude(f"Saved {path.name}.", notes)
 
         return Job("Saving the project", work, _apply)
 
@@ -123,7 +122,7 @@ class ProjectKeeper(Companion):
             else:
                 on_restored()
             done = f"Opened {path.name}." if on_restored is None else "Restored your strokes."
-            session.say(f"{done}\n{list_problems(problems)}".strip(), is_problem=bool(problems))
+            session.conclude(done, problems)
 
         return Job("Opening the project", work, _apply)
 

@@ -12,6 +12,7 @@ from ..core.filters.bank import Bank
 from ..core.progress import Report
 from ..scratch import blank
 from .companion import Companion
+from .examples import channel_in
 from .layers import PURPOSE, VIEW, image_of, placement
 from .pyramids import result_levels
 from .runner import Job
@@ -43,7 +44,7 @@ class ResponseLayer(Companion):
             from ..core.filters.response import filter_response
 
             example = read()
-            chosen = channel if example.image.channel_count > 1 else None
+            chosen = channel_in(example, channel)
             out = blank(example.image.grid_shape, np.float32)
             yield filter_response(example, bank, index, chosen, report, out)
 

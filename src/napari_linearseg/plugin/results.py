@@ -1,4 +1,4 @@
-"""The probability, mask, error and uncertainty layers of each image."""
+"""The layers that are made of each image: its probability, mask, errors and the like."""
 
 from __future__ import annotations
 
@@ -119,8 +119,6 @@ class ResultLayers:
                 if not np.array_equal(np.array(now[key], object), np.array(value, object)):
                     setattr(layer, key, value)
             return
-        if layer is not None:
-            self._viewer().layers.remove(layer)
         if name == "probability":
             layer = layers.Image(
                 levels,
@@ -140,13 +138,20 @@ class ResultLayers:
             layer = layers.Labels(levels, colormap=colormap({1: "cyan"}), opacity=0.6, **options)
         else:
             layer = layers.Labels(levels, colormap=colormap(ERROR_COLOURS), opacity=1, **options)
-        self._layers[result.image, name] = layer
+        self.replace(result.image, name, layer, under)
+
+    def replace(self, image: Layer, name: str, layer: Layer, under: Layer | None = None) -> None:
+        """Add `layer` where the image's last of that name was, and leave the selection alone."""
+        stack, before = self._viewer().layers, self._layers.get((image, name))
+        index = next((stack.index(at) for at in (before, under) if at in stack), len(stack))
+        if before in stack:
+            stack.remove(before)
+        self._layers[image, name] = layer
         self._made.add(layer.unique_id)
-        stack = self._viewer().layers
         selected, active = set(stack.selection), stack.selection.active
         # napari selects a new layer. Unheard, that and its undoing redraw no controls.
         with stack.selection.events.blocker_all() if active is not None else nullcontext():
-            stack.insert(stack.index(under) if under in stack else len(stack), layer)
+            stack.insert(index, layer)
             if active is not None:
                 stack.selection.active = active
             else:

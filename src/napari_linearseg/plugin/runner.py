@@ -17,7 +17,8 @@ from ..core.progress import Progress, Report
 
 POLL_MILLISECONDS = 40
 PROBLEMS_SHOWN = 3
-COMMAND_LINE_HINT = re.compile(r"with --\w+ \(or `\w+`\)")
+IN_STEP_ONE, UNDER_ADVANCED = "in step 1 of Segment lines", "under Advanced"
+_COMMAND_LINE_HINT = re.compile(r"with --\w+ \(or `\w+`\)")
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
@@ -125,13 +126,18 @@ class Runner(QObject):
 def explain(error: Exception) -> str:
     """A sentence for the user. The traceback of an unforeseen error goes to the debug log."""
     if isinstance(error, LinearsegError):
-        return COMMAND_LINE_HINT.sub("in step 1 of Segment lines", str(error))
+        return in_dock_words(str(error), IN_STEP_ONE)
     if isinstance(error, MemoryError):
         return "There is not enough memory for this. Try a crop of the image, or fewer filters."
     if isinstance(error, OSError):
         return f"{error.filename or 'A file'} could not be used: {error.strerror or error}."
     logger.debug("A job failed.", exc_info=error)
     return f"Something unexpected went wrong ({type(error).__name__}: {error})."
+
+
+def in_dock_words(problem: str, place: str) -> str:
+    """Name the `place` of a setting where the sentence names an option of the command line."""
+    return _COMMAND_LINE_HINT.sub(place, problem)
 
 
 def list_problems(problems: list[str]) -> str:

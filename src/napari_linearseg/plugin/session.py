@@ -11,7 +11,6 @@ from napari.layers import Layer
 from qtpy.QtCore import QObject, Signal
 
 from ..core.errors import LinearsegError
-from ..core.evaluation import Curve
 from ..core.presets import DEFAULT_PRESET, Preset, choose
 from ..core.progress import Report
 from ..options import bank_recipe
@@ -20,7 +19,7 @@ from .layers import BEST_CHANNEL, in_file_order, is_rgb
 from .live import LiveUpdate
 from .paths import PathPairing
 from .results import Result, ResultLayers
-from .runner import Job, Runner, explain
+from .runner import Job, Runner, explain, list_problems
 from .training_list import TrainingList
 
 if TYPE_CHECKING:
@@ -28,8 +27,6 @@ if TYPE_CHECKING:
 
     from ..core.filters.bank import Bank
     from ..core.model import Model
-
-TRAINED_ON, NOT_TRAINED_ON = "training images", "other images"
 
 _sessions: dict[int, Session] = {}
 
@@ -116,6 +113,10 @@ class Session(QObject):
     def say(self, message: str, *, is_problem: bool = False) -> None:
         self.message, self.is_problem = message, is_problem
         self.changed.emit()
+
+    def conclude(self, message: str, problems: list[str]) -> None:
+        """Say what was done, and then what could not be."""
+        self.say(f"{message}\n{list_problems(problems)}".strip(), is_problem=bool(problems))
 
     def run(self, make_job: Callable[[Session], Job[Any]], owner: object = None) -> None:
         if self.runner.busy:
@@ -229,15 +230,6 @@ class Session(QObject):
             self.set_threshold(self.model.threshold)
         self.changed.emit()
 
-    def curves(self) -> dict[str, Curve]:
-        """The evaluated images, pooled by whether the model was trained on them."""
-        groups: dict[str, list[Curve]] = {NOT_TRAINED_ON: [], TRAINED_ON: []}
-        for image, result in self.results.items():
-            if result.curve is not None:
-                name = TRAINED_ON if image.unique_id in self.trained_on else NOT_TRAINED_ON
-                groups[name].append(result.curve)
-        return {name: Curve.pooled(curves) for name, curves in groups.items() if curves}
-
     def set_threshold(self, threshold: float) -> None:
         """The model keeps it, and the mask and error layers follow."""
         if self.model is not None:
@@ -254,7 +246,7 @@ class Session(QObject):
                     layer.visible = other is entry
             result = self.results.get(other.image)
             best = "errors" if result is not None and result.labels is not None else "mask"
-            wanted = (best, "uncertainty") if self.shows_uncertainty else (best,)
+            wanted = [best, "centrelines", "junctions", *["uncertainty"] * self.shows_uncertainty]
             for name, layer in self.result_layers.of(other.image).items():
                 layer.visible = other is entry and name in wanted
         self._hidden = []

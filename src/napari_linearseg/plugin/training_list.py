@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container
+from collections.abc import Callable, Container, Mapping
 from typing import TYPE_CHECKING, Any
 
 from napari.layers import Image, Labels, Layer
@@ -42,6 +42,10 @@ class TrainingList(QObject):
         self._fitting = QTimer(self)
         self._fitting.setSingleShot(True)
         self._fitting.timeout.connect(self.follow_files)
+        self._slicing = QTimer(self)
+        self._slicing.setSingleShot(True)
+        self._slicing.timeout.connect(self._slice_again)
+        viewer().dims.events.units.connect(self._note_units)
         layers = viewer().layers
         for event in (layers.events.inserted, layers.events.removed):
             event.connect(self._pair)
@@ -53,6 +57,11 @@ class TrainingList(QObject):
     def candidates(self) -> list[Layer]:
         """The layers that can be chosen as labels or as a mask."""
         return list(self._purposes)
+
+    @property
+    def purposes(self) -> Mapping[Layer, str]:
+        """What each of the `candidates` looked like when it was last changed as a whole."""
+        return self._purposes
 
     @property
     def training(self) -> list[Entry]:
@@ -91,12 +100,27 @@ class TrainingList(QObject):
         for entry in list(self.entries):
             if entry.image.unique_id not in self._described:
                 self._described.add(entry.image.unique_id)
+                was_unplaced = is_unplaced(entry.image)
                 read_file_facts(entry.image)
+                # napari aimed the camera at the image as it was without its pixel size.
+                if was_unplaced and not is_unplaced(entry.image) and entry is self.current:
+                    self._viewer().fit_to_view()
                 if entry.image.source.path:
                     self.changed.emit()
             for layer in entry.layers[1:]:
                 if layer.source.path and is_unplaced(layer) and not lies_over(layer, entry.image):
                     lay_over(layer, entry.image)
+
+    def _note_units(self, _event: Any) -> None:
+        self._slicing.start()
+
+    def _slice_again(self) -> None:
+        """When the viewer's units change, napari finds a stack's plane by the old ones."""
+        if (viewer := self._viewer()) is not None:
+            for layer in viewer.layers:
+                if layer.ndim > 2:
+                    layer.events.reload(layer=layer)  # hands it the units, but reads no pixels
+                    layer.refresh()
 
     def _pair(self, event: Any = None) -> None:
         if event is not None and event.type == "inserted" and event.value in self._results:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from napari.layers import Layer
@@ -12,11 +12,6 @@ if TYPE_CHECKING:
 
 # Screen pixels for each pixel of the image, at which a thin line can be painted.
 PAINTING_ZOOM = 4
-
-
-def camera_of(viewer: ViewerModel) -> Any:
-    # Newer versions of napari keep it in the scene.
-    return getattr(viewer, "scene", viewer).camera
 
 
 def view_of(viewer: ViewerModel, layer: Layer, axes: str) -> dict[str, slice]:
@@ -42,10 +37,9 @@ def look_at(viewer: ViewerModel, layer: Layer, axes: str, position: tuple[int, .
     point[[i for i, axis in enumerate(axes[: layer.ndim]) if axis not in "CS"]] = position
     world = np.array(viewer.dims.point, float)
     world[-layer.ndim :] = layer.data_to_world(point)
-    viewer.dims.ndisplay = 2
     for axis in viewer.dims.not_displayed:
         viewer.dims.set_point(axis, world[axis])
-    camera = camera_of(viewer)
+    camera = viewer.scene.camera
     camera.center = tuple(world[list(viewer.dims.displayed)])
     pixel = np.linalg.norm(
         np.subtract(layer.data_to_world(point + np.eye(layer.ndim)[-1]), world[-layer.ndim :])

@@ -14,6 +14,7 @@ from ...core.labels import BACKGROUND, STRUCTURE
 from .. import brushes, correction, drawing_files, files, geometry
 from ..entries import Entry, Kind, Role
 from ..layers import image_of
+from ..pixel_size import HOW_TO_TYPE
 from ..widgets.controls import Choice, advanced, button, form, row
 from ..widgets.file_dialogs import ask_for_pictures
 from ..widgets.table import Table
@@ -70,7 +71,7 @@ class DataStep(Step):
         )
         self.pixel_size = self._text_field(
             lambda text: geometry.set_pixel_size(self.session, self._entry, text),
-            "Z, Y and X, then the unit, such as 1.5 0.5 0.5 µm. A 3D model needs the z step.",
+            f"{HOW_TO_TYPE}\nA 3D model needs the z step.",
         )
         self.pixel_size.setPlaceholderText("pixel size unknown")
         self.join = button(

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from qtpy.QtGui import QColor, QPixmap
 from qtpy.QtWidgets import QDoubleSpinBox, QLabel, QTabWidget
+from superqt.utils import signals_blocked
 
 from ...core.errors import LinearsegError
 from ...core.evaluation import FALSE_NEGATIVE, FALSE_POSITIVE, TRUE_POSITIVE, Curve, Scores
@@ -169,9 +170,8 @@ def _show_rate(field: QDoubleSpinBox, rate: float) -> None:
     shown = 0 if math.isnan(rate) else round(rate, field.decimals())
     # Setting the same value would wipe what is being typed.
     if shown != field.value():
-        field.blockSignals(True)
-        field.setValue(shown)
-        field.blockSignals(False)
+        with signals_blocked(field):
+            field.setValue(shown)
 
 
 def _describe(group: ImageScores, scores: Scores) -> str:

@@ -8,12 +8,9 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 
 from ..autosave import Autosave
 from ..project import ProjectKeeper
-from ..widgets.controls import button, row, text_label
+from ..widgets.controls import NOTICE_STYLE, button, first_names, row, text_label
 from ..widgets.file_dialogs import PROJECT, ask_to_open, ask_to_save
 from .step import Step
-
-NOTICE_STYLE = "border-left: 3px solid orange; padding-left: 4px"
-NAMES_SHOWN = 3
 
 
 class ProjectBar(Step):
@@ -51,10 +48,9 @@ class ProjectBar(Step):
         self.offer.setEnabled(self.is_idle)
         if orphans:
             self.offer_text.setText(f"Strokes of {orphans[0].written:%d %b, %H:%M} were not saved.")
-        rest = len(names) - NAMES_SHOWN
         self.missing.setVisible(bool(names))
         self.missing.setText(
-            f"Missing: {', '.join(names[:NAMES_SHOWN])}{f' and {rest} more' * (rest > 0)}. "
+            f"Missing: {first_names(names)}. "
             "The labels are kept, and come back when you open the image."
         )
         self.open_project.setEnabled(self.is_idle)

@@ -70,7 +70,7 @@ class Mosaic(BankPicture):
     def mousePressEvent(self, event: QMouseEvent | None) -> None:
         if event is not None and (bank := self.bank) is not None:
             for index in range(bank.count):
-                if self.cell(bank, index).contains(QPointF(event.pos())):
+                if self.cell(bank, index).contains(event.position()):
                     self.filter_clicked.emit(index)
 
     def _target(self, bank: Bank) -> QRect:

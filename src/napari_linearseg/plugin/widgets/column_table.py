@@ -5,10 +5,15 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
-from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt, Signal
+from qtpy.QtCore import QAbstractTableModel, QItemSelection, QModelIndex, Qt, Signal
 from qtpy.QtWidgets import QSizePolicy, QTableView
 
 _SIZING_ROWS = 20
+
+
+def figure(value: float) -> str:
+    """About four digits, whatever the unit, and never an exponent for a large number."""
+    return f"{value:,.1f}" if abs(value) >= 100 else f"{value:.4g}".replace("nan", "")
 
 
 class _Columns(QAbstractTableModel):
@@ -27,7 +32,7 @@ class _Columns(QAbstractTableModel):
         if role != Qt.ItemDataRole.DisplayRole:
             return None
         value = self._columns[index.column()][self.order[index.row()]].item()
-        return f"{value:.4g}".replace("nan", "") if isinstance(value, float) else str(value)
+        return figure(value) if isinstance(value, float) else str(value)
 
     def headerData(
         self, section: int, orientation: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
@@ -66,7 +71,6 @@ class ColumnTable(QTableView):
             rows.setDefaultSectionSize(self.fontMetrics().lineSpacing() + 6)
             columns.setResizeContentsPrecision(_SIZING_ROWS)
         self.clicked.connect(self._pick)
-        self.activated.connect(self._pick)
 
     def show_columns(self, columns: dict[str, np.ndarray]) -> None:
         before, self._model = self._model, _Columns(columns, self)
@@ -74,6 +78,12 @@ class ColumnTable(QTableView):
         before.deleteLater()
         self.sortByColumn(0, Qt.SortOrder.AscendingOrder)
         self.resizeColumnsToContents()
+
+    def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
+        super().selectionChanged(selected, deselected)
+        # The arrow keys go from branch to branch too.
+        if indexes := selected.indexes():
+            self._pick(indexes[0])
 
     def _pick(self, index: QModelIndex) -> None:
         self.picked.emit(int(self._model.order[index.row()]))

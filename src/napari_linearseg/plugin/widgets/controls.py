@@ -19,6 +19,10 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 from superqt import QCollapsible
+from superqt.utils import signals_blocked
+
+NOTICE_STYLE = "border-left: 3px solid orange; padding-left: 4px"
+NAMES_SHOWN = 3
 
 
 class Choice(QComboBox):
@@ -37,14 +41,13 @@ class Choice(QComboBox):
         self.chosen.connect(on_chosen)
 
     def offer(self, options: Sequence[tuple[str, Any]], current: Any) -> None:
-        self.blockSignals(True)
-        if list(options) != self._options:
-            self._options = list(options)
-            self.clear()
-            self.addItems([text for text, _ in options])
         values = [value for _, value in options]
-        self.setCurrentIndex(values.index(current) if current in values else 0)
-        self.blockSignals(False)
+        with signals_blocked(self):
+            if list(options) != self._options:
+                self._options = list(options)
+                self.clear()
+                self.addItems([text for text, _ in options])
+            self.setCurrentIndex(values.index(current) if current in values else 0)
 
     def _emit(self, index: int) -> None:
         self.chosen.emit(self._options[index][1])
@@ -67,6 +70,12 @@ def text_label(text: str = "") -> QLabel:
     policy.setHorizontalPolicy(QSizePolicy.Policy.Ignored)
     label.setSizePolicy(policy)
     return label
+
+
+def first_names(names: Sequence[str]) -> str:
+    """A few, so that a label keeps its size."""
+    rest = len(names) - NAMES_SHOWN
+    return "; ".join(names[:NAMES_SHOWN]) + f" and {rest} more" * (rest > 0)
 
 
 def row(*widgets: QWidget, stretch: int | None = None) -> QHBoxLayout:

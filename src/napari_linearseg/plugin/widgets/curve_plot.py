@@ -47,6 +47,7 @@ class CurvePlot(PlotView):
             return
         # The last of the thresholds is above 1.
         points = np.array([self.positions(curve)[:-1] for curve in curves])
-        distances = np.hypot(*(points - (event.pos().x(), event.pos().y())).T).min(axis=1)
+        place = event.position()
+        distances = np.hypot(*(points - (place.x(), place.y())).T).min(axis=1)
         nearest = np.flatnonzero(distances == distances.min())
         self.threshold_picked.emit(float(str(THRESHOLDS[nearest[len(nearest) // 2]])))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import NamedTuple
 
-from qtpy.QtWidgets import QFileDialog, QWidget
+from qtpy.QtWidgets import QFileDialog, QMessageBox, QWidget
 
 
 class FileType(NamedTuple):
@@ -27,6 +27,17 @@ COMPARISON = FileType("comparison", ".csv")
 
 def ask_for_pictures(parent: QWidget, title: str) -> list[Path]:
     return [Path(name) for name in QFileDialog.getOpenFileNames(parent, title)[0]]
+
+
+def ask_for_folder(parent: QWidget, title: str, replaced: str) -> Path | None:
+    """A folder to write in. One that already has a file named `replaced` needs a second yes."""
+    if not (name := QFileDialog.getExistingDirectory(parent, title)):
+        return None
+    question = f"This folder already has a {replaced}. Replace it, and the files that go with it?"
+    is_free = not Path(name, replaced).exists()
+    if is_free or QMessageBox.question(parent, title, question) == QMessageBox.StandardButton.Yes:
+        return Path(name)
+    return None
 
 
 def ask_to_open(parent: QWidget, kind: FileType) -> Path | None:

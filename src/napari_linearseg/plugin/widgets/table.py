@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QHeaderView, QSizePolicy, QTreeWidget, QTreeWidgetItem
+from superqt.utils import signals_blocked
 
 
 class Table(QTreeWidget):
@@ -27,19 +28,21 @@ class Table(QTreeWidget):
 
     def show_rows(self, rows: list[tuple[str, ...]], current: int = -1) -> None:
         """Emits no signal, and keeps the scroll position. Text past the columns is a tooltip."""
-        self.blockSignals(True)
-        if rows != self.rows:
-            before, self.rows = self.rows, rows
-            while self.topLevelItemCount() > len(rows):
-                self.takeTopLevelItem(len(rows))
-            for index, texts in enumerate(rows):
-                if index < len(before) and before[index] == texts:
-                    continue
-                item = self.topLevelItem(index) or QTreeWidgetItem(self)
-                tip = " ".join(texts[self.columnCount() :]) or texts[0]
-                for column, text in enumerate(texts[: self.columnCount()]):
-                    item.setToolTip(column, f"<qt>{html.escape(tip)}</qt>")
-                    item.setText(column, text)
-        if current >= 0:
-            self.setCurrentItem(self.topLevelItem(current))
-        self.blockSignals(False)
+        with signals_blocked(self):
+            if rows != self.rows:
+                self._fill(rows)
+            if current >= 0:
+                self.setCurrentItem(self.topLevelItem(current))
+
+    def _fill(self, rows: list[tuple[str, ...]]) -> None:
+        before, self.rows = self.rows, rows
+        while self.topLevelItemCount() > len(rows):
+            self.takeTopLevelItem(len(rows))
+        for index, texts in enumerate(rows):
+            if index < len(before) and before[index] == texts:
+                continue
+            item = self.topLevelItem(index) or QTreeWidgetItem(self)
+            tip = " ".join(texts[self.columnCount() :]) or texts[0]
+            for column, text in enumerate(texts[: self.columnCount()]):
+                item.setToolTip(column, f"<qt>{html.escape(tip)}</qt>")
+                item.setText(column, text)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import QDoubleSpinBox, QLabel, QSlider, QWidget
+from superqt.utils import signals_blocked
 
 from .controls import row
 
@@ -30,12 +31,9 @@ class ThresholdSlider(QWidget):
 
     def show_value(self, threshold: float | None) -> None:
         self.setEnabled(threshold is not None)
-        for control in (self.slider, self.number):
-            control.blockSignals(True)
-        self.slider.setValue(round((threshold or 0) * STEPS))
-        self.number.setValue(threshold or 0)
-        for control in (self.slider, self.number):
-            control.blockSignals(False)
+        with signals_blocked(self.slider), signals_blocked(self.number):
+            self.slider.setValue(round((threshold or 0) * STEPS))
+            self.number.setValue(threshold or 0)
 
     def _slid(self, position: int) -> None:
         self.moved.emit(position / STEPS)
