@@ -61,7 +61,7 @@ def test_a_folder_is_scored_by_image_and_pooled(lines_model, lines_folder):
     scores = linearseg.evaluate(
         lines_model, lines_folder / "images", truth=lines_folder / "truth", fpr=0.05
     )
-    assert [image.name for image in scores.images] == ["line_1.tif", "line_10.tif", "line_2.tif"]
+    assert [image.name for image in scores.images] == ["line_1.tif", "line_2.tif", "line_10.tif"]
     assert scores.fp == sum(image.fp for image in scores.images)
     assert 0.045 < scores.fpr <= 0.05
 

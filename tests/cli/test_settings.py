@@ -1,6 +1,7 @@
 """The options of training as flags, and the plot of an SVM's search."""
 
 from dataclasses import fields
+from importlib.metadata import version
 
 import imageio.v3 as iio
 import numpy as np
@@ -46,6 +47,11 @@ def test_every_flag_reaches_training_and_the_preset_gives_the_rest(
     linearseg(*start, *flags)
     linearseg(*start, "--preset", "paper")
     assert received == [(choose(**given), True), (choose("paper"), True)]
+
+
+def test_the_version_is_the_packages(linearseg):
+    run = linearseg("--version")
+    assert (run.status, run.out.split()) == (0, ["napari-linearseg", version("napari-linearseg")])
 
 
 def test_help_groups_the_flags_and_gives_each_presets_default(linearseg, monkeypatch):

@@ -47,6 +47,7 @@ def python_lines():
 
 
 def command_lines():
+    yield from (f"linearseg {flag}" for option in get_command(app).params for flag in option.opts)
     for name, command in get_command(app).commands.items():
         arguments = [p for p in command.params if p.param_type_name == "argument"]
         yield " ".join(["linearseg", name, *(p.name.upper() for p in arguments)])

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
@@ -18,7 +19,7 @@ from .info import info
 from .learn import learn
 from .measure import measure
 from .segment import segment
-from .terminal import complain
+from .terminal import complain, say
 from .train import train
 
 FAILED, INTERRUPTED = 1, 130
@@ -32,6 +33,23 @@ app = typer.Typer(
 )
 for command in (learn, train, segment, evaluate, measure, compare, info, demo):
     app.command()(command)
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        say(f"napari-linearseg {version('napari-linearseg')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _common(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
