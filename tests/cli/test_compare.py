@@ -48,7 +48,7 @@ def test_methods_share_banks_and_score_as_they_do_alone(
     assert learned == {"learned": 1, "random": 1}
     rows = {row["method"]: row for row in rows_of(tmp_path / "comparison.csv")}
     assert list(rows) == names
-    assert min(float(row["auc"]) for row in rows.values()) > 0.7
+    assert min(float(row["auc"]) for row in rows.values()) > 0.85
     assert iio.imread(tmp_path / "comparison.png").std() > 0
 
     split = rows_of(tmp_path / "split.csv")

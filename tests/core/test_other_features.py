@@ -107,12 +107,11 @@ def test_sparse_features_are_the_lasso_solution_across_blocks(monkeypatch):
     filters, whitening, image = unit_filters(2, 3), noise(1, 3, 3, seed=2), noise(32, 32)
     # Nothing near the border, which the lasso and the blocks treat differently.
     image = np.pad(image[8:-8, 8:-8], 8)
-    detail = image - ndimage.gaussian_filter(image, 3 / 4, truncate=2.5)
-    detail = 0.5 * ndimage.convolve(detail, whitening[0])
+    signal = 0.5 * ndimage.convolve(image, whitening[0])
     impulses = np.eye(image.size).reshape(-1, *image.shape)
     atoms = np.vstack([ndimage.convolve(impulses, f, mode="constant") for f in filters])
     lasso = Lasso(1.0 / (2 * image.size), fit_intercept=False, tol=1e-10, max_iter=100_000)
-    expected = lasso.fit(sparse.csc_array(atoms.reshape(len(atoms), -1).T), detail.ravel()).coef_
+    expected = lasso.fit(sparse.csc_array(atoms.reshape(len(atoms), -1).T), signal.ravel()).coef_
 
     maps = maps_of(SparseFeatures(filters, 1.0, 0.5, whitening, 500), image[None, None])
 
@@ -123,7 +122,7 @@ def test_sparse_features_are_the_lasso_solution_across_blocks(monkeypatch):
 def test_sparse_features_see_unit_variance():
     pixels, valid = 7 * noise(1, 1, 40, 40), noise(1, 40, 40, seed=1) > 0
     extractor = SparseFeatures.scaled_to([(pixels, valid)], unit_filters(2, 5), None, 0.1)
-    assert np.mean(extractor.detail(pixels)[:, valid] ** 2) == pytest.approx(1, abs=1e-4)
+    assert np.mean(extractor.signal(pixels)[:, valid] ** 2) == pytest.approx(1, abs=1e-4)
 
 
 def test_only_the_blocks_that_are_asked_for_are_solved_and_only_once(monkeypatch):

@@ -24,9 +24,10 @@ BLOCK = 128
 class SparseFeatures:
     """v(z) = [t¹(z), …, tⁿ(z)], where t minimises ‖x - Σ_j f^j * t^j‖² + λ Σ_j ‖t^j‖₁, in 2D.
 
-    `filters` is (n, 1, Y, X) and λ is `sparsity`. x is each channel as the filters learned it:
-    high-passed, convolved with any `whitening` (1, Y, X), and multiplied by `gain`. Each block of
-    a fixed grid is solved with a margin in so many `iterations`, so tiles agree with the whole.
+    `filters` is (n, 1, Y, X) and λ is `sparsity`. x is each channel, convolved with any `whitening`
+    (1, Y, X) and multiplied by `gain`. It is not high-passed, as it is for learning: the maps would
+    lose the lines' brightness, which plain convolution keeps. Each block of a fixed grid is solved
+    with a margin in so many `iterations`, so tiles agree with the whole.
     """
 
     kind: ClassVar[str] = "sparse"
@@ -59,8 +60,8 @@ class SparseFeatures:
         """With the gain that gives unit variance to pairs of (C, 1, Y, X) pixels and their mask."""
         unscaled, energy, count = cls(filters, sparsity, 1.0, whitening), 0.0, 0
         for pixels, valid in images:
-            detail = unscaled.detail(pixels)[:, valid]
-            energy, count = energy + np.square(detail).sum(dtype=float), count + detail.size
+            signal = unscaled.signal(pixels)[:, valid]
+            energy, count = energy + np.square(signal).sum(dtype=float), count + signal.size
         return cls(filters, sparsity, math.sqrt(count / energy) if energy else 1.0, whitening)
 
     @property
@@ -71,7 +72,7 @@ class SparseFeatures:
     @property
     def halo(self) -> tuple[int, ...]:
         whitening = 0 if self.whitening is None else self.whitening.shape[-1] // 2
-        radius = BLOCK + self.margin + self.filters.shape[-1] + whitening
+        radius = BLOCK + self.margin + whitening
         return 0, radius, radius
 
     @property
@@ -90,15 +91,13 @@ class SparseFeatures:
             f"(λ = {self.sparsity:g})"
         )
 
-    def detail(self, pixels: np.ndarray) -> np.ndarray:
+    def signal(self, pixels: np.ndarray) -> np.ndarray:
         """x, from `pixels` (C, Z, Y, X)."""
         from scipy import ndimage
 
-        sigma = self.filters.shape[-1] / 4
-        detail = pixels - ndimage.gaussian_filter(pixels, (0, 0, sigma, sigma), truncate=2.5)
         if self.whitening is not None:
-            detail = ndimage.convolve(detail, self.whitening[None])
-        return detail * np.float32(self.gain)
+            pixels = ndimage.convolve(pixels, self.whitening[None])
+        return pixels * np.float32(self.gain)
 
     def prepare(self, pixels: np.ndarray) -> Sampler:
         return _BlockSampler(self, pixels)
@@ -112,7 +111,7 @@ class _BlockSampler:
 
     def __init__(self, extractor: SparseFeatures, pixels: np.ndarray) -> None:
         self._extractor, self._shape = extractor, pixels.shape[1:]
-        self._padded = mirrored(extractor.detail(pixels), (0, extractor.margin, extractor.margin))
+        self._padded = mirrored(extractor.signal(pixels), (0, extractor.margin, extractor.margin))
         self._grid = (self._shape[0], *(math.ceil(side / BLOCK) for side in self._shape[1:]))
         self._block = lru_cache(3 * self._grid[-1] + 2 * CORES)(self._solve)
         # Threads want the same blocks at the same time, so they take turns, each on all cores.
