@@ -15,7 +15,6 @@ from qtpy.QtWidgets import QPushButton
 
 from napari_linearseg.plugin.autosave import FOLDER_VARIABLE
 from napari_linearseg.plugin.dock import Dock
-from napari_linearseg.plugin.view import camera_of
 
 FOLDER = Path(__file__).parent / "images"
 
@@ -42,12 +41,11 @@ def shoot(viewer: napari.Viewer, name: str, centre: tuple[int, int] | None = Non
     pause(300)
     viewer.reset_view()
     if centre:
-        camera_of(viewer).center, camera_of(viewer).zoom = centre, 2
+        viewer.scene.camera.center, viewer.scene.camera.zoom = centre, 2
     pause(2000)
     window = viewer.screenshot(canvas_only=False, flash=False)[..., :3]
-    # A palette keeps each file small.
-    picture = Image.fromarray(window).quantize(256, Image.Quantize.FASTOCTREE)
-    picture.save(FOLDER / f"{name}.png", optimize=True)
+    # Six bits a colour look the same, and keep the file under 500 KiB.
+    Image.fromarray(window & 0b11111100).save(FOLDER / f"{name}.png", optimize=True)
 
 
 def main() -> None:
