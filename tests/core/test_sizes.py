@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+from napari_linearseg import measure
 from napari_linearseg.core import model as model_module
 from napari_linearseg.core.crops import gather
 from napari_linearseg.core.errors import LinearsegError
@@ -123,6 +124,23 @@ def test_tubes_are_found_in_a_stack(stack_model):
     unseen = tubes(2)
     assert stack_model.bank.ndim == 3
     assert f1(stack_model.segment(unseen.image), unseen.truth) > 0.85
+
+
+def test_shot_noise_does_not_multiply_a_lines_length_in_a_stack():
+    def fibre(seed):
+        z, y, _ = np.indices((12, 40, 120))
+        light = 12 * np.exp(-((np.hypot(2.5 * (z - 6), y - 20) / 4) ** 2))
+        photons = np.uint8(np.random.default_rng(seed).poisson(light))
+        return Example(Image(photons, "ZYX", (2.5, 1, 1), "µm"), photons > 1)
+
+    def summary(mask):
+        return measure(mask, spacing=(2.5, 1, 1)).summary[0]
+
+    unseen = fibre(2)
+    assert summary(unseen.truth)["total_length"] > 500
+    row = summary(train_model([fibre(0), fibre(1)], brief("fast")).segment(unseen.image))
+    assert 110 < row["total_length"] < 180
+    assert row["loops"] < 4
 
 
 def test_strokes_on_a_few_slices_teach_the_stack():

@@ -31,6 +31,8 @@ _MODEST = ContextSettings(
 _STROKE_SHARE = 0.3
 # Where the first stage parts the strokes this well (AUC), a second opinion only adds noise.
 _GOOD_ENOUGH = 0.98
+# In pixels. A speckled surface in 3D thins to loops and twigs, which can triple a line's length.
+_STACK_SMOOTHING = 0.7
 
 
 def with_context_stages(
@@ -41,14 +43,29 @@ def with_context_stages(
     progress: Report = silent,
 ) -> Model:
     """`model`, of one stage, with as many more as are worth their time."""
-    crops = [crop for crop in data.labelled if crop.is_dense]
-    if not crops:
+    if crops := [crop for crop in data.labelled if crop.is_dense]:
+        if settings.stages:
+            model = _with_cascade(model, crops, data, settings, rng, progress)
+    else:
         strokes = [widened(crop) for crop in data.labelled]
         model = _smoothed(model, strokes)
         if settings.stages:
             model = _with_second_opinion(model, strokes, data, settings, rng, progress)
-    if not crops or not settings.stages:
+    *earlier, last = model.stages
+    if data.z_step is None or not isinstance(last.classifier, Mlp):
         return model
+    last = replace(last, smoothing=max(last.smoothing, _STACK_SMOOTHING))
+    return replace(model, stages=(*earlier, last))
+
+
+def _with_cascade(
+    model: Model,
+    crops: Sequence[Crop],
+    data: TrainingSet,
+    settings: ContextSettings,
+    rng: np.random.Generator,
+    progress: Report,
+) -> Model:
     # Each level doubles the reach. Beyond a few line widths, that only helps to learn by heart.
     levels = int(np.clip(round(np.log2(mean_width(crops)) + 1.7), 4, 7))
     if data.z_step is not None:
