@@ -13,6 +13,7 @@ from napari_linearseg.core.image import Image
 from napari_linearseg.core.labels import Example
 from napari_linearseg.core.presets import choose
 from napari_linearseg.core.training import train_model
+from napari_linearseg.io.model_file import load_model, save_model
 from napari_linearseg.samples import branching_lines
 
 TRAINING = [branching_lines(seed, (192, 192)) for seed in range(3)]
@@ -74,6 +75,28 @@ def test_one_seed_gives_one_model():
 def test_the_reports_pipeline_finds_unseen_lines():
     small = choose("paper", count=16, size=11, steps=30, samples=1200)
     assert f1(train_model(TRAINING, small).segment(UNSEEN.image), UNSEEN.truth) > 0.7
+
+
+def test_skewed_images_are_read_through_a_logarithm_which_finds_dim_lines(tmp_path):
+    def glowing(seed):
+        """The lines' brightness varies thirtyfold across the picture."""
+        truth = branching_lines(seed, (160, 160)).truth
+        light = ndimage.gaussian_filter(np.float32(truth > 0), 1) * np.geomspace(8, 240, 160)
+        return Example(Image(np.random.default_rng(seed).poisson(light + 4)), truth)
+
+    preset, unseen = choose("fast", steps=12, samples=60_000), glowing(9)
+    model = train_model([glowing(0)], preset)
+    linear = train_model([glowing(0)], replace(preset, logarithm=False))
+    assert (model.layout.is_logarithmic, linear.layout.is_logarithmic) == (True, False)
+    assert not train_model([branching_lines(0, (64, 64))], preset).layout.is_logarithmic
+    save_model(model, tmp_path / "m.linearseg")
+    probability = load_model(tmp_path / "m.linearseg").probability(unseen.image)
+    assert np.array_equal(probability, model.probability(unseen.image))
+    np.testing.assert_allclose(
+        model.probability(Image(0.01 * unseen.image.data + 7)), probability, atol=2e-3
+    )
+    errors = [np.count_nonzero(m.segment(unseen.image) != unseen.truth) for m in (model, linear)]
+    assert errors[0] < errors[1]
 
 
 def test_dark_lines_need_no_setting():

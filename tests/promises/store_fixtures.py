@@ -15,7 +15,7 @@ from scipy import ndimage
 
 from benchmarks.shortening import shortened
 from napari_linearseg import Image, load_model, read_image
-from napari_linearseg.core import cascade, training
+from napari_linearseg.core import cascade, crops, training
 from napari_linearseg.core.labels import Example
 from napari_linearseg.core.presets import ContextSettings, NetworkSettings, choose
 from napari_linearseg.io import archive, model_file, project_file
@@ -57,6 +57,7 @@ def store_models():
         ("plane-accurate", flat, small),
         ("plane-accurate-strokes", strokes(flat), small),
         ("plane-fast", flat, shortened(choose("fast", count=2), 0.2)),
+        ("plane-logarithmic", flat, shortened(choose("fast", count=2), 0.2)),
         ("plane-paper", flat, choose("paper", **PAPER)),
         ("plane-sparse", flat, choose("paper", features="sparse", whiten=True, **boosted)),
         ("plane-separable", flat, choose("paper", features="separable", **boosted)),
@@ -66,6 +67,7 @@ def store_models():
         ("stack-accurate", deep, small),
         ("stack-frangi", deep, choose("paper", features="frangi")),
     ):
+        crops._SKEWED = -np.inf if name == "plane-logarithmic" else np.inf
         model = training.train_model([example], preset)
         model_file.save_model(model, FOLDER / f"{name}.linearseg")
         if name in ("plane-sparse", "stack-accurate"):

@@ -15,7 +15,7 @@ import numpy as np
 from .errors import require
 from .labels import BACKGROUND, STRUCTURE, Example
 from .parallel import pieces
-from .preprocessing import Statistics
+from .preprocessing import Statistics, skewness
 from .progress import Progress, Report, silent
 from .resampling import Resampler, zoom_for
 from .volume import Layout, Window, volumes
@@ -24,6 +24,8 @@ from .volume import Layout, Window, volumes
 LABELLED_PIXELS = 8_000_000
 UNLABELLED_PIXELS = 3_000_000
 _SMALLEST, _LARGEST = 256**2, 1200**2
+# Bright lines on a dark ground are more skewed than this, and photographs less.
+_SKEWED, _SKEW_IMAGES = 2.5, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,8 +102,10 @@ def gather(
     channel: int | None,
     rng: np.random.Generator,
     progress: Report = silent,
+    *,
+    may_take_logarithm: bool = False,
 ) -> TrainingSet:
-    """Visit each example once, and keep a random choice of its windows.
+    """Visit each example, and keep a random choice of its windows.
 
     Windows are as large as lets every image have one, and each image's first goes before any
     image's second. Only those that are kept are read, at the first image's pixel size.
@@ -112,7 +116,10 @@ def gather(
     for done in range(len(examples)):
         progress(Progress("Reading images", done, len(examples)))
         example = examples[done]
-        layout = layout or Layout.of(example.image, channel)
+        if layout is None:
+            layout = Layout.of(example.image, channel)
+            if may_take_logarithm and layout.ndim == 2:
+                layout = replace(layout, is_logarithmic=_are_skewed(examples, layout, channel))
         example = replace(example, image=layout.settle(example.image))
         labels, is_dense = example.lazy_labels(), example.truth is not None
         # Strokes are few and precious, so their windows do not shrink to make room.
@@ -145,6 +152,15 @@ def gather(
     require(kept, "There is nothing to learn from: the images are constant, or the mask is empty.")
     assert layout is not None
     return TrainingSet([crop for _, _, crop in kept], layout)
+
+
+def _are_skewed(examples: Sequence[Example], layout: Layout, channel: int | None) -> bool:
+    values = []
+    for index in range(0, len(examples), math.ceil(len(examples) / _SKEW_IMAGES)):
+        example = examples[index]
+        planes = volumes(example.image, layout, example.mask, channel)
+        values.append(skewness(planes[len(planes) // 2]))
+    return bool(np.median(values) > _SKEWED)
 
 
 def _zoomed(crop: Crop, zoom: tuple[float, ...]) -> Crop:

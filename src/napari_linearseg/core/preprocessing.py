@@ -22,8 +22,8 @@ FILL_HALO = tuple(np.add(reach(_FILL_STRIDES, (0, 0, 0)), (0, _RIM, _RIM)).tolis
 # A larger volume is measured on an even grid of blocks with about this many pixels in all.
 _MEASURED_PIXELS = 2**24
 _BLOCK = (8, 256, 256)
-# A stack's logarithm turns linear within this many deviations of its darkest values.
-_KNEE = 0.2
+# The logarithm turns linear within this many deviations of the darkest values.
+_PLANE_KNEE, _STACK_KNEE = 0.5, 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,8 @@ class Statistics:
     """The mean and standard deviation of each channel of a whole volume, inside its mask.
 
     Light fades with depth by a factor, which a logarithm makes a mere offset. So a stack is read
-    as asinh((x - floor) / knee), with a `floor` and a `knee` for each channel.
+    as asinh((x - floor) / knee), with a `floor` and a `knee` for each channel. So is a plane that
+    `is_logarithmic`, whose lines differ in brightness by such factors.
     """
 
     mean: np.ndarray
@@ -41,14 +42,13 @@ class Statistics:
 
     @classmethod
     def of(cls, volume: Volume) -> Statistics:
-        blocks = (volume.read(window) for window in _measured_windows(volume.shape))
-        inside = [[channel[valid] for channel in pixels] for pixels, valid in blocks]
-        channels = [np.concatenate(parts) for parts in zip(*inside, strict=True)]
+        channels, is_stack = _inside(volume), volume.shape[0] > 1
         linear = cls(*_moments(channels))
-        if volume.shape[0] == 1 or linear.is_constant:
+        if not (is_stack or volume.is_logarithmic) or linear.is_constant:
             return linear
         floor = np.array([np.quantile(c, 0.01, method="lower") for c in channels], float)
-        knee = np.where(linear.deviation > 0, _KNEE * linear.deviation, 1)
+        share = _STACK_KNEE if is_stack else _PLANE_KNEE
+        knee = np.where(linear.deviation > 0, share * linear.deviation, 1)
         logarithms = map(_compressed, channels, floor, knee)
         return cls(*_moments(logarithms), floor, knee)
 
@@ -68,6 +68,23 @@ class Statistics:
             centred = values - exact(self.mean[channel])
             np.divide(centred, exact(self.deviation[channel]), out=result[channel], where=inner)
         return (result if valid.all() else fill_outside(result, inner)), valid
+
+
+def skewness(volume: Volume) -> float:
+    """The mean of ((x - mean) / deviation)³ over the channels that vary, or 0 if none does."""
+    channels = _inside(volume)
+    standard = [
+        (values[:: max(1, len(values) >> 18) | 1] - mean) / deviation
+        for values, mean, deviation in zip(channels, *_moments(channels), strict=True)
+        if deviation
+    ]
+    return float(np.mean([np.mean(z * z * z) for z in standard] or [0]))
+
+
+def _inside(volume: Volume) -> list[np.ndarray]:
+    blocks = (volume.read(window) for window in _measured_windows(volume.shape))
+    inside = [[channel[valid] for channel in pixels] for pixels, valid in blocks]
+    return [np.concatenate(parts) for parts in zip(*inside, strict=True)]
 
 
 def _moments(channels: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

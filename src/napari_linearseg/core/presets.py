@@ -95,7 +95,8 @@ class Preset:
     With one level and one rotation, features are the report's plain convolutions. `samples` is
     the number of labelled pixels drawn; with `centrelines` they are drawn as in the report.
     `map_sparsity` is λ in Eq. 3.3, for sparse features. `separable_error` is the share of the
-    bank's norm that separable features may miss. AdaBoost has so many weak `learners`.
+    bank's norm that separable features may miss. AdaBoost has so many weak `learners`. With
+    `logarithm`, planes are read through one if the training images' values are very skewed.
     """
 
     name: str
@@ -110,6 +111,7 @@ class Preset:
     learners: int = 500
     samples: int = 400_000
     centrelines: bool = False
+    logarithm: bool = True
     network: NetworkSettings = NetworkSettings()
     scribble_network: NetworkSettings = NetworkSettings(steps=250, batch=256, decay=0.5)
     context: ContextSettings = ContextSettings(stages=0)
@@ -141,6 +143,7 @@ PRESETS = {
             classifier="svm",
             samples=20_000,
             centrelines=True,
+            logarithm=False,
         ),
     )
 }

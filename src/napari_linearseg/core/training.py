@@ -38,7 +38,8 @@ def learn_bank(
 ) -> Bank:
     """Learn the preset's filters. Labels are not needed."""
     reading, learning, _ = random_streams(seed)
-    return bank_for(gather(examples, channel, reading, progress), preset, learning, progress)
+    data = gather(examples, channel, reading, progress, may_take_logarithm=preset.logarithm)
+    return bank_for(data, preset, learning, progress)
 
 
 def train_model(
@@ -56,7 +57,7 @@ def train_model(
     """
     reading, learning, fitting = random_streams(seed)
     check_combination(preset)
-    data = gather(examples, channel, reading, progress)
+    data = gather(examples, channel, reading, progress, may_take_logarithm=preset.logarithm)
     data.require_labels()
     check_combination(preset, data.layout.ndim)
     likeness = Likeness.of(examples, data.layout, channel, progress)

@@ -21,7 +21,8 @@ class Layout:
     """What a model remembers of its training images, so that segmenting needs no options.
 
     `axes` leaves out axes of length 1. `channels` are the indices that the model reads. If the
-    user had to state the pixel size, it is also that of later images that have none.
+    user had to state the pixel size, it is also that of later images that have none. With
+    `is_logarithmic`, planes are normalised through a logarithm, as stacks always are.
     """
 
     axes: str
@@ -29,6 +30,7 @@ class Layout:
     spacing: tuple[float, ...] | None = None
     unit: str = "px"
     is_spacing_stated: bool = False
+    is_logarithmic: bool = False
 
     def __post_init__(self) -> None:
         require(set("YX") <= set(self.axes) <= set("TCSZYX"), f"Unknown axes '{self.axes}'.")
@@ -96,6 +98,7 @@ class Volume:
     channels: tuple[int, ...]
     position: dict[str, int]
     mask: Any = None
+    is_logarithmic: bool = False
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -159,10 +162,11 @@ def volumes(
     if mask is not None:
         mask = mask_on_grid(mask, image)
     split = "T" if layout.ndim == 3 else "TZ"
-    return [
-        Volume(image, channels, {UNKNOWN: 0, **dict(zip(split, index, strict=True))}, mask)
+    positions = (
+        {UNKNOWN: 0, **dict(zip(split, index, strict=True))}
         for index in np.ndindex(*(image.length(axis) for axis in split))
-    ]
+    )
+    return [Volume(image, channels, at, mask, layout.is_logarithmic) for at in positions]
 
 
 def valid_pixels(example: Example) -> Any:
