@@ -21,7 +21,7 @@ SIGMAS = (1.5, 2.5, 4, 6.5, 10, 16)
 # None is the library's rule, applied at each scale. A number is γ for derivatives that are
 # normalised by σ², as in Frangi's paper; the library leaves that to its caller.
 GAMMAS = (None, 0.5)
-_TUNING_PIXELS = 1_500_000
+_TUNING_PIXELS = 4_000_000
 
 # A grey image, and its labels, which are 0 outside the field of view.
 Labelled = tuple[np.ndarray, np.ndarray]
@@ -51,7 +51,7 @@ class Frangi:
 def tune(dataset: Dataset) -> tuple[Frangi, float]:
     """The polarity, γ, range of scales and threshold of best F1."""
     sources = dataset.sources("train")
-    count = np.clip(_TUNING_PIXELS // np.size(sources[0].read().truth), 4, 10)
+    count = np.clip(_TUNING_PIXELS // np.size(sources[0].read().truth), 4, 16)
     sources = spread(sources, int(count))
     images = [_read(source, dataset.channel) for source in sources]
     polarities = [Frangi(dark, GAMMAS[-1], SIGMAS[1::3]) for dark in (False, True)]
