@@ -6,12 +6,12 @@ For a long run: `LINEARSEG_ROUNDS=200 pytest -s tests/plugin/test_endurance.py`.
 import gc
 import os
 import threading
-import weakref
 from collections import Counter
 
 import numpy as np
 import psutil
 from napari.layers import Layer
+from qtpy.compat import isalive
 from qtpy.QtCore import QEvent, QObject
 from qtpy.QtWidgets import QApplication
 
@@ -65,6 +65,14 @@ def reopen(user, _rng):
     user.frame, user.dock = user.open_dock("Segment lines")
 
 
+def is_counted(thing):
+    """Under PySide6, napari keeps the empty wrappers of a closed dock's frame."""
+    kind = type(thing)
+    if not issubclass(kind, COUNTED):
+        return False
+    return not issubclass(kind, QObject) or "linearseg" in kind.__module__ or isalive(thing)
+
+
 def census(user):
     """What is alive once everything has come to rest, in the same state after each round."""
     user.session.set_live(False)
@@ -72,17 +80,19 @@ def census(user):
     assert user.click("Evaluate") == "Evaluated 1 image."
     user.button("Clear earlier").click()  # Until then, every model's curves are kept on purpose.
     user.picture(user.dock.evaluation.roc)
-    runners = weakref.WeakSet(thing for thing in gc.get_objects() if type(thing) is Runner)
     autosave = Autosave.of(user.session)
-    user.qtbot.waitUntil(
-        lambda: not (autosave.is_pending or any(runner.busy for runner in runners)), timeout=60_000
-    )
+
+    def is_at_rest():
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
+        gc.collect()
+        runners = [thing for thing in gc.get_objects() if type(thing) is Runner]
+        return not (autosave.is_pending or any(runner.busy for runner in runners))
+
+    user.qtbot.waitUntil(lambda: not autosave.is_pending, timeout=60_000)
+    user.qtbot.waitUntil(is_at_rest, timeout=20_000)
     assert user.button("Train").isEnabled()
     assert not user.button("Cancel").isEnabled()
-    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
-    gc.collect()
-    kinds = Counter(map(type, gc.get_objects()))
-    counts = Counter({kind.__name__: n for kind, n in kinds.items() if issubclass(kind, COUNTED)})
+    counts = Counter(type(thing).__name__ for thing in gc.get_objects() if is_counted(thing))
     counts["threads"] = threading.active_count()
     counts["layers"] = len(user.viewer.layers)
     counts["widgets"] = len(QApplication.allWidgets())

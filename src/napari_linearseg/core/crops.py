@@ -15,10 +15,10 @@ import numpy as np
 from .errors import require
 from .labels import BACKGROUND, STRUCTURE, Example
 from .parallel import pieces
-from .preprocessing import Statistics, skewness
+from .preprocessing import Statistics, Survey
 from .progress import Progress, Report, silent
 from .resampling import Resampler, zoom_for
-from .volume import Layout, Window, volumes
+from .volume import Layout, Volume, Window, volumes
 
 # How many pixels are kept of images with labels, and of those without.
 LABELLED_PIXELS = 8_000_000
@@ -112,14 +112,16 @@ def gather(
     """
     require(len(examples), "There are no images to learn from.")
     labelled, unlabelled = _Reservoir(LABELLED_PIXELS), _Reservoir(UNLABELLED_PIXELS)
-    layout, order = None, itertools.count()
+    layout, order, surveys = None, itertools.count(), {}
     for done in range(len(examples)):
         progress(Progress("Reading images", done, len(examples)))
         example = examples[done]
         if layout is None:
             layout = Layout.of(example.image, channel)
             if may_take_logarithm and layout.ndim == 2:
-                layout = replace(layout, is_logarithmic=_are_skewed(examples, layout, channel))
+                surveys = _surveys(examples, layout, channel)
+                skewness = np.median([survey.skewness for survey in surveys.values()])
+                layout = replace(layout, is_logarithmic=bool(skewness > _SKEWED))
         example = replace(example, image=layout.settle(example.image))
         labels, is_dense = example.lazy_labels(), example.truth is not None
         # Strokes are few and precious, so their windows do not shrink to make room.
@@ -127,13 +129,18 @@ def gather(
         area = _LARGEST if is_scribbled else LABELLED_PIXELS // len(examples)
         zoom, candidates = zoom_for(example.image, layout), []
         area = int(min(max(area, _SMALLEST), _LARGEST) / max(math.prod(zoom), 1))
-        for volume in volumes(example.image, layout, example.mask, channel):
+        parts, statistics = volumes(example.image, layout, example.mask, channel), {}
+        if survey := surveys.get(done):
+            statistics[_middle(parts)] = (
+                survey.logarithmic if layout.is_logarithmic else survey.linear
+            )
+        for volume in parts:
             for window in _windows(volume.shape, area):
                 marks = np.zeros(1) if labels is None else volume.take(labels, window)
                 # Where structure is rare, the windows that have some must not be crowded out.
                 turn = rng.random() * (1 if (marks == STRUCTURE).any() else 2)
                 candidates.append((turn, volume, window, labelled if marks.any() else unlabelled))
-        ranks, statistics = {labelled: 0, unlabelled: 0}, {}
+        ranks = {labelled: 0, unlabelled: 0}
         for _, volume, window, reservoir in sorted(candidates, key=lambda candidate: candidate[0]):
             rank = ranks[reservoir] + rng.random()
             if not reservoir.takes(rank):
@@ -154,13 +161,17 @@ def gather(
     return TrainingSet([crop for _, _, crop in kept], layout)
 
 
-def _are_skewed(examples: Sequence[Example], layout: Layout, channel: int | None) -> bool:
-    values = []
+def _surveys(examples: Sequence[Example], layout: Layout, channel: int | None) -> dict[int, Survey]:
+    """Of the middle plane of a few examples, by their index."""
+    surveys = {}
     for index in range(0, len(examples), math.ceil(len(examples) / _SKEW_IMAGES)):
         example = examples[index]
-        planes = volumes(example.image, layout, example.mask, channel)
-        values.append(skewness(planes[len(planes) // 2]))
-    return bool(np.median(values) > _SKEWED)
+        surveys[index] = Survey.of(_middle(volumes(example.image, layout, example.mask, channel)))
+    return surveys
+
+
+def _middle(parts: list[Volume]) -> Volume:
+    return parts[len(parts) // 2]
 
 
 def _zoomed(crop: Crop, zoom: tuple[float, ...]) -> Crop:

@@ -42,12 +42,17 @@ class Statistics:
 
     @classmethod
     def of(cls, volume: Volume) -> Statistics:
-        channels, is_stack = _inside(volume), volume.shape[0] > 1
+        if volume.shape[0] > 1:
+            return cls.among(_inside(volume), _STACK_KNEE)
+        return cls.among(_inside(volume), _PLANE_KNEE if volume.is_logarithmic else None)
+
+    @classmethod
+    def among(cls, channels: list[np.ndarray], share: float | None) -> Statistics:
+        """Linear, or with a knee at that `share` of the deviation."""
         linear = cls(*_moments(channels))
-        if not (is_stack or volume.is_logarithmic) or linear.is_constant:
+        if share is None or linear.is_constant:
             return linear
         floor = np.array([np.quantile(c, 0.01, method="lower") for c in channels], float)
-        share = _STACK_KNEE if is_stack else _PLANE_KNEE
         knee = np.where(linear.deviation > 0, share * linear.deviation, 1)
         logarithms = map(_compressed, channels, floor, knee)
         return cls(*_moments(logarithms), floor, knee)
@@ -70,15 +75,25 @@ class Statistics:
         return (result if valid.all() else fill_outside(result, inner)), valid
 
 
-def skewness(volume: Volume) -> float:
-    """The mean of ((x - mean) / deviation)³ over the channels that vary, or 0 if none does."""
-    channels = _inside(volume)
-    standard = [
-        (values[:: max(1, len(values) >> 18) | 1] - mean) / deviation
-        for values, mean, deviation in zip(channels, *_moments(channels), strict=True)
-        if deviation
-    ]
-    return float(np.mean([np.mean(z * z * z) for z in standard] or [0]))
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """A plane's skewness, and from the same reading its statistics either way."""
+
+    skewness: float
+    linear: Statistics
+    logarithmic: Statistics
+
+    @classmethod
+    def of(cls, plane: Volume) -> Survey:
+        channels = _inside(plane)
+        linear = Statistics.among(channels, None)
+        standard = [
+            (values[:: (len(values) >> 18) | 1] - mean) / deviation
+            for values, mean, deviation in zip(channels, linear.mean, linear.deviation, strict=True)
+            if deviation
+        ]
+        skewness = float(np.mean([np.mean(z * z * z) for z in standard] or [0]))
+        return cls(skewness, linear, Statistics.among(channels, _PLANE_KNEE))
 
 
 def _inside(volume: Volume) -> list[np.ndarray]:

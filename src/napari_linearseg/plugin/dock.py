@@ -107,6 +107,8 @@ class Dock(QWidget):
                 self._docking.start()
             else:
                 self.closed()
+                # PySide6 would keep it for good, through the functions on its signals.
+                self.deleteLater()
         return super().event(event)
 
     def closed(self) -> None:
