@@ -41,7 +41,8 @@ def connect(address: str, model: Model) -> Iterator[Cluster]:
     try:
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise LinearsegError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+        cause = str(error) or f"it gave no answer in {CONNECT_SECONDS} seconds."
+        raise LinearsegError(f"Cannot reach a Dask scheduler at {address}: {cause}") from error
     # Dask logs a traceback when it loses the scheduler, which `Cluster` says in a sentence.
     log = logging.getLogger("distributed.client")
     was_disabled, log.disabled = log.disabled, True

@@ -103,6 +103,8 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_masks(
 def test_losing_the_scheduler_stops_the_batch_and_fails_no_file(
     linearseg, lines_folder, lines_model_file, dask, tmp_path, monkeypatch
 ):
+    # A scheduler imports libraries for its first client, which may outlast the short timeout.
+    distributed.Client(dask.address, timeout=120, set_as_default=False).close()
     monkeypatch.setattr(cluster, "CONNECT_SECONDS", 2)
     table, images = tmp_path / "batch.csv", lines_folder / "images"
     with ThreadPoolExecutor(1) as pool:
