@@ -29,11 +29,10 @@ def test_the_docks_fit_a_small_screen_with_their_buttons_in_reach(trained):
     trained.click("Measure", measure)
     assert measure.table.height() > 200
     _, batch = trained.open_dock("Batch segment")
-    trained.qtbot.wait(50)
+    trained.qtbot.waitUntil(lambda: batch.table.height() > 200)
     assert viewer.window.geometry()[2:] == (1366, 768)
     page = batch.findChild(QScrollArea)
     assert page.horizontalScrollBar().maximum() == page.verticalScrollBar().maximum() == 0
-    assert batch.table.height() > 200
     for widget in (dock, measure, batch):
         names = [button.text() for button in widget.findChildren(QPushButton)]
         assert len(names) == len(set(names))

@@ -146,3 +146,12 @@ def test_lengths_scale_with_the_pixel_size_and_counts_do_not(
     assert sum(row["length"] for row in found.branches) == pytest.approx(
         factor * plain["total_length"]
     )
+
+
+@pytest.mark.parametrize("z_step", [0.324, 3 * 0.108, np.float32(0.324)])
+def test_the_last_digits_of_a_pixel_size_change_no_count(z_step):
+    mask = np.random.default_rng(0).random((6, 30, 30)) < 0.4
+    (row,) = measure(mask, spacing=(float(z_step), 0.162, 0.108)).summary
+    (expected,) = measure(mask, spacing=(3, 1.5, 1)).summary
+    assert (row["branches"], row["junctions"]) == (expected["branches"], expected["junctions"])
+    assert row["total_length"] == pytest.approx(0.108 * expected["total_length"], rel=1e-6)

@@ -47,7 +47,7 @@ class Measurement:
 
     def in_pixels(self, points: np.ndarray) -> np.ndarray:
         """The network's points as indices, with no Z in a plane."""
-        return (points * self.scale / self.spacing)[..., int(not self.is_stack) :]
+        return (points / _steps(self.spacing))[..., int(not self.is_stack) :]
 
     @cached_property
     def branches(self) -> dict[str, np.ndarray]:
@@ -148,7 +148,7 @@ def _measured(
         progress(Progress("Measuring", 0, 1))
         pixels, valid = volume.read(window)
         mask[window], field = pixels[0] & valid, field + int(np.count_nonzero(valid))
-    solid = Solid(mask, spacing / scale)
+    solid = Solid(mask, _steps(spacing))
 
     def part(grid: Any, window: Window) -> np.ndarray | None:
         return None if grid is None else volume.take(grid, window)
@@ -161,6 +161,11 @@ def _measured(
         solid = without_small_pieces(solid, clean_up.min_size / pixel)
     network = network_of(solid, clean_up.prune / scale, progress)
     return network, (int(np.count_nonzero(solid.mask)), field)
+
+
+def _steps(spacing: np.ndarray) -> np.ndarray:
+    """Rounded, or the last digits that a file keeps of its pixel size would break ties."""
+    return np.round(spacing / spacing.min(), 5)
 
 
 def _binary(data: Any) -> Any:
