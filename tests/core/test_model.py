@@ -67,6 +67,11 @@ def test_accurate_beats_fast_on_noisy_lines(labels):
     )
 
 
+def test_one_small_picture_gets_one_small_context_stage():
+    _, context = train_model(TRAINING[:1], choose("accurate", steps=12, samples=60_000)).stages
+    assert [len(weight) for weight in context.classifier.weights[1:]] == [32, 16]
+
+
 def test_one_seed_gives_one_model():
     first, again = (train_model(TRAINING[:1], brief(choose("accurate"))) for _ in range(2))
     np.testing.assert_array_equal(first.probability(PICTURE), again.probability(PICTURE))

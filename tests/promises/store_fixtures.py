@@ -50,6 +50,7 @@ def strokes(example):
 def store_models():
     # Small stages of every kind, whether or not these easy pictures need them.
     cascade._MODEST, cascade._GOOD_ENOUGH, cascade._WORTHWHILE = replace(TINY, stages=1), 1, -9
+    cascade._FEW_PIXELS = 0
     small = replace(shortened(choose("accurate", count=2), 0.2), context=TINY)
     flat, deep = plane(0, (96, 96)), stack(0, (64, 64))
     boosted = PAPER | {"classifier": "adaboost"}

@@ -28,6 +28,8 @@ _WORTHWHILE = 0.1
 _MODEST = ContextSettings(
     stages=1, components=64, network=NetworkSettings((32, 16), 400, rate=0.005, decay=0.5)
 )
+# So is the truth of one small picture.
+_FEW_PIXELS = 100_000
 _STROKE_SHARE = 0.3
 # Where the first stage parts the strokes this well (AUC), a second opinion only adds noise.
 _GOOD_ENOUGH = 0.98
@@ -70,6 +72,8 @@ def _with_cascade(
     levels = int(np.clip(round(np.log2(mean_width(crops)) + 1.7), 4, 7))
     if data.z_step is not None:
         settings, levels = _MODEST, 4
+    elif sum(np.count_nonzero(crop.labels) for crop in crops) < _FEW_PIXELS:
+        settings = _MODEST
     extractor = _extractor(settings, levels, data)
     scores = _scores(model.stages[0], crops, [None] * len(crops), progress)
     best = _curve(crops, scores).best()
