@@ -38,6 +38,14 @@ def test_the_docks_fit_a_small_screen_with_their_buttons_in_reach(trained):
         assert len(names) == len(set(names))
 
 
+def test_the_batch_dock_is_wide_enough_when_it_opens_alone(make_napari_viewer, qtbot):
+    viewer = make_napari_viewer(show=True)
+    viewer.window.resize(1366, 768)
+    _, dock = viewer.window.add_plugin_dock_widget("napari-linearseg", "Batch segment")
+    qtbot.waitUntil(lambda: dock.table.height() > 200)
+    qtbot.waitUntil(lambda: dock.findChild(QScrollArea).horizontalScrollBar().maximum() == 0)
+
+
 def test_the_plugins_menu_opens_every_dock(make_napari_viewer, npe2pm, qtbot):
     viewer = make_napari_viewer(show=True)
     npe2pm.register(PluginManifest.from_distribution("napari-linearseg"))

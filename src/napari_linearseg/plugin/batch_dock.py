@@ -50,7 +50,7 @@ class BatchDock(Dock):
         self.channel = QSpinBox()
         self.channel.setRange(-1, 99)
         self.channel.setValue(-1)
-        self.channel.setSpecialValueText("as in training")
+        self.channel.setSpecialValueText("as trained")
         self.channel.setToolTip("The channel to read in each file, counted from 0.")
         self.table = Table(["File", "Status", "Training set"])
         self.table.setSelectionMode(Table.SelectionMode.NoSelection)

@@ -45,6 +45,8 @@ class Dock(QWidget):
         self.guidance = text_label()
         self.guidance.setStyleSheet("font-weight: bold")
         self.guidance.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 4)
+        # Tables and scrolling pages ask for no width, so a dock would open too narrow for them.
+        self.guidance.setMinimumWidth(42 * self.fontMetrics().horizontalAdvance("0"))
         self.body = QVBoxLayout()
         self.progress = QProgressBar()
         self.progress.setTextVisible(False)

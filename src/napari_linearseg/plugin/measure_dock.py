@@ -52,8 +52,6 @@ class MeasureDock(Dock):
         self.export = button(
             "Export…", self._export, "Save the tables as CSV and the lines as SWC and GeoJSON."
         )
-        # Room for the table's first three columns.
-        self.views.setMinimumWidth(42 * self.fontMetrics().horizontalAdvance("0"))
         self.body.addLayout(form({"Mask": self.mask_choice}))
         self.body.addWidget(advanced("size and clean-up", self.settings.rows))
         self.body.addLayout(row(measure, self.export))
