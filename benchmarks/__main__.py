@@ -11,7 +11,7 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
-from napari_linearseg.core.parallel import CORES
+from napari_linearseg.core.runtime.parallel import CORES
 
 from .bench import Bench
 from .datasets import SETS
@@ -29,7 +29,7 @@ PARTS = (
     "report",
     "separable",
     "stacks",
-    "likeness",
+    "unlike",
     "measuring",
 )
 

@@ -7,14 +7,12 @@ import time
 import numpy as np
 
 from napari_linearseg.core.classifiers.mlp import Mlp
+from napari_linearseg.core.data.labels import Example
 from napari_linearseg.core.features import PooledFeatures, SteeredFeatures
-from napari_linearseg.core.features.taps import disc
-from napari_linearseg.core.labels import Example
-from napari_linearseg.core.model import Model
-from napari_linearseg.core.preprocessing import Statistics
-from napari_linearseg.core.pyramid import gaussian_levels
-from napari_linearseg.core.stage import Stage
-from napari_linearseg.core.volume import volumes
+from napari_linearseg.core.filters.taps import disc
+from napari_linearseg.core.model.model import Model
+from napari_linearseg.core.model.stages import Block, PixelStage
+from napari_linearseg.core.preprocessing.pyramid import gaussian_levels
 
 
 def peak(side: int = 2048, repeats: int = 10) -> float:
@@ -33,20 +31,21 @@ def work(model: Model, example: Example) -> tuple[int, list[int]]:
 
     Pyramids, interpolation and pooling are not counted, so the share of the peak is a floor.
     """
-    (volume,) = volumes(example.image, model.layout, example.mask)
-    pixels, valid = Statistics.of(volume).normalise(*volume.read())
+    (source,) = model.inputs(example)
+    pixels, valid = source.read(tuple(slice(0, side) for side in source.shape))
     total, counts, scores = 0, [], None
     for stage in model.stages:
-        passing = valid if scores is None or stage.gate is None else valid & (scores > stage.gate)
+        assert isinstance(stage, PixelStage)
+        passing = valid & (scores > getattr(stage, "gate", 0)) if scores is not None else valid
         counts.append(int(passing.sum()))
         channels = len(pixels) + (scores is not None)
         total += _multiply_adds(stage, channels, valid, counts[-1])
         if stage is not model.stages[-1]:
-            scores = stage.scores(pixels, valid, scores)
+            scores = stage.scores(Block(pixels, valid, scores))
     return total, counts
 
 
-def _multiply_adds(stage: Stage, channels: int, valid: np.ndarray, scored: int) -> int:
+def _multiply_adds(stage: PixelStage, channels: int, valid: np.ndarray, scored: int) -> int:
     extractor, classifier = stage.extractor, stage.classifier
     if not (
         isinstance(extractor, PooledFeatures | SteeredFeatures) and isinstance(classifier, Mlp)

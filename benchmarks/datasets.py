@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from napari_linearseg.io.dataset import Source, find_sources
+from napari_linearseg.io.sources import Source, find_sources
 
 Item = TypeVar("Item")
 
@@ -34,8 +34,8 @@ class Dataset:
 
     def sources(self, split: str, labels: str = "truth") -> list[Source]:
         folder = self.folder / split
-        drawings = {labels: folder / labels, "mask": self.mask(split)}
-        return find_sources(folder / "images", axes=None, spacing=None, **drawings)
+        drawings: dict[str, Any] = {labels: folder / labels, "field_of_view": self.mask(split)}
+        return find_sources(folder / "images", **drawings)
 
     def arguments(self, split: str) -> list[str]:
         """The images, and the only options that any method is given."""

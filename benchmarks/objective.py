@@ -8,12 +8,13 @@ from itertools import islice
 import numpy as np
 from scipy import fft
 
-from napari_linearseg.core.crops import Crop, gather
-from napari_linearseg.core.filters.source import crop_batches
-from napari_linearseg.core.parallel import in_parallel, pieces
-from napari_linearseg.core.presets import FilterSettings
-from napari_linearseg.core.pyramid import plan_strides
-from napari_linearseg.io.dataset import Examples
+from napari_linearseg.core.filters.batches import crop_batches
+from napari_linearseg.core.preprocessing.crop import Crop
+from napari_linearseg.core.preprocessing.pyramid import plan_strides
+from napari_linearseg.core.presets import FilterSettings, ReadingSettings
+from napari_linearseg.core.runtime.parallel import in_parallel, pieces
+from napari_linearseg.core.training.crops import gather
+from napari_linearseg.io.sources import Examples
 
 from .datasets import Dataset
 
@@ -38,7 +39,9 @@ class Problem:
     @classmethod
     def of(cls, dataset: Dataset) -> Problem:
         rng = np.random.default_rng(0)
-        crops = gather(Examples(dataset.sources("train")), dataset.channel, rng).crops
+        crops = gather(
+            Examples(dataset.sources("train")), ReadingSettings(skewness=None), dataset.channel, rng
+        ).crops
         cut = 3 * len(crops) // 4
         seen, unseen = _batches(crops[:cut], 258, rng), _batches(crops[cut:], 6, rng)
         training, tuning, held_out = map(np.concatenate, (seen[2:], seen[:2], unseen))

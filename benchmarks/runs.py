@@ -10,17 +10,18 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
 import tifffile
 
 from napari_linearseg import samples
-from napari_linearseg.batch import segment_files
-from napari_linearseg.core.evaluation import Curve
-from napari_linearseg.core.labels import Example, mask_from
+from napari_linearseg.core.data.labels import Example, mask_from
+from napari_linearseg.core.metrics.curves import Curve
 from napari_linearseg.core.presets import choose
-from napari_linearseg.core.training import train_model
-from napari_linearseg.io.dataset import Source, find_sources
-from napari_linearseg.io.images import read_labels
-from napari_linearseg.io.model_file import MODEL_SUFFIX, load_model, save_model
+from napari_linearseg.core.training.training import train_model
+from napari_linearseg.io.archives.model_file import MODEL_SUFFIX, load_model, save_model
+from napari_linearseg.io.images.reader import open_labels
+from napari_linearseg.io.sources import Source, find_sources
+from napari_linearseg.workflows.batch.batch import Batch, BatchSettings
 
 from . import process
 from .bench import Bench, Record
@@ -68,11 +69,12 @@ def pooled(sources: list[Source], files: list[Path], binary: bool = False) -> Cu
     """The curve of `files` against the truth of `sources`, inside the field of view."""
     curves = []
     for source, file in zip(sources, files, strict=True):
-        example, answer = source.read(), read_labels(file)
-        inside = True if example.mask is None else mask_from(example.mask)
-        labels = example.labels()
-        assert labels is not None
-        curves.append(Curve.of(mask_from(answer) if binary else answer, labels * inside))
+        example, answer = source.read(), np.asarray(open_labels(file))
+        field, labels = example.field_of_view, np.asarray(example.labels())
+        inside = True if field is None else np.asarray(mask_from(field))
+        curves.append(
+            Curve.of(np.asarray(mask_from(answer)) if binary else answer, labels * inside)
+        )
     return Curve.pooled(curves)
 
 
@@ -80,16 +82,17 @@ def pooled(sources: list[Source], files: list[Path], binary: bool = False) -> Cu
 def warm(preset: str) -> None:
     """Fill numba's cache on disk, which a user does once after installing."""
     lines = samples.branching_lines(0, (128, 128))
-    mask = lines.truth >= 0
+    mask = np.ones((128, 128), bool)
     mask[:8] = False
-    example = Example(lines.image, truth=lines.truth, mask=mask)
+    example = Example(lines.image, truth=lines.truth, field_of_view=mask)
     model = train_model([example], shortened(choose(preset), 0.02))
     with TemporaryDirectory() as name:
         folder = Path(name)
-        tifffile.imwrite(folder / "lines.tif", lines.image.data)
+        tifffile.imwrite(folder / "lines.tif", np.asarray(lines.image.data))
         save_model(model, folder / "model")
-        sources = find_sources(folder / "lines.tif", mask=mask)
-        list(segment_files(load_model(folder / "model"), sources, folder, with_probability=True))
+        sources = find_sources(folder / "lines.tif", field_of_view=mask)
+        settings = BatchSettings(with_probability=True)
+        list(Batch(load_model(folder / "model"), sources, folder, settings).run())
 
 
 def _program(method: str) -> tuple[str, ...]:

@@ -13,8 +13,9 @@ from PIL import Image
 from qtpy.QtCore import QEventLoop, QTimer
 from qtpy.QtWidgets import QPushButton
 
-from napari_linearseg.plugin.autosave import FOLDER_VARIABLE
-from napari_linearseg.plugin.dock import Dock
+from napari_linearseg.plugin.docks.dock import Dock
+from napari_linearseg.plugin.live.update import LiveUpdate
+from napari_linearseg.plugin.project.autosave import FOLDER_VARIABLE
 
 FOLDER = Path(__file__).parent / "images"
 
@@ -26,7 +27,7 @@ def pause(milliseconds: int) -> None:
 
 
 def wait(dock: Dock) -> None:
-    while dock.session.runner.busy or not dock.session.live.is_settled:
+    while dock.session.runner.busy or not LiveUpdate.of(dock.session).is_settled:
         pause(50)
     if dock.session.is_problem:
         raise SystemExit(dock.session.message)

@@ -52,9 +52,10 @@ def unusual_options():
 
 @pytest.fixture(autouse=True)
 def autosave_folder(tmp_path_factory, monkeypatch):
-    """Keeps every test away from the user's own autosaves, and from other tests'."""
+    """Keeps every test away from the user's own autosaves and log, and from other tests'."""
     folder = tmp_path_factory.mktemp("autosave")
     monkeypatch.setenv("LINEARSEG_AUTOSAVE_DIR", str(folder))
+    monkeypatch.setenv("LINEARSEG_LOG", str(tmp_path_factory.mktemp("log") / "faults.log"))
     return folder
 
 

@@ -1,8 +1,10 @@
 """Imports go one way, and each entry point loads only what it needs."""
 
 import ast
+import graphlib
 import subprocess
 import sys
+from collections import Counter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -11,9 +13,9 @@ import pytest
 import napari_linearseg
 
 PACKAGE = Path(napari_linearseg.__file__).parent
-# Every other module stands between io and the front ends.
-LEVELS = {"core": 0, "io": 1, "cli": 3, "plugin": 3}
-BETWEEN = 2
+LEVELS = {"core": 0, "options.py": 1, "samples.py": 1, "io": 1, "workflows": 2, "api.py": 3}
+FRONT_END = 4
+MOST_MODULES = 11
 GUI = {"napari", "qtpy", "magicgui", "superqt", "PyQt6", "PySide6"}
 FILES_AND_PRINTING = {"imageio", "tifffile", "pathlib", "zipfile", "matplotlib", "rich", "typer"}
 
@@ -28,11 +30,21 @@ def imports_of(path):
             yield from (f"{module}.{alias.name}" for alias in node.names)
 
 
+def file_of(imported):
+    """The module of the package that holds an imported name."""
+    path = PACKAGE.parent
+    for name in imported.split("."):
+        if (path / f"{name}.py").is_file():
+            return (path / f"{name}.py").relative_to(PACKAGE)
+        path = path / name if (path / name).is_dir() else path
+    return (path / "__init__.py").relative_to(PACKAGE)
+
+
 def is_allowed(part, imported):
-    library, *inside = imported.split(".")
+    library = imported.partition(".")[0]
     if library == PACKAGE.name:
-        own, other = LEVELS.get(part, BETWEEN), LEVELS.get(inside[0], BETWEEN)
-        return inside[0] == part or other < own or other == own == BETWEEN
+        other = file_of(imported).parts[0]
+        return other == part or LEVELS.get(other, FRONT_END) < LEVELS.get(part, FRONT_END)
     if library in GUI:
         return part == "plugin"
     return part != "core" or library not in FILES_AND_PRINTING
@@ -44,8 +56,25 @@ def test_imports_go_one_way():
         for path in PACKAGE.rglob("*.py")
         for imported in imports_of(path)
     ]
-    assert (Path("io/images.py"), "napari_linearseg.core.image.Image") in imports
+    assert (Path("io/sources.py"), "napari_linearseg.core.data.image.Image") in imports
     assert [(path, name) for path, name in imports if not is_allowed(path.parts[0], name)] == []
+
+
+def test_no_modules_or_folders_import_each_other_in_a_circle():
+    """Imports inside functions, and those for types alone, count too."""
+    order = graphlib.TopologicalSorter()
+    for path in PACKAGE.rglob("*.py"):
+        own = path.relative_to(PACKAGE).parts
+        for other in (file_of(n).parts for n in imports_of(path) if n.startswith(PACKAGE.name)):
+            # Between the two neighbours in one folder that the import goes from and to.
+            depth = next(n for n in range(9) if own[: n + 1] != other[: n + 1]) + 1
+            order.add(own[:depth], other[:depth])
+    assert len(list(order.static_order())) > 100
+
+
+def test_a_folder_holds_about_ten_modules():
+    counts = Counter(path.parent for path in PACKAGE.rglob("[!_]*.py"))
+    assert {folder.name for folder, count in counts.items() if count > MOST_MODULES} == set()
 
 
 def loaded_by(code, *arguments):

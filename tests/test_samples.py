@@ -2,7 +2,7 @@ import numpy as np
 from scipy import ndimage
 
 from napari_linearseg import samples
-from napari_linearseg.core.labels import BACKGROUND, STRUCTURE
+from napari_linearseg.core.data.labels import BACKGROUND, STRUCTURE
 
 
 def test_generated_lines_are_seeded_and_brighter_than_their_background():
@@ -17,6 +17,6 @@ def test_the_retina_strokes_lie_on_vessels_inside_the_field():
     retina = samples.retina()
     green = retina.image.data[..., samples.RETINA_CHANNEL].astype(float)
     darkness = ndimage.gaussian_filter(green, 4) - green
-    assert not retina.scribbles[~retina.mask].any()
+    assert not retina.scribbles[~retina.field_of_view].any()
     assert (darkness[retina.scribbles == STRUCTURE] > 0).mean() > 0.9
     assert np.median(darkness[retina.scribbles == BACKGROUND]) <= 0

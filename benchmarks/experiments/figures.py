@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from napari_linearseg import plots
-from napari_linearseg.core.evaluation import binarise, error_map, scored_labels
-from napari_linearseg.core.volume import volumes
+from napari_linearseg.core.data.volume import volumes
+from napari_linearseg.core.metrics.curves import binarise, error_map, scored_labels
+from napari_linearseg.workflows.plots.pictures import bank_picture, errors_picture
 
 from .trials import FPR, Trial, examples_of
 
@@ -47,20 +47,20 @@ def pictures(path: Path, rows: Sequence[Mapping[str, np.ndarray]]) -> None:
 def bank(trial: Trial) -> np.ndarray:
     learned = trial.model().bank
     assert learned is not None
-    return plots.bank_picture(learned)
+    return bank_picture(learned)
 
 
 def overlay(trial: Trial, point: str) -> np.ndarray:
     """The errors on the first test image, at the threshold named `point` in the trial's result."""
     model, example = trial.model(), examples_of(trial.dataset, "test")[0]
-    probability = model.probability(example.image, mask=example.mask)
+    probability = model.probability(example.image, field_of_view=example.field_of_view)
     mask = binarise(probability, trial.result()["thresholds"][point])
-    grey = plots.backdrop(volumes(example.image, model.layout, example.mask)[0])
-    return plots.error_overlay(grey, error_map(mask, scored_labels(example, model.layout)))
+    parts = volumes(example.image, model.layout, example.field_of_view)
+    return errors_picture(parts, error_map(mask, scored_labels(example, model.layout)))
 
 
 def outputs(trials: Mapping[str, Trial]) -> dict[str, np.ndarray]:
     """A test window, its truth, and each trial's probability on it."""
     example = examples_of(next(iter(trials.values())).dataset, "test", windows=True)[0]
-    row = {"image": example.image.data, "truth": example.truth > 0}
+    row = {"image": np.asarray(example.image.data), "truth": np.asarray(example.truth) > 0}
     return row | {name: trial.model().probability(example.image) for name, trial in trials.items()}

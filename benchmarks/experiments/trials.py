@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from napari_linearseg.core import sampling
-from napari_linearseg.core.crops import gather
-from napari_linearseg.core.evaluation import Curve
-from napari_linearseg.core.image import Image
-from napari_linearseg.core.labels import Example
-from napari_linearseg.core.model import Model
-from napari_linearseg.core.presets import BASELINES, Preset, choose
-from napari_linearseg.core.stage import classify, logistic
-from napari_linearseg.core.training import train_model
-from napari_linearseg.io import model_file
+from napari_linearseg.core.data.image import Image
+from napari_linearseg.core.data.labels import Example
+from napari_linearseg.core.metrics.curves import Curve
+from napari_linearseg.core.model.model import Model
+from napari_linearseg.core.model.stages import PixelStage, classify, logistic
+from napari_linearseg.core.presets import BASELINES, Preset, ReadingSettings, choose
+from napari_linearseg.core.training import sampling
+from napari_linearseg.core.training.crops import gather
+from napari_linearseg.core.training.training import train_model
+from napari_linearseg.io.archives import model_file
 
 from ..bench import Bench, Record
 from ..datasets import Dataset, spread
@@ -105,15 +105,21 @@ def window_of(example: Example, side: int) -> Example:
     height, width = example.image.grid_shape
     top, left = max(0, height // 3 - side // 2), max(0, (width - side) // 2)
     part = np.s_[top : top + side, left : left + side]
-    mask = None if example.mask is None else example.mask[part]
-    return Example(Image(example.image.data[part]), example.truth[part], mask=mask)
+    mask = None if example.field_of_view is None else example.field_of_view[part]
+    return Example(Image(example.image.data[part]), np.asarray(example.truth)[part], None, mask)
 
 
 def _scored(trial: Trial) -> Record:
     (stage,), dataset = trial.model().stages, trial.dataset
+    assert isinstance(stage, PixelStage)
     # Every method and seed is scored on the same pixels.
     rng = np.random.default_rng(0)
-    crops = gather(examples_of(dataset, "test", trial.windows), dataset.channel, rng).labelled
+    crops = gather(
+        examples_of(dataset, "test", trial.windows),
+        ReadingSettings(skewness=None),
+        dataset.channel,
+        rng,
+    ).labelled
     curves = []
     chosen = sampling.draw([crop.labels > 0 for crop in crops], TEST_PIXELS, rng)
     for crop, indices in zip(crops, chosen, strict=True):

@@ -7,13 +7,11 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from napari_linearseg.core.evaluation import Curve
 from napari_linearseg.core.filters.bank import Bank
 from napari_linearseg.core.presets import ContextSettings, Preset, choose
-from napari_linearseg.core.progress import silent
-from napari_linearseg.core.training import learn_bank, train_model
-from napari_linearseg.io.dataset import Examples
-from napari_linearseg.scoring import compare
+from napari_linearseg.core.training.training import learn_bank, train_model
+from napari_linearseg.io.sources import Examples
+from napari_linearseg.workflows.evaluation.scoring import evaluate_sources
 
 from ..bench import Bench, Record
 from ..datasets import LABELS, Dataset, spread
@@ -82,5 +80,5 @@ def _trial(
     examples = Examples(dataset.sources("train", labels))
     model = train_model(examples, preset, bank=bank, channel=dataset.channel)
     sources = spread(dataset.sources("test"), TEST_IMAGES.get(dataset.name, 8))
-    curve = Curve.pooled([compare(model, source.read(), None, silent).curve for source in sources])
+    curve = evaluate_sources(model, sources, with_centrelines=False).pooled.curve
     return {"f1": curve.at(model.threshold).f1, "auc": curve.auc, "images": len(sources)}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
 
-from napari_linearseg.io.dataset import find_sources
+from napari_linearseg.io.sources import find_sources
 
 from .. import runs
 from ..bench import Bench, Record
@@ -29,7 +29,7 @@ def report(bench: Bench) -> Iterator[str]:
     scored = {**trained, "Frangi, tuned": tuned, "a second observer": human}
     yield (
         "Pooled over the test pixels in the field of view. F1 is that of the masks as written, at "
-        "each model's own threshold (the forest's is 0.5)."
+        "each model's own threshold (the forest's is chosen on its out-of-bag predictions)."
     )
     for key in ("f1", "auc"):
         rows = [
@@ -61,5 +61,5 @@ def _observer(dataset: Dataset) -> Record:
     test = dataset.folder / "test"
     if not (test / _OBSERVER).is_dir():
         return {}
-    drawn = [s.drawings["truth"] for s in find_sources(test / "images", truth=test / _OBSERVER)]
+    drawn = [s.files[1] for s in find_sources(test / "images", truth=test / _OBSERVER)]
     return {"f1": runs.pooled(dataset.sources("test"), drawn, binary=True).at(0.5).f1}

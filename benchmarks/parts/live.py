@@ -13,7 +13,8 @@ import numpy as np
 from scipy import ndimage
 from sklearn.ensemble import RandomForestClassifier
 
-from napari_linearseg.core.labels import STRUCTURE, Example
+from napari_linearseg.core.data.labels import STRUCTURE, Example
+from napari_linearseg.plugin.live.update import LiveUpdate
 
 from ..bench import Bench, Record
 from ..datasets import Dataset
@@ -83,8 +84,8 @@ def _live(dataset: Dataset) -> Record:
     from qtpy.QtCore import QEvent, QEventLoop, QObject, QTimer
     from qtpy.QtWidgets import QApplication
 
-    from napari_linearseg.plugin.layers import drawing_options
-    from napari_linearseg.plugin.view import look_at
+    from napari_linearseg.plugin.layers.conversion import drawing_options
+    from napari_linearseg.plugin.layers.view import look_at
 
     holds: dict[str, dict[str, float]] = {}
 
@@ -115,8 +116,11 @@ def _live(dataset: Dataset) -> Record:
     parts, count = ndimage.label(labels, np.ones((3, 3)))
     last = np.random.default_rng(0).permutation(count)[:STROKES] + 1
     image = viewer.add_image(example.image.data, name="image")
-    if example.mask is not None:
-        viewer.add_labels(np.uint8(example.mask > 0), **drawing_options("image view", "mask"))
+    if example.field_of_view is not None:
+        viewer.add_labels(
+            np.uint8(np.asarray(example.field_of_view) > 0),
+            **drawing_options("image view", "field_of_view"),
+        )
     first = labels * ~np.isin(parts, last)
     strokes = viewer.add_labels(first.copy(), **drawing_options("image scribbles", "scribbles"))
     _, dock = viewer.window.add_plugin_dock_widget("napari-linearseg", "Segment lines")
@@ -130,7 +134,7 @@ def _live(dataset: Dataset) -> Record:
     started = time.perf_counter()
     dock.painting.live.click()
     note("plugin", started)
-    wait(lambda: session.live.is_settled)
+    wait(lambda: LiveUpdate.of(session).is_settled)
     drawn: list[float] = []
     viewer.layers["image mask"].events.set_data.connect(lambda _: drawn.append(time.perf_counter()))
     holds["strokes"] = {}
@@ -141,13 +145,13 @@ def _live(dataset: Dataset) -> Record:
             drawn.clear()
             started = time.perf_counter()
             strokes.data_setitem(np.nonzero(parts == number), labels[parts == number])
-            wait(lambda: session.live.is_settled)
+            wait(lambda: LiveUpdate.of(session).is_settled)
             views.append(drawn[0] - started)
             wholes.append(time.perf_counter() - started)
         record[name] = {"view": statistics.median(views), "all": statistics.median(wholes)}
         strokes.data = first.copy()
         look_at(viewer, image, example.image.axes, tuple(n // 2 for n in labels.shape))
-        wait(lambda: session.live.is_settled)
+        wait(lambda: LiveUpdate.of(session).is_settled)
     record["holds"] = {name: dict(hold) for name, hold in holds.items()}
     viewer.close()
     return record

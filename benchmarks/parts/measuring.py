@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import tifffile
 
-from napari_linearseg import load_model, measure, read_image
+from napari_linearseg import load_model, measure
+from napari_linearseg.io.images.reader import read_image
 
 from .. import process, runs
 from ..bench import Bench, Record
@@ -22,7 +24,7 @@ from .size import write_mosaic
 PRESET = "accurate"
 FIGURES = ("total_length", "junctions")
 # In pixels, and the same for every set. They were not tuned.
-CLEAN_UP = {"min_size": 50, "prune": 5, "bridge": 10}
+CLEAN_UP: dict[str, Any] = {"min_size": 50, "prune": 5, "bridge": 10}
 # 10 and 100 Mpx.
 SIDES = (3162, 10000)
 
@@ -73,13 +75,13 @@ def _figures(bench: Bench, dataset: Dataset) -> Record:
         load_model(_model(bench, dataset)),
         [s.read() for s in dataset.sources("test")],
     )
-    fields = [example.mask for example in examples]
+    fields = [example.field_of_view for example in examples]
 
-    def figures(masks: list[np.ndarray], **clean_up: float) -> list[list[float]]:
+    def figures(masks: list[Any], **clean_up: Any) -> list[list[float]]:
         rows = measure(masks, mask=fields, **clean_up).summary
-        return [[row[name] for name in FIGURES] for row in rows]
+        return [[float(row[name]) for name in FIGURES] for row in rows]
 
-    ours = [model.segment(example.image, mask=example.mask) for example in examples]
+    ours = [model.segment(example.image, mask=example.field_of_view) for example in examples]
     found = {
         "truth": figures([example.truth for example in examples]),
         "ours": figures(ours),
@@ -94,12 +96,12 @@ def _axons(bench: Bench) -> Record:
     stacks.run(bench, stacks.AXONS, PRESET)
     model, found = load_model(stacks.model_path(bench, stacks.AXONS, PRESET)), {}
     for source in Dataset(bench.main.folder.parent / stacks.AXONS).sources("test"):
-        nodes = {row[0]: row for row in np.loadtxt(source.drawings["truth"])}
+        nodes = {row[0]: row for row in np.loadtxt(source.files[1])}
         steps = np.array([row[2:5] - nodes.get(row[6], row)[2:5] for row in nodes.values()])
         mask, size = model.segment(source.image), stacks.AXON_SPACING
         found[source.name] = [float(np.linalg.norm(steps * size[::-1], axis=1).sum())] + [
-            measure(mask, spacing=size, **clean_up).summary[0]["total_length"]
-            for clean_up in ({}, CLEAN_UP)
+            float(measure(mask, spacing=size, **clean_up).summary[0]["total_length"])
+            for clean_up in (dict[str, Any](), CLEAN_UP)
         ]
     return found
 

@@ -37,7 +37,13 @@ def _copied(dataset: Dataset) -> Record:
         larger = Dataset(Path(folder, dataset.name))
         for number, source in enumerate(dataset.sources("train") * COPIES):
             for kind, file in {"images": source.image, **source.drawings}.items():
-                link = larger.folder / "train" / kind / f"{number:04}{file.suffix}"
+                assert isinstance(file, Path)
+                link = (
+                    larger.folder
+                    / "train"
+                    / kind.replace("field_of_view", "mask")
+                    / f"{number:04}{file.suffix}"
+                )
                 link.parent.mkdir(parents=True, exist_ok=True)
                 link.symlink_to(file)
         return runs.train(larger, PRESET, "truth", Path(folder, "model.linearseg"))

@@ -9,16 +9,16 @@ from functools import partial
 import numpy as np
 from sklearn.metrics import roc_auc_score
 
-from napari_linearseg.core import sampling
-from napari_linearseg.core.banks import bank_for
 from napari_linearseg.core.classifiers.svm import fit_svm
-from napari_linearseg.core.crops import TrainingSet, gather
 from napari_linearseg.core.features import Extractor, Sampler
 from napari_linearseg.core.features.plain import PlainFeatures
 from napari_linearseg.core.features.separation import separate
-from napari_linearseg.core.fitting import samples_at
-from napari_linearseg.core.parallel import in_parallel, pieces, single_threaded_blas
-from napari_linearseg.core.presets import choose
+from napari_linearseg.core.presets import ReadingSettings, choose
+from napari_linearseg.core.runtime.parallel import in_parallel, pieces, single_threaded_blas
+from napari_linearseg.core.training import sampling
+from napari_linearseg.core.training.banks import bank_for
+from napari_linearseg.core.training.crops import TrainingSet, gather
+from napari_linearseg.core.training.pixel_stage import samples_at
 
 from ..bench import Bench, Record
 from ..datasets import Dataset
@@ -58,7 +58,12 @@ def report(bench: Bench) -> Iterator[str]:
 
 def _measure(dataset: Dataset) -> Record:
     train, test = (
-        gather([s.read() for s in dataset.sources(split)], dataset.channel, _seeded())
+        gather(
+            [s.read() for s in dataset.sources(split)],
+            ReadingSettings(skewness=None),
+            dataset.channel,
+            _seeded(),
+        )
         for split in ("train", "test")
     )
 

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import tifffile
 
-from napari_linearseg.io.geotiff import NO_DATA_TAG
+from napari_linearseg.io.images.geotiff import NO_DATA_TAG
 
 from .. import process, runs
 from ..bench import Bench, Record

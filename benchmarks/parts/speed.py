@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from napari_linearseg.io.model_file import load_model
+from napari_linearseg.io.archives.model_file import load_model
 
 from .. import arithmetic, process, runs
 from ..bench import Bench, Record
@@ -74,9 +74,9 @@ def _work(bench: Bench, preset: str) -> Record:
     examples = [source.read() for source in bench.main.sources("test")]
     totals, counts = zip(*(arithmetic.work(model, example) for example in examples), strict=True)
     # Loads the compiled loops off the clock.
-    model.probability(examples[0].image, mask=examples[0].mask)
+    model.probability(examples[0].image, field_of_view=examples[0].field_of_view)
     started = time.perf_counter()
-    pixels = sum(model.probability(e.image, mask=e.mask).size for e in examples)
+    pixels = sum(model.probability(e.image, field_of_view=e.field_of_view).size for e in examples)
     return {
         "wall": time.perf_counter() - started,
         "pixels": pixels,

@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_linearseg.io.dataset import find_sources
-from napari_linearseg.io.images import read_labels
+from napari_linearseg.io.images.reader import open_labels
+from napari_linearseg.io.sources import find_sources
 
 from .. import process, runs
 from ..bench import Bench, Record
@@ -67,9 +67,9 @@ def _measure(bench: Bench, name: str, preset: str) -> Record:
         files = [Path(folder, f"{Path(source.name).stem}_mask.tif") for source in sources]
         if name == VESSELS:
             return costs | {"f1": runs.pooled(sources, files, binary=True).at(0.5).f1}
-        masks = [np.asarray(read_labels(file)) > 0 for file in files]
+        masks = [np.asarray(open_labels(file)) > 0 for file in files]
     distances = [
-        KDTree(np.argwhere(mask)).query(np.loadtxt(source.drawings["truth"])[:, 4:1:-1])[0]
+        KDTree(np.argwhere(mask)).query(np.loadtxt(source.files[1])[:, 4:1:-1])[0]
         for mask, source in zip(masks, sources, strict=True)
     ]
     near = np.mean(np.concatenate(distances) <= _NEAR)

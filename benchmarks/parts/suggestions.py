@@ -10,15 +10,14 @@ import numpy as np
 from scipy import ndimage
 from skimage.morphology import skeletonize
 
-from napari_linearseg.core.evaluation import Curve, scored_labels
-from napari_linearseg.core.labels import BACKGROUND, STRUCTURE, Example
-from napari_linearseg.core.live import LiveTrainer
-from napari_linearseg.core.model import Model
+from napari_linearseg.core.data.labels import BACKGROUND, STRUCTURE, Example
+from napari_linearseg.core.data.volume import Layout
+from napari_linearseg.core.interactive.retraining import LiveTrainer
+from napari_linearseg.core.interactive.suggestions import SPOT_SIDE, most_unsure
+from napari_linearseg.core.metrics.curves import Curve, scored_labels
+from napari_linearseg.core.model.model import Model
 from napari_linearseg.core.presets import choose
-from napari_linearseg.core.stage import logistic
-from napari_linearseg.core.suggestions import SPOT_SIDE, most_unsure
-from napari_linearseg.core.training import learn_bank
-from napari_linearseg.core.volume import Layout
+from napari_linearseg.core.training.training import learn_bank
 
 from ..bench import Bench, Record
 from ..datasets import Dataset, spread
@@ -28,7 +27,7 @@ WAYS = ("suggested", "random", "random, on a line")
 SEEDS, FIRST_VISITS, VISITS = 3, 2, 10
 # Images are added, up to 8, until they hold this many pixels.
 PAINTED_PIXELS = 900_000
-TEST_IMAGES, TEST_PIXELS = 10, 10_000
+TEST_IMAGES = 4
 
 
 def report(bench: Bench) -> Iterator[str]:
@@ -36,7 +35,7 @@ def report(bench: Bench) -> Iterator[str]:
         f"A script paints two strokes from the truth at each of {VISITS} places, each a square of "
         f"{SPOT_SIDE} pixels: one along a line and one on background, or two on background where "
         f"there is no line. The first {FIRST_VISITS} places are on lines and the same for all. "
-        f"F1 is the live model's at its own threshold, on random pixels of {TEST_IMAGES} test "
+        f"F1 is the live model's at its own threshold, on {TEST_IMAGES} test "
         f"images: the mean and standard deviation of {SEEDS} seeds."
     )
     rows = []
@@ -58,28 +57,24 @@ def _simulate(dataset: Dataset) -> Record:
         Layout.of(examples[0].image, channel),
     )
     truths = [scored_labels(example, layout, channel) for example in examples]
-    new_trainer = partial(LiveTrainer, bank, layout, preset, channel)
-    features, answers = _test_pixels(dataset, new_trainer())
+    new_trainer = partial(LiveTrainer, bank, preset, channel)
+    tests = [source.read() for source in spread(dataset.sources("test"), TEST_IMAGES)]
+    answers = [scored_labels(example, layout, channel) for example in tests]
+    viewer = new_trainer()
     scores: Record = {way: [] for way in WAYS}
     for seed in range(SEEDS):
         for way in WAYS:
             scores[way].append([])
             for model in _paint(new_trainer(seed), examples, truths, way, seed):
-                curve = Curve.of(logistic(model.stages[0].classifier.scores(features)), answers)
+                maps = (_probability(viewer, model, *item)[0] for item in enumerate(tests))
+                curve = Curve.pooled(list(map(Curve.of, maps, answers)))
                 scores[way][-1].append(curve.at(model.threshold).f1)
     return scores
 
 
-def _test_pixels(dataset: Dataset, trainer: LiveTrainer) -> tuple[np.ndarray, np.ndarray]:
-    features, answers, rng = [], [], np.random.default_rng(0)
-    for key, source in enumerate(spread(dataset.sources("test"), TEST_IMAGES)):
-        example = source.read()
-        (tile,) = trainer.cache.tiles_of(key, example)
-        labels = scored_labels(example, trainer.cache.layout, dataset.channel).ravel()
-        indices = np.sort(rng.choice(np.flatnonzero(labels), TEST_PIXELS))
-        features.append(trainer.cache.prepared(tile).sampler(indices))
-        answers.append(labels[indices])
-    return np.vstack(features), np.concatenate(answers)
+def _probability(trainer: LiveTrainer, model: Model, key: int, example: Example) -> np.ndarray:
+    ((_, tile),) = trainer.tiles(model, key, example, {})
+    return tile.probability
 
 
 def _paint(
@@ -93,9 +88,9 @@ def _paint(
         if way == "suggested" and model is not None:
             spots = []
             for key, example in enumerate(painted):
-                (patch,) = trainer.patches(model, key, example, {})
+                probability = _probability(trainer, model, key, example)
                 taken = strokes[key][None] > 0
-                spots.append((*most_unsure(patch.probability, model.threshold, taken), key))
+                spots.append((*most_unsure(probability, model.threshold, taken), key))
             _, (_, y, x), key = max(spots)
         else:
             is_anywhere = way == "random" and model is not None

@@ -14,22 +14,24 @@ import numpy as np
 from skimage.feature import multiscale_basic_features
 from sklearn.ensemble import RandomForestClassifier
 
-from napari_linearseg.core.labels import STRUCTURE
-from napari_linearseg.core.parallel import CORES
-from napari_linearseg.io.dataset import Source, find_sources
-from napari_linearseg.io.tiff import write_tiff
+from napari_linearseg.core.data.labels import BACKGROUND, STRUCTURE
+from napari_linearseg.core.metrics.curves import Curve
+from napari_linearseg.core.runtime.parallel import CORES
+from napari_linearseg.io.images.tiff import write_tiff
+from napari_linearseg.io.sources import Source, find_sources
 
 from .pixels import standardised
 
 SAMPLES = 60_000
-THRESHOLD = 0.5
 
 
 def features(pixels: np.ndarray) -> np.ndarray:
     return multiscale_basic_features(pixels, sigma_min=1, sigma_max=16, channel_axis=-1)
 
 
-def train(sources: list[Source], channel: int | None) -> RandomForestClassifier:
+def train(sources: list[Source], channel: int | None) -> tuple[RandomForestClassifier, float]:
+    """The forest, and the threshold of best F1 on its out-of-bag predictions."""
+
     def sample(source: Source, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         example = source.read()
         pixels, valid = standardised(example, channel)
@@ -41,12 +43,17 @@ def train(sources: list[Source], channel: int | None) -> RandomForestClassifier:
 
     with ThreadPoolExecutor(CORES) as pool:
         samples = list(pool.map(sample, sources, np.random.default_rng(0).spawn(len(sources))))
-    forest = RandomForestClassifier(100, min_samples_leaf=2, n_jobs=-1, random_state=0)
-    return forest.fit(*map(np.concatenate, zip(*samples, strict=True)))
+    forest = RandomForestClassifier(
+        100, min_samples_leaf=2, n_jobs=-1, random_state=0, oob_score=True
+    )
+    inputs, targets = map(np.concatenate, zip(*samples, strict=True))
+    unseen = forest.fit(inputs, targets).oob_decision_function_[:, 1].astype(np.float32)
+    return forest, Curve.of(unseen, np.where(targets, STRUCTURE, BACKGROUND)).best().threshold
 
 
 def segment(
     forest: RandomForestClassifier,
+    threshold: float,
     sources: list[Source],
     channel: int | None,
     folder: Path,
@@ -59,7 +66,7 @@ def segment(
         probability[valid] = forest.predict_proba(features(pixels)[valid])[:, 1]
         if with_probability:
             write_tiff(folder / f"{stem}_probability.tif", probability, example.image)
-        mask = (probability >= THRESHOLD) * np.uint8(255)
+        mask = (probability >= threshold) * np.uint8(255)
         write_tiff(folder / f"{stem}_mask.tif", mask, example.image, compress=True)
 
     # Images overlap, so that no core waits while one is read or written.
@@ -84,13 +91,15 @@ def main() -> None:
     given = parser.parse_args()
     if given.command == "train":
         kind = "truth" if given.truth else "scribbles"
-        sources = find_sources(given.images, mask=given.mask, **{kind: getattr(given, kind)})
+        sources = find_sources(
+            given.images, field_of_view=given.mask, **{kind: getattr(given, kind)}
+        )
         labelled = [source for source in sources if source.drawings[kind] is not None]
         given.output.write_bytes(pickle.dumps(train(labelled, given.channel)))
     else:
-        forest = pickle.loads(given.model.read_bytes())
-        sources = find_sources(given.images, mask=given.mask)
-        segment(forest, sources, given.channel, given.output, given.probability)
+        forest, threshold = pickle.loads(given.model.read_bytes())
+        sources = find_sources(given.images, field_of_view=given.mask)
+        segment(forest, threshold, sources, given.channel, given.output, given.probability)
 
 
 if __name__ == "__main__":

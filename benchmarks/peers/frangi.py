@@ -10,9 +10,9 @@ from itertools import combinations
 import numpy as np
 from skimage import filters
 
-from napari_linearseg.core.evaluation import Curve
-from napari_linearseg.core.parallel import in_parallel
-from napari_linearseg.io.dataset import Source
+from napari_linearseg.core.metrics.curves import Curve
+from napari_linearseg.core.runtime.parallel import in_parallel
+from napari_linearseg.io.sources import Source
 
 from ..datasets import Dataset, spread
 from .pixels import standardised
@@ -51,7 +51,7 @@ class Frangi:
 def tune(dataset: Dataset) -> tuple[Frangi, float]:
     """The polarity, γ, range of scales and threshold of best F1."""
     sources = dataset.sources("train")
-    count = np.clip(_TUNING_PIXELS // np.size(sources[0].read().truth), 4, 16)
+    count = np.clip(_TUNING_PIXELS // sources[0].read().image.length("YX"), 4, 16)
     sources = spread(sources, int(count))
     images = [_read(source, dataset.channel) for source in sources]
     polarities = [Frangi(dark, GAMMAS[-1], SIGMAS[1::3]) for dark in (False, True)]

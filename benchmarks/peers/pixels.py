@@ -5,13 +5,15 @@ from __future__ import annotations
 import numpy as np
 from scipy import ndimage
 
-from napari_linearseg.core.labels import Example
-from napari_linearseg.core.volume import Layout, volumes
+from napari_linearseg.core.data.labels import Example
+from napari_linearseg.core.data.volume import Layout, volumes
 
 
 def standardised(example: Example, channel: int | None) -> tuple[np.ndarray, np.ndarray]:
     """Z-scored float32 (Y, X, C), filled outside from the nearest pixel, and the field of view."""
-    (volume,) = volumes(example.image, Layout.of(example.image, channel), example.mask, channel)
+    (volume,) = volumes(
+        example.image, Layout.of(example.image, channel), example.field_of_view, channel
+    )
     stored, (valid,) = volume.read()
     pixels = np.moveaxis(stored[:, 0], 0, -1).astype(np.float32)
     inside = pixels[valid]

@@ -11,7 +11,7 @@ import numpy as np
 
 from napari_linearseg.core.filters.learning import random_bank
 from napari_linearseg.core.filters.upkeep import seeds
-from napari_linearseg.core.parallel import CORES
+from napari_linearseg.core.runtime.parallel import CORES
 
 from ..objective import COUNT, SHAPE, SPARSITY
 

@@ -14,9 +14,9 @@ if TYPE_CHECKING:
         learn_filters,
         load_model,
         measure,
-        read_image,
         train,
     )
+    from .io.images.reader import read_image
 
 __all__ = [
     "Bank",

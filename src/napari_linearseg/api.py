@@ -7,25 +7,29 @@ scribbles and masks are given the same way: folders pair with the images by name
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .core import model as core_model
-from .core import training
+from .core.data.image import Image
+from .core.data.units import PixelSize
 from .core.errors import LinearsegError, require
-from .core.evaluation import binarise, check_threshold
 from .core.filters import bank as core_bank
-from .core.image import Image
 from .core.measuring.cleaning import CleanUp
-from .core.presets import DEFAULT_PRESET, choose
-from .core.progress import Report, shares, silent
-from .io import model_file
-from .io.dataset import Examples, find_sources
-from .io.images import read_image
-from .measurements import Measurements, find_masks
-from .scoring import Evaluation, check_operating_point, evaluate_sources, with_truth
+from .core.metrics.curves import THRESHOLDS, Curve, binarise, check_threshold
+from .core.model import model as core_model
+from .core.presets import DEFAULT_PRESET, Setting, choose
+from .core.progress import OnProgress, silent
+from .core.training import training
+from .io.archives import model_file
+from .io.images.reader import read_image
+from .io.sources import Examples, Images, find_sources
+from .options import OPTIONS
+from .workflows.evaluation.model_scores import ImageScores
+from .workflows.evaluation.scoring import check_operating_point, evaluate_sources, with_truth
+from .workflows.measuring.measurements import Measurements, find_masks, measure_sources
 
 __all__ = [
     "Bank",
@@ -43,7 +47,7 @@ __all__ = [
 ]
 
 # Called with (task, done, total). Whatever it raises stops the work.
-OnProgress = Callable[[str, int, int], None]
+ProgressCallback = Callable[[str, int, int], None]
 
 
 class Bank:
@@ -73,7 +77,7 @@ class Model:
         self._model = model
 
     def __repr__(self) -> str:
-        return f"<Model '{self._model.preset}', threshold {self.threshold:.3g}>"
+        return f"<Model '{self._model.origin.preset}', threshold {self.threshold:.3g}>"
 
     @property
     def threshold(self) -> float:
@@ -82,28 +86,31 @@ class Model:
 
     def probability(
         self,
-        image: Any,
+        image: Images,
         *,
-        mask: Any = None,
+        mask: Images | None = None,
         channel: int | None = None,
-        progress: OnProgress | None = None,
+        progress: ProgressCallback | None = None,
     ) -> np.ndarray:
         """float32 in the image's shape without its channels; 0 outside `mask` and at NaN."""
-        sources = find_sources(image, mask=mask)
+        sources = find_sources(image, field_of_view=mask)
         require(len(sources) == 1, f"Give one image at a time, not {len(sources)}.")
         example = sources[0].read()
         return self._model.probability(
-            example.image, mask=example.mask, channel=channel, progress=_report(progress)
+            example.image,
+            field_of_view=example.field_of_view,
+            channel=channel,
+            progress=_report(progress),
         )
 
     def segment(
         self,
-        image: Any,
+        image: Images,
         *,
-        mask: Any = None,
+        mask: Images | None = None,
         channel: int | None = None,
         threshold: float | None = None,
-        progress: OnProgress | None = None,
+        progress: ProgressCallback | None = None,
     ) -> np.ndarray:
         """True where the probability reaches `threshold`, which defaults to the model's."""
         threshold = self.threshold if threshold is None else threshold
@@ -115,11 +122,43 @@ class Model:
         model_file.save_model(self._model, path)
 
 
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """Scores of the mask at `threshold`, over the labelled pixels in the field of view.
+
+    `recall` is the true positive rate and `fpr` the false positive rate; `tp`, `fp`, `fn` and
+    `tn` count pixels. `centreline_precision` is the share of the mask's centreline that lies in the
+    truth, `centreline_recall` the reverse, and `cldice` their harmonic mean.
+    A ratio of 0 to 0 is NaN. `images` holds the same for each image.
+    """
+
+    name: str
+    auc: float
+    f1: float
+    precision: float
+    recall: float
+    fpr: float
+    threshold: float
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+    cldice: float
+    centreline_precision: float
+    centreline_recall: float
+    images: tuple[Evaluation, ...] = field(repr=False)
+    _curve: Curve = field(repr=False)
+
+    def roc(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """False positive rates, true positive rates, and their thresholds from high to low."""
+        return self._curve.fpr[::-1], self._curve.tpr[::-1], THRESHOLDS[::-1].copy()
+
+
 def learn_filters(
-    images: Any,
+    images: Images,
     *,
-    truth: Any = None,
-    mask: Any = None,
+    truth: Images | None = None,
+    mask: Images | None = None,
     preset: str = DEFAULT_PRESET,
     count: int | None = None,
     size: int | None = None,
@@ -138,30 +177,17 @@ def learn_filters(
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
     seed: int = 0,
-    progress: OnProgress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> Bank:
     """Learn `count` filters, `size` pixels wide.
 
     The options from `count` to `acceptance` replace the preset's; `linearseg learn --help`
     describes them. Only `supervision`, `junction_weight` and `acceptance` need `truth`.
     """
-    settings = choose(
-        preset,
-        count=count,
-        size=size,
-        sparsity=sparsity,
-        diversity=diversity,
-        steps=steps,
-        rate=rate,
-        zeros=zeros,
-        turns=turns,
-        whiten=whiten,
-        supervision=supervision,
-        polarity=polarity,
-        junction_weight=junction_weight,
-        acceptance=acceptance,
+    settings = choose(preset, **_among(locals()))
+    examples = Examples(
+        find_sources(images, truth=truth, field_of_view=mask, axes=axes, pixel_size=_size(spacing))
     )
-    examples = Examples(find_sources(images, truth=truth, mask=mask, axes=axes, spacing=spacing))
     report = _report(progress)
     return Bank(
         training.learn_bank(examples, settings, channel=channel, seed=seed, progress=report)
@@ -169,11 +195,11 @@ def learn_filters(
 
 
 def train(
-    images: Any,
+    images: Images,
     *,
-    truth: Any = None,
-    scribbles: Any = None,
-    mask: Any = None,
+    truth: Images | None = None,
+    scribbles: Images | None = None,
+    mask: Images | None = None,
     preset: str = DEFAULT_PRESET,
     filters: Bank | str | Path | None = None,
     count: int | None = None,
@@ -199,7 +225,7 @@ def train(
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
     seed: int = 0,
-    progress: OnProgress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> Model:
     """Train a model from either `truth` or `scribbles`. Images with neither still teach filters.
 
@@ -221,34 +247,18 @@ def train(
         As in `read_image`.
     """
     require((truth is None) != (scribbles is None), "Give either `truth` or `scribbles`.")
-    settings = choose(
-        preset,
-        count=count,
-        size=size,
-        sparsity=sparsity,
-        diversity=diversity,
-        steps=steps,
-        rate=rate,
-        zeros=zeros,
-        turns=turns,
-        whiten=whiten,
-        supervision=supervision,
-        polarity=polarity,
-        junction_weight=junction_weight,
-        acceptance=acceptance,
-        features=features,
-        map_sparsity=map_sparsity,
-        separable_error=separable_error,
-        classifier=classifier,
-        learners=learners,
-        samples=samples,
-    )
+    settings = choose(preset, **_among(locals()))
     if isinstance(filters, str | Path):
         filters = Bank(model_file.load_bank(filters))
     bank = None if filters is None else filters._bank
     examples = Examples(
         find_sources(
-            images, truth=truth, scribbles=scribbles, mask=mask, axes=axes, spacing=spacing
+            images,
+            truth=truth,
+            scribbles=scribbles,
+            field_of_view=mask,
+            axes=axes,
+            pixel_size=_size(spacing),
         )
     )
     model = training.train_model(
@@ -264,16 +274,16 @@ def load_model(path: str | Path) -> Model:
 
 def evaluate(
     model: Model,
-    images: Any,
+    images: Images,
     *,
-    truth: Any,
-    mask: Any = None,
+    truth: Images,
+    mask: Images | None = None,
     tpr: float | None = None,
     fpr: float | None = None,
     channel: int | None = None,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
-    progress: OnProgress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> Evaluation:
     """Score `model` on the images that have truth, pooled over their pixels.
 
@@ -281,23 +291,31 @@ def evaluate(
     false positive rate `fpr`.
     """
     check_operating_point(tpr, fpr)
-    sources = with_truth(find_sources(images, truth=truth, mask=mask, axes=axes, spacing=spacing))
-    return evaluate_sources(
+    sources = with_truth(
+        find_sources(images, truth=truth, field_of_view=mask, axes=axes, pixel_size=_size(spacing))
+    )
+    scores = evaluate_sources(
         model._model, sources, tpr=tpr, fpr=fpr, channel=channel, progress=_report(progress)
     )
 
+    def public(one: ImageScores, parts: tuple[Evaluation, ...] = ()) -> Evaluation:
+        figures: dict[str, Any] = one.figures(scores.threshold)
+        return Evaluation(one.name, **figures, images=parts, _curve=one.curve)
+
+    return public(scores.pooled, tuple(map(public, scores.images)))
+
 
 def measure(
-    masks: Any,
+    masks: Images,
     *,
-    mask: Any = None,
-    probability: Any = None,
+    mask: Images | None = None,
+    probability: Images | None = None,
     min_size: float = 0,
     prune: float = 0,
     bridge: float = 0,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
-    progress: OnProgress | None = None,
+    progress: ProgressCallback | None = None,
 ) -> Measurements:
     """The length, width and branching of `masks`, in which 0 is background.
 
@@ -314,14 +332,22 @@ def measure(
         As in `read_image`. An axis with no name is taken for Z.
     """
     clean_up = CleanUp(min_size, prune, bridge)
-    found = find_masks(masks, probability=probability, mask=mask, axes=axes, spacing=spacing)
-    reports = shares(_report(progress), "Measuring", len(found))
-    return Measurements(
-        [one for source in found for one in source.measure(clean_up, next(reports))]
+    found = find_masks(
+        masks, probability=probability, field_of_view=mask, axes=axes, pixel_size=_size(spacing)
     )
+    return measure_sources(found, clean_up, _report(progress))
 
 
-def _report(progress: OnProgress | None) -> Report:
+def _report(progress: ProgressCallback | None) -> OnProgress:
     if progress is None:
         return silent
     return lambda step: progress(step.task, step.done, step.total)
+
+
+def _size(spacing: Sequence[float] | None) -> PixelSize | None:
+    return None if spacing is None else PixelSize(tuple(spacing))
+
+
+def _among(arguments: dict[str, Any]) -> dict[str, Setting]:
+    """Those of a function's arguments that are options of training."""
+    return {option.name: arguments.get(option.name) for option in OPTIONS}

@@ -6,13 +6,13 @@ contributions:
   commands:
     - id: napari-linearseg.segment_lines
       title: Segment lines
-      python_name: napari_linearseg.plugin.segment_dock:SegmentDock
+      python_name: napari_linearseg.plugin.docks.segment_dock:SegmentDock
     - id: napari-linearseg.batch_segment
       title: Batch segment
-      python_name: napari_linearseg.plugin.batch_dock:BatchDock
+      python_name: napari_linearseg.plugin.docks.batch_dock:BatchDock
     - id: napari-linearseg.measure
       title: Measure
-      python_name: napari_linearseg.plugin.measure_dock:MeasureDock
+      python_name: napari_linearseg.plugin.docks.measure_dock:MeasureDock
     - id: napari-linearseg.retina
       title: Open a retina photograph with scribbles
       python_name: napari_linearseg.plugin.sample_data:retina

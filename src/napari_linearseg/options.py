@@ -9,21 +9,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from .core.errors import LinearsegError
-from .core.presets import BASELINES, CLASSIFIERS, FEATURES, POLARITIES, PRESETS, Preset
-
-
-def has_bank(preset: Preset) -> bool:
-    return preset.features not in BASELINES
+from .core.presets import CLASSIFIERS, FEATURES, POLARITIES, PRESETS, Preset
 
 
 def learns_bank(preset: Preset) -> bool:
-    return has_bank(preset) and preset.features != "random"
-
-
-def bank_recipe(preset: Preset) -> object:
-    """Equal for presets that make the same bank from the same images."""
-    return preset.filters, preset.levels, preset.features == "random"
+    return preset.has_bank and preset.features != "random"
 
 
 @dataclass(frozen=True)
@@ -53,10 +43,14 @@ FILTER_OPTIONS = (
         "count",
         "Filters",
         "How many filters. More describe more kinds of pattern, and take longer.",
-        matters=has_bank,
+        matters=lambda preset: preset.has_bank,
     ),
     Option(
-        "size", "Size in pixels", "The side of each filter, an odd number.", 2, matters=has_bank
+        "size",
+        "Size in pixels",
+        "The side of each filter, an odd number.",
+        2,
+        matters=lambda preset: preset.has_bank,
     ),
     Option(
         "sparsity",
@@ -161,19 +155,3 @@ CLEAN_UP = {
     "bridge": "Join a line's end to what lies up to this far ahead, in the image's unit, along "
     "the most probable path.",
 }
-
-
-def parse_spacing(text: str | None) -> tuple[float, ...] | None:
-    if not text:
-        return None
-    mistake = LinearsegError(
-        "A pixel size (--spacing) is 2 or 3 positive numbers, such as 0.5,0.5 or 2,0.5,0.5, "
-        f"not '{text}'."
-    )
-    try:
-        steps = tuple(float(step) for step in text.split(","))
-    except ValueError:
-        raise mistake from None
-    if len(steps) not in (2, 3) or not all(0 < step < float("inf") for step in steps):
-        raise mistake
-    return steps

@@ -8,8 +8,8 @@ import numpy as np
 from scipy import ndimage
 from skimage import data, draw
 
-from .core.image import Image
-from .core.labels import BACKGROUND, STRUCTURE, Example
+from .core.data.image import Image
+from .core.data.labels import BACKGROUND, STRUCTURE, Example
 
 RETINA_CHANNEL = 1  # green, where vessels have most contrast
 
@@ -105,7 +105,7 @@ def retina() -> Example:
     ):
         scribbles[_painted(strokes, field.shape, radius) & field] = value
     image = Image(photograph.round().astype(np.uint8), "YXS", name="retina")
-    return Example(image, scribbles=scribbles, mask=field)
+    return Example(image, scribbles=scribbles, field_of_view=field)
 
 
 def branching_lines(seed: int = 0, shape: tuple[int, int] = (384, 384)) -> Example:

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 import tifffile
 
-from napari_linearseg import file_task
 from napari_linearseg.core.progress import Progress
-from napari_linearseg.time_left import TimeLeft
+from napari_linearseg.workflows.batch import file_task
+from napari_linearseg.workflows.batch.time_left import TimeLeft
 
 
 @pytest.fixture

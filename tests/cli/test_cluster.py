@@ -12,9 +12,9 @@ import numpy as np
 import pytest
 import tifffile
 
-from napari_linearseg import cluster, streaming
-from napari_linearseg.core.model import Model
+from napari_linearseg.core.model import segmenting
 from napari_linearseg.samples import branching_lines
+from napari_linearseg.workflows.batch import cluster
 
 distributed = pytest.importorskip("distributed")
 
@@ -62,7 +62,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_masks(
     monkeypatch.chdir(tmp_path)
     # One image is large enough to go out in tiles.
     monkeypatch.setattr(cluster, "WHOLE_PIXELS", 256**2)
-    monkeypatch.setattr(streaming, "TILE_PIXELS", 256**2)
+    monkeypatch.setattr(segmenting, "TILE_PIXELS", 256**2)
     images, here, there = tmp_path / "in", tmp_path / "here", tmp_path / "there"
     images.mkdir()
     for number in range(COUNT):
@@ -75,7 +75,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_masks(
         client.wait_for_workers(2, timeout=120)
 
     # Nothing may be computed in this process.
-    monkeypatch.setattr(Model, "window", None)
+    monkeypatch.setattr(segmenting, "_scores", None)
 
     def kill_one():
         wait_until(lambda: any(there.glob("*_mask.tif")))

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from napari_linearseg import read_image
+from napari_linearseg.io.images.reader import read_image
 
 
 def scores_in(folder):

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 import napari_linearseg
-from napari_linearseg.core import training
 from napari_linearseg.core.errors import LinearsegError
-from napari_linearseg.io.dataset import Source
-from napari_linearseg.methods import METHODS
+from napari_linearseg.core.training import training
+from napari_linearseg.io.sources import Source
 from napari_linearseg.samples import branching_lines
-from napari_linearseg.split import split_sources
+from napari_linearseg.workflows.comparison.methods import METHODS
+from napari_linearseg.workflows.comparison.split import split_sources
 
 SMALL = {"count": 6, "size": 5, "steps": 5, "samples": 200, "learners": 20, "map_sparsity": 0.01}
 
@@ -111,10 +111,10 @@ def test_the_split_is_seeded_and_holds_out_only_labelled_images():
 def test_a_single_image_is_cut_in_two_or_refused():
     example, mask = branching_lines(0, (160, 96)), np.tri(160, 96, 40, bool)
     pixels = np.dstack([example.image.data + shade for shade in range(3)])
-    split = split_sources([Source("a", pixels, {"truth": example.truth, "mask": mask})])
+    split = split_sources([Source("a", pixels, {"truth": example.truth, "field_of_view": mask})])
     kept, rest = (source.read() for source in (*split.training, *split.held_out))
     assert np.array_equal(np.vstack([kept.image.data, rest.image.data]), pixels)
-    assert np.array_equal(np.vstack([kept.mask, rest.mask]), mask)
+    assert np.array_equal(np.vstack([kept.field_of_view, rest.field_of_view]), mask)
     assert np.array_equal(np.vstack([kept.truth, rest.truth]), (example.truth > 0) & mask)
     assert rest.truth.sum() / kept.truth.sum() == pytest.approx(1 / 2, abs=0.05)
 

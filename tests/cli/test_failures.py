@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -16,7 +17,7 @@ import tifffile
         ("train IMAGES --truth TRUTH --scribbles TRUTH -o OUT", "either --truth or --scribbles"),
         ("train IMAGES --truth TRUTH --preset best -o OUT", "no preset 'best'. Choose"),
         ("train IMAGES --truth TRUTH --channel 4 -o OUT", "no channel 4"),
-        ("train IMAGES --truth TRUTH --spacing 1;1 -o OUT", "(--spacing) is 2 or 3"),
+        ("train IMAGES --truth TRUTH --spacing 1;1 -o OUT", "(--spacing) is Y,X or Z,Y,X"),
         ("train IMAGES --truth TRUTH --filters MODEL -o OUT", "holds a model, not a bank"),
         ("train IMAGES --truth TRUTH -o TRUTH", "is a folder"),
         ("train IMAGES --scribbles TRUTH -o OUT", "a full drawing is truth"),
@@ -48,10 +49,20 @@ def test_a_mistake_gets_a_sentence_and_writes_nothing(
 
 
 def test_a_fault_of_our_own_is_a_sentence_too(linearseg, monkeypatch):
-    monkeypatch.setattr("napari_linearseg.io.model_file.load_model_or_bank", lambda path: 1 / 0)
+    monkeypatch.setattr(
+        "napari_linearseg.io.archives.model_file.load_model_or_bank", lambda path: 1 / 0
+    )
     run = linearseg("info", "any")
     assert run.status == 1
-    assert run.err == "This is a fault in napari-linearseg. ZeroDivisionError: division by zero\n"
+    log = Path(os.environ["LINEARSEG_LOG"])
+    assert run.err == (
+        "This is a fault in napari-linearseg. ZeroDivisionError: division by zero. "
+        f"To report it, send the traceback in {log}.\n"
+    )
+    assert "in <lambda>" in log.read_text()
+    for words in (("--debug", "info", "any"), ("info", "any", "--debug")):
+        assert "in <lambda>" in linearseg(*words).err
+    assert "Traceback" not in linearseg("info", "any").err
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows cannot send SIGINT to one process")

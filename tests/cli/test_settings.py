@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 from matplotlib.figure import Figure
 
-from napari_linearseg import plots
-from napari_linearseg.core import training
 from napari_linearseg.core.errors import LinearsegError
 from napari_linearseg.core.presets import FilterSettings, choose
-from napari_linearseg.io.model_file import load_model
+from napari_linearseg.core.training import training
+from napari_linearseg.io.archives.model_file import load_model
 from napari_linearseg.options import BANK_OPTIONS, OPTIONS
+from napari_linearseg.workflows.plots import curve_plots as plots
 
 
 def test_the_table_holds_every_filter_setting():

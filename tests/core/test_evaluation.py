@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from napari_linearseg.core import evaluation
+from napari_linearseg.core.data.image import Image
+from napari_linearseg.core.data.labels import Example, mask_from
+from napari_linearseg.core.data.volume import Layout
 from napari_linearseg.core.errors import LinearsegError
-from napari_linearseg.core.evaluation import Curve
-from napari_linearseg.core.image import Image
-from napari_linearseg.core.labels import Example, mask_from
-from napari_linearseg.core.volume import Layout
+from napari_linearseg.core.metrics import curves as evaluation
+from napari_linearseg.core.metrics.curves import Curve
 
 rng = np.random.default_rng(0)
 TRUTH = rng.random(20_000) < 0.2
@@ -52,7 +52,7 @@ def test_a_rate_past_one_is_refused():
 def test_errors_are_counted_only_inside_the_mask_and_off_nan():
     image = Image(np.array([[1, 2, 3], [4, 5, np.nan]]))
     truth, mask = np.array([[1, 0, 1], [0, 1, 1]]), np.array([[1, 1, 1], [1, 0, 1]])
-    labels = evaluation.scored_labels(Example(image, truth, mask=mask), Layout.of(image))
+    labels = evaluation.scored_labels(Example(image, truth, field_of_view=mask), Layout.of(image))
     errors = evaluation.error_map(np.array([[1, 1, 0], [0, 1, 1]], bool), labels)
     assert errors.tolist() == [[1, 2, 3], [0, 0, 0]]
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from napari_linearseg.core import pyramid
 from napari_linearseg.core.features.plain import PlainFeatures
 from napari_linearseg.core.features.pooled import PooledFeatures
 from napari_linearseg.core.features.steered import SteeredFeatures
-from napari_linearseg.core.features.taps import disc
+from napari_linearseg.core.filters.taps import disc
+from napari_linearseg.core.preprocessing import pyramid
 
 
 def noise(*shape):

@@ -3,14 +3,15 @@ import pytest
 from scipy import ndimage
 from sklearn.linear_model import Lasso
 
+from napari_linearseg.core.data.image import Image
+from napari_linearseg.core.data.labels import Example
 from napari_linearseg.core.errors import Cancelled
 from napari_linearseg.core.filters import coding, objective, upkeep
+from napari_linearseg.core.filters.bank import LearningProgress
 from napari_linearseg.core.filters.learning import learn
 from napari_linearseg.core.filters.pursuit import pursue
-from napari_linearseg.core.image import Image
-from napari_linearseg.core.labels import Example
 from napari_linearseg.core.presets import FilterSettings, choose
-from napari_linearseg.core.training import learn_bank
+from napari_linearseg.core.training.training import learn_bank
 from napari_linearseg.samples import branching_lines
 
 
@@ -109,7 +110,7 @@ def test_planted_filters_are_recovered():
 
     bank = learn(batches(), (1, 7, 7), FilterSettings(count=3, steps=80), rng)
 
-    likeness = upkeep.likeness(np.concatenate([planted, bank.filters]))[:3, 3:]
+    likeness = upkeep.correlations(np.concatenate([planted, bank.filters]))[:3, 3:]
     assert likeness.max(axis=1).min() > 0.95
 
 
@@ -124,7 +125,7 @@ def test_a_learned_bank_is_centred_distinct_and_in_use(lines):
     assert bank.objective[-1] < 0.95 * bank.objective[0]
     np.testing.assert_allclose((bank.filters**2).sum(axis=(1, 2, 3)), 1, rtol=1e-5)
     assert np.abs(upkeep.offsets(bank.filters)).max() <= 1
-    assert upkeep.likeness(bank.filters).max() < upkeep.DUPLICATE
+    assert upkeep.correlations(bank.filters).max() < upkeep.DUPLICATE
     plane = np.float32(lines[0].image.data)
     detail = plane - ndimage.gaussian_filter(plane, 2)
     signal = (detail / detail.std())[None, None]
@@ -144,7 +145,7 @@ def test_pixels_outside_the_mask_teach_nothing(lines):
     mask = np.hypot(*(np.indices(data.shape) - 80)) < 70
     noisy = np.where(mask, data, np.random.default_rng(0).normal(0, 1000, data.shape))
     banks = [
-        learn_bank([Example(Image(np.float32(d)), mask=mask)], choose("fast", steps=5))
+        learn_bank([Example(Image(np.float32(d)), field_of_view=mask)], choose("fast", steps=5))
         for d in (data, noisy)
     ]
     np.testing.assert_array_equal(banks[0].filters, banks[1].filters)
@@ -154,7 +155,7 @@ def test_progress_shows_each_bank_and_can_cancel(lines):
     seen = []
 
     def report(step):
-        if step.bank is not None:
+        if isinstance(step, LearningProgress):
             seen.append(step.done)
         if len(seen) == 3:
             raise Cancelled

@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from napari_linearseg.core.crops import Crop
+from napari_linearseg.core.data.labels import Example
 from napari_linearseg.core.errors import LinearsegError
-from napari_linearseg.core.filters import guidance, objective
-from napari_linearseg.core.filters.source import crop_batches
+from napari_linearseg.core.filters import objective
+from napari_linearseg.core.filters import supervision as guidance
+from napari_linearseg.core.filters.batches import crop_batches
 from napari_linearseg.core.filters.whitening import whitening_filter
-from napari_linearseg.core.labels import Example
+from napari_linearseg.core.preprocessing.crop import Crop
 from napari_linearseg.core.presets import FilterSettings, choose
-from napari_linearseg.core.training import learn_bank, train_model
-from napari_linearseg.io.model_file import load_bank, load_model, save_bank, save_model
+from napari_linearseg.core.training.training import learn_bank, train_model
+from napari_linearseg.io.archives.model_file import load_bank, load_model, save_bank, save_model
 from napari_linearseg.samples import branching_lines
 
 LINES = [branching_lines(seed, (128, 128)) for seed in range(2)]

@@ -5,12 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from napari_linearseg.core import live, live_tiles
+from napari_linearseg.core.data.image import Image
+from napari_linearseg.core.data.labels import Example
+from napari_linearseg.core.data.rasterising import draw_paths
 from napari_linearseg.core.filters.learning import random_bank
-from napari_linearseg.core.paths import with_paths
+from napari_linearseg.core.interactive import retraining as live
+from napari_linearseg.core.interactive.suggestions import most_unsure
 from napari_linearseg.core.presets import choose
-from napari_linearseg.core.suggestions import most_unsure
-from napari_linearseg.core.volume import Layout
+from napari_linearseg.core.training import pixel_stage
+from napari_linearseg.core.training.training import train_model
 from napari_linearseg.samples import branching_lines
 
 VIEW = {"Y": slice(10, 50), "X": slice(20, 70)}
@@ -23,46 +26,104 @@ def scribbled(shape=(96, 112), every=12):
     return replace(example, truth=None, scribbles=scribbles)
 
 
-def trainer_for(example):
+def trainer_for():
     bank = random_bank(8, (1, 7, 7), np.random.default_rng(0))
-    return live.LiveTrainer(bank, Layout.of(example.image), choose("fast"), None)
+    return live.LiveTrainer(bank, choose("fast"), None)
 
 
 def test_tiles_start_with_the_view_and_add_up_to_the_whole_in_bounded_memory(monkeypatch):
-    monkeypatch.setattr(live_tiles, "TILE_PIXELS", 60_000)
-    monkeypatch.setattr(live_tiles, "CACHE_BYTES", 3_000_000)
-    example = replace(scribbled((96, 1400)), mask=np.tri(96, 1400, 1000, bool))
-    trainer = trainer_for(example)
+    monkeypatch.setattr(live, "TILE_PIXELS", 60_000)
+    monkeypatch.setattr(live, "CACHE_BYTES", 3_000_000)
+    example = replace(scribbled((96, 1400)), field_of_view=np.tri(96, 1400, 1000, bool))
+    trainer = trainer_for()
     model = trainer.fit({0: example})
-    patches = list(trainer.patches(model, 0, example, VIEW))
-    assert patches[0].window[1:] == (VIEW["Y"], VIEW["X"])
+    patches = list(trainer.tiles(model, 0, example, VIEW))
+    assert patches[0][1].window[1:] == (VIEW["Y"], VIEW["X"])
     assert len(patches) > 3
-    assert trainer.cache.size_in_bytes <= 3_000_000
+    assert trainer.cache.nbytes <= 3_000_000
     result = np.zeros((96, 1400), np.float32)
-    for patch in patches:
-        patch.volume.put(result, patch.window, patch.probability)
-    whole = model.probability(example.image, mask=example.mask)
+    for volume, tile in patches:
+        volume.put(result, tile.window, tile.probability)
+    whole = model.probability(example.image, field_of_view=example.field_of_view)
     np.testing.assert_allclose(result, whole, atol=1e-4)
 
     monkeypatch.setattr(live, "LIVE_PIXELS", 10_000)
-    assert len(list(trainer.patches(model, 0, example, VIEW))) == 1
+    assert len(list(trainer.tiles(model, 0, example, VIEW))) == 1
 
 
 def test_added_strokes_go_on_from_the_last_fit_and_erased_ones_do_not(monkeypatch):
     few, many = scribbled(every=24), scribbled(every=12)
-    trainer, starts, fit_folds = trainer_for(few), [], live.fit_folds
-    monkeypatch.setattr(live, "fit_folds", lambda *a: starts.append(a[5]) or fit_folds(*a))
-    first = trainer.fit({0: few})
-    assert trainer.fit({0: few}) is first
-    trainer.fit({0: many})
-    trainer.fit({0: few})
-    assert [bool(start) for start in starts] == [False, True, False]
-    assert first.stages[0].classifier in starts[1].values()
+    trainer, starts, fit_mlp = trainer_for(), [], pixel_stage.fit_mlp
+    monkeypatch.setattr(
+        pixel_stage, "fit_mlp", lambda *a, **k: starts[-1].append(k["start"]) or fit_mlp(*a, **k)
+    )
+    models = []
+    for example in (few, few, many, few):
+        starts.append([])
+        models.append(trainer.fit({0: example}))
+    assert models[1] is models[0]
+    assert [any(some) for some in starts] == [False, False, True, False]
+    assert models[0].stages[0].classifier in starts[2]
+
+
+def skewed(example):
+    glow = np.exp(example.image.data / 20, dtype=np.float32)
+    return replace(example, image=Image(glow))
+
+
+def stacked(example):
+    planes = np.stack([example.image.data] * 5) + np.random.default_rng(0).normal(
+        0, 5, (5, 96, 112)
+    )
+    scribbles = np.zeros(planes.shape, np.uint8)
+    scribbles[2] = example.scribbles
+    return Example(Image(planes, "ZYX"), scribbles=scribbles)
+
+
+def sized(example, step):
+    return replace(example, image=replace(example.image, spacing=(step, step), unit="µm"))
+
+
+@pytest.mark.parametrize(
+    "examples",
+    [
+        [skewed(scribbled())],
+        [stacked(scribbled())],
+        [
+            sized(scribbled(), 1),
+            sized(scribbled((150, 170)), 0.6),
+            Example(branching_lines(3).image),
+        ],
+        [branching_lines(1, (96, 112))],
+    ],
+    ids=["a logarithm", "a stack with no z step", "two pixel sizes", "truth"],
+)
+def test_live_update_is_the_fast_preset(examples):
+    preset = choose("fast", steps=8)
+    fast = train_model(examples, preset)
+    trainer = live.LiveTrainer(fast.bank, preset, None)
+    model = trainer.fit(dict(enumerate(examples)))
+    assert (model.threshold, model.normalisation) == (fast.threshold, fast.normalisation)
+    assert np.array_equal(model.training_summary.mean, fast.training_summary.mean)
+    for key, example in enumerate(examples):
+        shown = np.zeros(example.image.grid_shape, np.float32)
+        for volume, tile in trainer.tiles(model, key, example, VIEW):
+            volume.put(shown, tile.window, tile.probability)
+        np.testing.assert_allclose(shown, fast.probability(example.image), atol=1e-5)
+
+
+def test_warm_starts_stay_close_to_the_fast_preset():
+    shape, trainer = (192, 192), trainer_for()
+    for every in (48, 24, 12):
+        model = trainer.fit({0: (example := scribbled(shape, every))})
+    fast = train_model([example], choose("fast"), bank=model.bank)
+    warm, cold = (one.segment(branching_lines(2).image) for one in (model, fast))
+    assert 2 * (warm & cold).sum() / (warm.sum() + cold.sum()) > 0.93
 
 
 def test_dense_truth_beside_strokes_on_another_image():
     dense, other = branching_lines(1, (96, 112)), branching_lines(2, (96, 112))
-    model = trainer_for(dense).fit({0: dense, 1: scribbled()})
+    model = trainer_for().fit({0: dense, 1: scribbled()})
     mask, truth = model.segment(other.image), other.truth > 0
     assert 2 * (mask & truth).sum() / (mask.sum() + truth.sum()) > 0.75
 
@@ -70,8 +131,8 @@ def test_dense_truth_beside_strokes_on_another_image():
 def test_a_path_is_clipped_and_leaves_strokes_alone():
     labels = np.zeros((3, 4), np.uint8)
     labels[1, 2] = 2
-    drawn = with_paths(labels, [np.array([[1.0, -5], [1, 9]])])
-    assert drawn.tolist() == [[0, 0, 0, 0], [1, 1, 2, 1], [0, 0, 0, 0]]
+    draw_paths(labels, [np.array([[1.0, -5], [1, 9]])])
+    assert labels.tolist() == [[0, 0, 0, 0], [1, 1, 2, 1], [0, 0, 0, 0]]
 
 
 def test_the_most_unsure_place_is_clear_of_labels():

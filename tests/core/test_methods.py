@@ -5,13 +5,13 @@ import pytest
 from scipy import ndimage
 from sklearn.metrics import roc_auc_score
 
-from napari_linearseg.core import training
+from napari_linearseg.core.data.image import Image
+from napari_linearseg.core.data.labels import Example
 from napari_linearseg.core.errors import LinearsegError
-from napari_linearseg.core.image import Image
-from napari_linearseg.core.labels import Example
 from napari_linearseg.core.presets import BASELINES, choose
-from napari_linearseg.core.training import learn_bank, train_model
-from napari_linearseg.io.model_file import load_model, save_model
+from napari_linearseg.core.training import training
+from napari_linearseg.core.training.training import learn_bank, train_model
+from napari_linearseg.io.archives.model_file import load_model, save_model
 from napari_linearseg.samples import branching_lines
 
 TRAINING = [branching_lines(seed, (128, 128)) for seed in range(2)]

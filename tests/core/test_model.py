@@ -7,13 +7,16 @@ import pytest
 from scipy import ndimage
 from skimage.morphology import skeletonize
 
-from napari_linearseg.core import model as model_module
+from napari_linearseg.core.data.image import Image
+from napari_linearseg.core.data.labels import Example
 from napari_linearseg.core.errors import LinearsegError
-from napari_linearseg.core.image import Image
-from napari_linearseg.core.labels import Example
-from napari_linearseg.core.presets import choose
-from napari_linearseg.core.training import train_model
-from napari_linearseg.io.model_file import load_model, save_model
+from napari_linearseg.core.model import segmenting
+from napari_linearseg.core.presets import ReadingSettings, choose
+from napari_linearseg.core.training.context_fit import fit_context
+from napari_linearseg.core.training.crops import gather
+from napari_linearseg.core.training.trainer import hold_out
+from napari_linearseg.core.training.training import train_model
+from napari_linearseg.io.archives.model_file import load_model, save_model
 from napari_linearseg.samples import branching_lines
 
 TRAINING = [branching_lines(seed, (192, 192)) for seed in range(3)]
@@ -68,7 +71,9 @@ def test_accurate_beats_fast_on_noisy_lines(labels):
 
 
 def test_one_small_picture_gets_one_small_context_stage():
-    _, context = train_model(TRAINING[:1], choose("accurate", steps=12, samples=60_000)).stages
+    _, context = train_model(
+        [noisy(TRAINING[0], 0)], choose("accurate", steps=12, samples=60_000)
+    ).stages
     assert [len(weight) for weight in context.classifier.weights[1:]] == [32, 16]
 
 
@@ -91,9 +96,9 @@ def test_skewed_images_are_read_through_a_logarithm_which_finds_dim_lines(tmp_pa
 
     preset, unseen = choose("fast", steps=12, samples=60_000), glowing(9)
     model = train_model([glowing(0)], preset)
-    linear = train_model([glowing(0)], replace(preset, logarithm=False))
-    assert (model.layout.is_logarithmic, linear.layout.is_logarithmic) == (True, False)
-    assert not train_model([branching_lines(0, (64, 64))], preset).layout.is_logarithmic
+    linear = train_model([glowing(0)], replace(preset, reading=ReadingSettings(skewness=None)))
+    assert (model.normalisation.plane_knee, linear.normalisation.plane_knee) == (0.5, None)
+    assert not train_model([branching_lines(0, (64, 64))], preset).normalisation.plane_knee
     save_model(model, tmp_path / "m.linearseg")
     probability = load_model(tmp_path / "m.linearseg").probability(unseen.image)
     assert np.array_equal(probability, model.probability(unseen.image))
@@ -131,7 +136,7 @@ def test_each_plane_of_a_series_is_segmented_as_if_alone(model):
 
 def test_nan_is_outside_and_the_edge_of_the_outside_is_no_line(model):
     inside = np.hypot(*(np.indices(PICTURE.shape) - 100)) < 90
-    masked = model.probability(np.float32(PICTURE * inside), mask=inside)
+    masked = model.probability(np.float32(PICTURE * inside), field_of_view=inside)
     np.testing.assert_array_equal(
         model.probability(np.where(inside, np.float32(PICTURE), np.nan)), masked
     )
@@ -154,9 +159,9 @@ def test_an_image_smaller_than_the_filters_is_segmented(model, shape):
 def test_tiles_join_without_seams(model, monkeypatch):
     wide = np.tile(PICTURE[:70], (1, 12))
     mask = np.sin(np.indices(wide.shape).sum(axis=0) / 40) > -0.8
-    whole = model.probability(wide, mask=mask)
-    monkeypatch.setattr(model_module, "TILE_PIXELS", 50_000)
-    np.testing.assert_allclose(model.probability(wide, mask=mask), whole, atol=1e-3)
+    whole = model.probability(wide, field_of_view=mask)
+    monkeypatch.setattr(segmenting, "TILE_PIXELS", 50_000)
+    np.testing.assert_allclose(model.probability(wide, field_of_view=mask), whole, atol=1e-3)
 
 
 @pytest.mark.parametrize(
@@ -171,3 +176,39 @@ def test_missing_labels_get_a_sentence(value, sentence):
 def test_truth_of_another_shape_is_refused():
     with pytest.raises(LinearsegError, match="shape of the truth"):
         train_model([Example(UNSEEN.image, UNSEEN.truth[1:])], choose("fast"))
+
+
+def test_a_context_stage_that_does_harm_is_not_kept(monkeypatch):
+    def contrary(*arguments, **options):
+        good = fit_context(*arguments, **options)
+        return replace(good, weights=(*good.weights[:-1], -good.weights[-1]))
+
+    monkeypatch.setattr("napari_linearseg.core.training.context_stage.fit_context", contrary)
+    preset = choose("accurate", steps=12, samples=60_000)
+    preset = replace(preset, context=replace(preset.context, enough_auc=1.0))
+    for example, kinds in (
+        (TRAINING[0], ["pixel"]),
+        (scribbled(TRAINING[0]), ["pixel", "smoothing"]),
+    ):
+        assert [stage.kind for stage in train_model([example], preset).stages] == kinds
+
+
+def test_held_out_labels_are_a_share_of_each_crop_and_are_never_fitted():
+    crops = gather(TRAINING, ReadingSettings(), None, np.random.default_rng(0)).crops
+    split = hold_out(crops, 0.2, [0.1, 0.5, 0.9])
+    for crop, fitted, held in zip(crops, split.fitted, split.held_out, strict=True):
+        assert np.array_equal(fitted.labels + held.labels, crop.labels)
+        assert not (fitted.labels * held.labels).any()
+        assert 0.1 < (held.labels == 1).sum() / (crop.labels == 1).sum() < 0.3
+
+
+def test_a_model_file_holds_its_computation_and_its_origin(model, tmp_path):
+    changed = replace(model, normalisation=replace(model.normalisation, rim=9, plane_knee=0.1))
+    save_model(changed, tmp_path / "m")
+    loaded, inside = load_model(tmp_path / "m"), np.tri(*PICTURE.shape, 50, bool)
+    answers = [one.probability(PICTURE, field_of_view=inside) for one in (model, changed, loaded)]
+    assert np.array_equal(answers[2], answers[1])
+    assert not np.allclose(answers[2], answers[0], atol=0.01)
+    assert loaded.origin.images == ("branching lines",) * 3
+    assert loaded.origin.settings["strokes.recall_power"] == 2.2
+    assert (loaded.layout.channel_count, loaded.field_of_view.source) == (1, "whole")

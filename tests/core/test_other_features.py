@@ -6,15 +6,15 @@ from scipy import ndimage, sparse
 from skimage.filters import frangi
 from sklearn.linear_model import Lasso
 
-from napari_linearseg.core import frangi_tuning
+from napari_linearseg.core.data.tiling import surround
 from napari_linearseg.core.features import sparse as sparse_module
-from napari_linearseg.core.features.frangi import FLOOR, FrangiFeatures
+from napari_linearseg.core.features.frangi import FrangiFeatures
 from napari_linearseg.core.features.plain import PlainFeatures
 from napari_linearseg.core.features.separation import separate
 from napari_linearseg.core.features.sparse import SparseFeatures
 from napari_linearseg.core.features.steerable import DERIVATIVES, SteerableFeatures
 from napari_linearseg.core.filters import coding
-from napari_linearseg.core.tiling import surround
+from napari_linearseg.core.training import frangi_tuning
 
 
 def noise(*shape, seed=0):
@@ -94,7 +94,9 @@ def test_frangi_and_its_tuning_respond_as_scikit_image_does(depth, dark):
     grey = pixels[1].squeeze()
     expected = frangi(grey, sigmas, alpha=0.4, beta=0.7, gamma=0.03, black_ridges=dark).ravel()
     assert expected.max() > 0.2
-    np.testing.assert_allclose(np.exp(maps_of(extractor, pixels).ravel()), expected + FLOOR, 1e-5)
+    np.testing.assert_allclose(
+        np.exp(maps_of(extractor, pixels).ravel()), expected + FrangiFeatures.floor, 1e-5
+    )
     eigenvalues = [
         frangi_tuning.eigenvalues_at(grey[None], s, np.arange(grey.size)) for s in sigmas
     ]

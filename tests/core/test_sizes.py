@@ -7,17 +7,16 @@ import pytest
 from scipy import ndimage
 
 from napari_linearseg import measure
-from napari_linearseg.core import model as model_module
-from napari_linearseg.core.crops import gather
+from napari_linearseg.core.data.arrays import LazyArray
+from napari_linearseg.core.data.image import Image
+from napari_linearseg.core.data.labels import Example
+from napari_linearseg.core.data.tiling import shape_of
 from napari_linearseg.core.errors import LinearsegError
-from napari_linearseg.core.image import Image
-from napari_linearseg.core.labels import Example
-from napari_linearseg.core.lazy import LazyArray, shape_of
-from napari_linearseg.core.preprocessing import Statistics
-from napari_linearseg.core.presets import NetworkSettings, choose
-from napari_linearseg.core.resampling import Resampler
-from napari_linearseg.core.training import train_model
-from napari_linearseg.core.volume import volumes
+from napari_linearseg.core.model import segmenting
+from napari_linearseg.core.preprocessing.resampling import Resampler
+from napari_linearseg.core.presets import NetworkSettings, ReadingSettings, choose
+from napari_linearseg.core.training.crops import gather
+from napari_linearseg.core.training.training import train_model
 from napari_linearseg.samples import branching_lines
 
 UNSEEN = branching_lines(9, (160, 190))
@@ -79,7 +78,7 @@ def test_training_images_are_brought_to_the_first_ones_pixel_size():
         Example(Image(data, spacing=(2, 2), unit="µm"), truth),
         Example(fine, truth.repeat(2, 0).repeat(3, 1)),
     ]
-    first, second = gather(examples, None, np.random.default_rng(0)).crops
+    first, second = gather(examples, ReadingSettings(), None, np.random.default_rng(0)).crops
     assert np.array_equal(first.labels, second.labels)
     assert np.corrcoef(first.pixels.ravel(), second.pixels.ravel())[0, 1] > 0.95
 
@@ -95,7 +94,7 @@ def test_training_never_holds_all_of_a_large_images_labels():
     large = LazyArray(shape, np.dtype(np.uint8), stripes)
     image = Image(large[...])
     sizes.clear()
-    crops = gather([Example(image, large)], None, np.random.default_rng(0)).crops
+    crops = gather([Example(image, large)], ReadingSettings(), None, np.random.default_rng(0)).crops
     assert all(np.array_equal(crop.labels == 1, crop.pixels[0] > 0) for crop in crops)
     assert max(sizes) <= large.size / 4
 
@@ -111,13 +110,17 @@ def test_any_window_equals_that_part_of_the_whole(model, seed):
     data = np.tile(UNSEEN.image.data[: rng.integers(20, 60)], (1, 9))
     image = Image(data, spacing=((2, 2), (1.3, 1.3), (3.1, 2.7))[seed % 3], unit="µm")
     mask = np.sin(np.indices(data.shape).sum(axis=0) / 40) > -0.8
-    (volume,) = volumes(image, model.layout, mask)
+    (source,) = model.inputs(Example(image, field_of_view=mask))
     top, left = rng.integers(15), rng.integers(600, 1000)
-    window = np.s_[0:1, top : top + rng.integers(1, 50), left : left + rng.integers(1, 99)]
+    window = np.s_[
+        0:1, top : min(top + rng.integers(1, 50), len(data)), left : left + rng.integers(1, 99)
+    ]
 
-    part = model.window(volume, Statistics.of(volume), window)[0]
+    part = segmenting.segment_window(model.stages, source, window).probability[0]
 
-    np.testing.assert_allclose(part, model.probability(image, mask=mask)[window[1:]], atol=1e-3)
+    np.testing.assert_allclose(
+        part, model.probability(image, field_of_view=mask)[window[1:]], atol=1e-3
+    )
 
 
 def test_tubes_are_found_in_a_stack(stack_model):
@@ -157,5 +160,5 @@ def test_a_stack_cut_along_z_joins_without_seams(stack_model, monkeypatch):
     data = np.tile(tubes(2).image.data[:, :12, :12], (40, 1, 1))
     image = Image(data, "ZYX", (2.5, 1, 1), "µm")
     whole = stack_model.probability(image)
-    monkeypatch.setattr(model_module, "TILE_PIXELS", 20_000)
+    monkeypatch.setattr(segmenting, "TILE_PIXELS", 20_000)
     np.testing.assert_allclose(stack_model.probability(image), whole, atol=1e-3)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from napari_linearseg.core.crops import Crop
-from napari_linearseg.core.strokes import widened
+from napari_linearseg.core.preprocessing.crop import Crop
+from napari_linearseg.core.training.strokes import widened
 
 
 @pytest.mark.parametrize("contrast", [1, -1])

@@ -7,7 +7,8 @@ from napari_linearseg.cli import main
 def all_is_large(monkeypatch):
     """Small files take the path of those that do not fit in memory."""
     monkeypatch.setattr("napari_linearseg.io.reading.LAZY_BYTES", 0)
-    monkeypatch.setattr("napari_linearseg.core.lazy.BLOCK_VALUES", 2000)
+    monkeypatch.setattr("napari_linearseg.core.data.arrays.MEMORY_PIXELS", 2000)
+    monkeypatch.setattr("napari_linearseg.core.data.arrays.BLOCK_VALUES", 2000)
 
 
 @pytest.fixture(params=["in memory", "on disk"])

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from napari_linearseg import LinearsegError
-from napari_linearseg.io.dataset import Examples, find_sources, list_images
 from napari_linearseg.io.outputs import result_paths
+from napari_linearseg.io.sources import Examples, find_sources, list_images
 
 
 def touch(folder, *names):
@@ -34,15 +34,15 @@ def test_two_files_pair_whatever_their_names(tmp_path):
 
 def test_one_mask_file_serves_every_image(tmp_path):
     mask = touch(tmp_path, "fov.png") / "fov.png"
-    sources = find_sources(touch(tmp_path / "images", "a.png", "b.png"), mask=mask)
-    assert [source.drawings["mask"] for source in sources] == [mask, mask]
+    sources = find_sources(touch(tmp_path / "images", "a.png", "b.png"), field_of_view=mask)
+    assert [source.drawings["field_of_view"] for source in sources] == [mask, mask]
 
 
 def test_an_image_may_lack_labels_but_not_its_mask(tmp_path):
     images, some = touch(tmp_path / "images", "a.png", "b.png"), touch(tmp_path / "some", "a.png")
     assert len(Examples(find_sources(images, scribbles=some))) == 2
-    with pytest.raises(LinearsegError, match=r"No mask .* b\.png"):
-        Examples(find_sources(images, mask=some))
+    with pytest.raises(LinearsegError, match=r"No field of view .* b\.png"):
+        Examples(find_sources(images, field_of_view=some))
 
 
 def test_an_image_is_never_its_own_truth(tmp_path):
@@ -52,9 +52,11 @@ def test_an_image_is_never_its_own_truth(tmp_path):
 
 def test_lists_pair_by_position():
     plane = np.ones((4, 5))
-    first, second = Examples(find_sources([plane, plane], truth=[None, plane], mask=[plane, None]))
-    assert (first.truth is None, first.mask is None) == (True, False)
-    assert (second.truth is None, second.mask is None) == (False, True)
+    first, second = Examples(
+        find_sources([plane, plane], truth=[None, plane], field_of_view=[plane, None])
+    )
+    assert (first.truth is None, first.field_of_view is None) == (True, False)
+    assert (second.truth is None, second.field_of_view is None) == (False, True)
     with pytest.raises(LinearsegError, match="there are 1 for 2"):
         find_sources([plane, plane], truth=plane)
 
@@ -67,6 +69,6 @@ def test_inputs_with_one_stem_get_separate_results(tmp_path):
 
 def test_a_result_never_replaces_an_input(tmp_path):
     masks = touch(tmp_path / "masks", "a_mask.tif")
-    sources = find_sources(touch(tmp_path / "images", "a.tif"), mask=masks)
+    sources = find_sources(touch(tmp_path / "images", "a.tif"), field_of_view=masks)
     with pytest.raises(LinearsegError, match="is an input"):
         result_paths(sources, masks, ["_mask.tif"])

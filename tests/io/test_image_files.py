@@ -4,9 +4,9 @@ import PIL.Image
 import pytest
 import tifffile
 
-from napari_linearseg import Image, LinearsegError, read_image
-from napari_linearseg.io.images import read_labels
-from napari_linearseg.io.tiff import write_tiff
+from napari_linearseg import Image, LinearsegError
+from napari_linearseg.io.images.reader import open_labels, read_image
+from napari_linearseg.io.images.tiff import write_tiff
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (12, 16), dtype=np.uint8)
 STROKES = PIXELS % 3
@@ -19,7 +19,7 @@ def test_lossless_formats_give_their_pixels(tmp_path, suffix):
     PIL.Image.fromarray(PIXELS).save(path)
     image = read_image(path)
     assert (image.name, image.grid_shape, image.channel_count) == (path.name, (12, 16), 1)
-    assert np.array_equal(read_labels(path), PIXELS)
+    assert np.array_equal(open_labels(path), PIXELS)
 
 
 @pytest.mark.parametrize("suffix", [".png", ".tif"])
@@ -35,21 +35,21 @@ def test_grey_is_grey_however_it_is_stored(tmp_path, mode, suffix):
     path = tmp_path / f"a{suffix}"
     PIL.Image.fromarray(PIXELS).convert(mode).save(path)
     assert read_image(path).channel_count == 1
-    assert np.array_equal(read_labels(path), PIXELS)
+    assert np.array_equal(open_labels(path), PIXELS)
 
 
 def test_scribbles_in_a_colour_palette_keep_their_values(tmp_path):
     picture = PIL.Image.fromarray(STROKES)
     picture.putpalette([0, 0, 0, 255, 0, 0, 0, 255, 0])
     picture.save(tmp_path / "a.png")
-    assert np.array_equal(read_labels(tmp_path / "a.png"), STROKES)
+    assert np.array_equal(open_labels(tmp_path / "a.png"), STROKES)
 
 
 def test_black_ink_on_a_transparent_sheet_is_a_drawing(tmp_path):
     sheet = np.zeros((12, 16, 4), np.uint8)
     sheet[..., 3] = 255 * (STROKES == 1)
     iio.imwrite(tmp_path / "a.png", sheet)
-    assert np.array_equal(read_labels(tmp_path / "a.png") > 0, STROKES == 1)
+    assert np.array_equal(open_labels(tmp_path / "a.png") > 0, STROKES == 1)
 
 
 @pytest.mark.parametrize(

@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 import tifffile
 
-from napari_linearseg import LinearsegError, load_model, read_image
-from napari_linearseg.core.labels import lazy_mask_from, mask_from
-from napari_linearseg.io.dataset import find_sources
-from napari_linearseg.io.images import open_labels
+from napari_linearseg import LinearsegError, load_model
+from napari_linearseg.core.data.labels import mask_from
+from napari_linearseg.io.images.reader import open_labels, read_image
+from napari_linearseg.io.sources import find_sources
 
 VALUES = np.random.default_rng(0).integers(0, 256, (2, 5, 3, 70, 90), dtype=np.uint8)
 PLANE, STACK = VALUES[0, 0, 0], VALUES[0, :, 0]
@@ -96,7 +96,7 @@ def test_a_large_drawing_means_what_a_small_one_does(tmp_path, all_is_large, val
     drawing = np.zeros(PLANE.shape, np.uint8)
     drawing[10], drawing[11], drawing[50, :9] = values
     tifffile.imwrite(tmp_path / "a.tif", drawing)
-    assert_slices_alike(lazy_mask_from(open_labels(tmp_path / "a.tif")), mask_from(drawing))
+    assert_slices_alike(mask_from(open_labels(tmp_path / "a.tif")), mask_from(drawing))
 
 
 def test_large_labels_stay_on_disk(tmp_path, all_is_large):
@@ -104,11 +104,11 @@ def test_large_labels_stay_on_disk(tmp_path, all_is_large):
     palette[0, 1] = palette[1, 2] = 65535
     tifffile.imwrite(tmp_path / "a.tif", RGB)
     tifffile.imwrite(tmp_path / "strokes.tif", PLANE % 3, colormap=palette)
-    drawings = {"scribbles": tmp_path / "strokes.tif", "mask": tmp_path / "mask.tif"}
-    tifffile.imwrite(drawings["mask"], RGB)
+    drawings = {"scribbles": tmp_path / "strokes.tif", "field_of_view": tmp_path / "mask.tif"}
+    tifffile.imwrite(drawings["field_of_view"], RGB)
     example = find_sources(tmp_path / "a.tif", **drawings)[0].read()
     assert_slices_alike(example.scribbles, PLANE % 3)
-    assert_slices_alike(example.mask, RGB.max(axis=2))
+    assert_slices_alike(example.field_of_view, RGB.max(axis=2))
     colours = (palette.T >> 8).astype(np.uint8)[PLANE % 3]
     assert_slices_alike(read_image(drawings["scribbles"]).data, colours)
 

@@ -5,11 +5,10 @@ import json
 import numpy as np
 import pytest
 
-from napari_linearseg import read_image
-from napari_linearseg.core.volume import Layout, volumes
-from napari_linearseg.io.dataset import find_sources
-from napari_linearseg.io.images import read_labels
-from napari_linearseg.io.tiff import write_tiff
+from napari_linearseg.core.data.volume import Layout, volumes
+from napari_linearseg.io.images.reader import open_labels, read_image
+from napari_linearseg.io.images.tiff import write_tiff
+from napari_linearseg.io.sources import find_sources
 
 rasterio = pytest.importorskip("rasterio")
 warp = pytest.importorskip("rasterio.warp")
@@ -36,7 +35,7 @@ LOWEST = float(np.finfo("f4").min)
 def test_no_data_is_outside_however_it_is_marked(tmp_path, write_map, either_size, bands, options):
     example = find_sources(write_map(tmp_path / "a.tif", bands, **options))[0].read()
     assert (example.image.spacing, example.image.unit) == ((0.5, 0.5), "m")
-    (volume,) = volumes(example.image, Layout.of(example.image), example.mask)
+    (volume,) = volumes(example.image, Layout.of(example.image), example.field_of_view)
     assert np.array_equal(volume.read()[1][0], HAS_DATA)
 
 
@@ -58,15 +57,15 @@ def test_a_result_lies_where_its_image_does(tmp_path, write_map, crs, transform,
         assert (result.crs, result.transform) == (given.crs, given.transform)
         assert np.array_equal(result.read(), BANDS[:1])
         assert np.array_equal(result.dataset_mask() > 0, HAS_DATA)
-    assert np.array_equal(read_labels(tmp_path / "b.tif"), BANDS[0])
+    assert np.array_equal(open_labels(tmp_path / "b.tif"), BANDS[0])
 
 
 def test_no_data_in_labels_is_unlabelled(tmp_path, write_map, either_size):
     strokes = BANDS[:1] % 3 * HAS_DATA
     path = write_map(tmp_path / "a.tif", np.where(HAS_DATA, strokes, 255), nodata=255)
-    assert np.array_equal(read_labels(path), strokes[0])
+    assert np.array_equal(open_labels(path), strokes[0])
     drawing = HAS_DATA * np.uint8(255)
-    assert np.array_equal(read_labels(write_map(path, drawing[None], nodata=255)), drawing)
+    assert np.array_equal(open_labels(write_map(path, drawing[None], nodata=255)), drawing)
 
 
 def landscape(seed, side=288):

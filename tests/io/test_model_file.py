@@ -7,7 +7,7 @@ import pytest
 
 from napari_linearseg import LinearsegError
 from napari_linearseg.core.filters.bank import Bank
-from napari_linearseg.io.model_file import load_bank, load_model, save_bank, save_model
+from napari_linearseg.io.archives.model_file import load_bank, load_model, save_bank, save_model
 
 
 @pytest.fixture
@@ -30,9 +30,9 @@ def test_saving_a_loaded_model_gives_the_same_bytes(lines_model_file, tmp_path):
 
 def test_a_model_opens_without_a_summary_of_its_training_images(members, tmp_path):
     manifest = json.loads(members["manifest.json"])
-    assert manifest["model"].pop("likeness")
+    assert manifest["model"].pop("training_summary")
     members["manifest.json"] = json.dumps(manifest)
-    assert load_model(zipped(tmp_path / "m", members)).likeness is None
+    assert load_model(zipped(tmp_path / "m", members)).training_summary is None
 
 
 def test_a_bank_comes_back_and_is_not_taken_for_a_model(tmp_path):
@@ -56,7 +56,7 @@ def test_a_bank_comes_back_and_is_not_taken_for_a_model(tmp_path):
         (lambda m: m["model"].update(threshold=7), "damaged"),
         (lambda m: m["model"].pop("layout"), "damaged: 'layout' is missing"),
         (lambda m: m["model"]["layout"].update(channels=[0, 1]), "damaged"),
-        (lambda m: m["model"]["likeness"].update(limit=-1), "damaged: The summary"),
+        (lambda m: m["model"]["training_summary"].update(limit=-1), "damaged: The summary"),
     ],
 )
 def test_a_changed_manifest_is_refused_with_its_cause(members, tmp_path, change, message):

@@ -10,10 +10,10 @@ import PIL.Image
 import pytest
 import tifffile
 
-from napari_linearseg import read_image
-from napari_linearseg.core.volume import Layout
-from napari_linearseg.io.dataset import find_sources
-from napari_linearseg.io.model_file import load_model, save_model
+from napari_linearseg.core.data.volume import Layout
+from napari_linearseg.io.archives.model_file import load_model, save_model
+from napari_linearseg.io.images.reader import read_image
+from napari_linearseg.io.sources import find_sources
 from napari_linearseg.samples import branching_lines
 
 LINES = branching_lines(7, (64, 80))
@@ -165,7 +165,9 @@ def test_drive_and_stare_are_used_as_they_come(run, lines_model_file, tmp_path, 
             path.write_bytes(gzip.compress(content) if name.endswith(".gz") else content)
     images, *others = ((tmp_path / name).parent for name in names)
     drawings = dict(zip(("truth", "mask"), others, strict=False))
-    for number, source in enumerate(find_sources(images, **drawings), 1):
+    for number, source in enumerate(
+        find_sources(images, truth=others[0], field_of_view=drawings.get("mask")), 1
+    ):
         assert np.array_equal(source.read().truth, np.roll(TRUTH, number, 0))
     options = [word for kind, path in drawings.items() for word in (f"--{kind}", path)]
     run("evaluate", lines_model_file, images, *options, "--channel", 1, "-o", tmp_path / "out")
@@ -185,7 +187,7 @@ def test_mask_auto_leaves_out_a_dark_surround(segment, folder, lines_model):
     rows, columns = np.indices(GREY.shape)
     distance = np.hypot(rows - 32, columns - 40)
     iio.imwrite(folder / "eye.png", np.where(distance < 34, GREY // 2 + 90, NOISE // 64))
-    field = find_sources(folder, mask="auto")[0].read().mask
+    field = find_sources(folder, field_of_view="auto")[0].read().field_of_view
     assert field[distance < 34].all()
     assert not field[distance > 36].any()
     mask = segment("--mask", "auto")["eye"].data > 0

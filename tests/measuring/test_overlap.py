@@ -3,10 +3,11 @@ import pandas as pd
 import pytest
 from skimage.morphology import skeletonize
 
-from napari_linearseg import Image, evaluate, read_image
-from napari_linearseg.core.labels import BACKGROUND, STRUCTURE
-from napari_linearseg.core.measuring.overlap import Overlap
-from napari_linearseg.core.volume import Layout
+from napari_linearseg import Image, evaluate
+from napari_linearseg.core.data.labels import BACKGROUND, STRUCTURE
+from napari_linearseg.core.data.volume import Layout
+from napari_linearseg.core.metrics.centrelines import Overlap
+from napari_linearseg.io.images.reader import read_image
 
 
 @pytest.mark.parametrize("axes", ["YX", "ZYX"])

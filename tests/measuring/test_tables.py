@@ -9,8 +9,8 @@ import pytest
 import tifffile
 
 from napari_linearseg import Image, LinearsegError, measure
-from napari_linearseg.io.dataset import find_sources
-from napari_linearseg.measurements import find_masks
+from napari_linearseg.io.sources import find_sources
+from napari_linearseg.workflows.measuring.measurements import find_masks
 
 # A triangle with a tail at two of its corners.
 CORNERS = [(20, 30), (20, 110), (80, 70)]

@@ -10,14 +10,16 @@ from npe2 import PluginManager
 from qtpy.QtWidgets import QFileDialog, QPushButton
 
 from napari_linearseg import samples
-from napari_linearseg.core import presets, training
+from napari_linearseg.core import presets
 from napari_linearseg.core.measuring import measurement
-from napari_linearseg.core.model import Model
+from napari_linearseg.core.model import segmenting
 from napari_linearseg.core.progress import Progress, silent
-from napari_linearseg.plugin.batch_dock import BatchDock
-from napari_linearseg.plugin.measure_dock import MeasureDock
-from napari_linearseg.plugin.score_history import ScoreHistory
-from napari_linearseg.plugin.segment_dock import SegmentDock
+from napari_linearseg.core.training import training
+from napari_linearseg.plugin.docks.batch_dock import BatchDock
+from napari_linearseg.plugin.docks.measure_dock import MeasureDock
+from napari_linearseg.plugin.docks.segment_dock import SegmentDock
+from napari_linearseg.plugin.jobs.score_history import ScoreHistory
+from napari_linearseg.plugin.live.update import LiveUpdate
 
 DOCKS = {"Segment lines": SegmentDock, "Batch segment": BatchDock, "Measure": MeasureDock}
 SHAPE = (96, 112)
@@ -51,7 +53,9 @@ class User:
 
     def wait_for_live(self):
         """Returns the dock's message once every stroke has had its answer."""
-        self.qtbot.waitUntil(lambda: self.session.live.is_settled, timeout=PATIENCE_MILLISECONDS)
+        self.qtbot.waitUntil(
+            lambda: LiveUpdate.of(self.session).is_settled, timeout=PATIENCE_MILLISECONDS
+        )
         return self.dock.status.text()
 
     def wait_for_centrelines(self):
@@ -84,7 +88,11 @@ class User:
         """Hold the real work at its first report, so that what follows is surely in mid-run."""
         reached, released = threading.Event(), threading.Event()
 
-        train_model, window, network_of = training.train_model, Model.window, measurement.network_of
+        train_model, window, network_of = (
+            training.train_model,
+            segmenting.segment_window,
+            measurement.network_of,
+        )
 
         def held(progress):
             def report(step: Progress):
@@ -97,15 +105,15 @@ class User:
         def held_training(*args, progress, **options):
             return train_model(*args, progress=held(progress), **options)
 
-        def held_window(model, volume, statistics, part, progress=silent):
-            return window(model, volume, statistics, part, held(progress))
+        def held_window(stages, source, part, progress=silent, **options):
+            return window(stages, source, part, held(progress), **options)
 
         def held_network(solid, prune, progress):
             return network_of(solid, prune, held(progress))
 
         with self.monkeypatch.context() as patch:
             patch.setattr(training, "train_model", held_training)
-            patch.setattr(Model, "window", held_window)
+            patch.setattr(segmenting, "segment_window", held_window)
             patch.setattr(measurement, "network_of", held_network)
             self.start(text, dock)
             try:
@@ -133,7 +141,7 @@ def user(viewer, qtbot, monkeypatch):
     user.session.set_live(False)
     user.session.runner.cancel()
     user.wait()
-    qtbot.waitUntil(lambda: user.session.live.is_settled, timeout=PATIENCE_MILLISECONDS)
+    qtbot.waitUntil(lambda: LiveUpdate.of(user.session).is_settled, timeout=PATIENCE_MILLISECONDS)
     user.wait_for_centrelines()
 
 

@@ -79,7 +79,7 @@ def test_a_folder_with_a_bad_file_and_an_odd_one_and_then_again(
     (folder / "notes.txt").write_text("stray")
     tifffile.imwrite(folder / "squares.tif", np.uint8(np.indices((96, 112)).sum(axis=0) % 2 * 255))
     message = trained.click("Segment folder", batch)
-    assert message.startswith("Segmented 3 of 4 into my images_results. 1 looks unlike")
+    assert message.startswith("Segmented 3 of 4 images into my images_results\n1 looks unlike")
     assert "<b>bad.png" in message
     assert rows(batch) == [
         ("<b>bad.png", "failed", ""),
@@ -99,11 +99,11 @@ def test_a_folder_with_a_bad_file_and_an_odd_one_and_then_again(
 def test_a_cancelled_folder_leaves_no_half_file_and_goes_on_later(trained, batch, folder, tmp_path):
     batch.results.text.setText(str(tmp_path / "out"))
     with trained.in_the_middle_of("Segment folder", batch):
-        trained.qtbot.waitUntil(lambda: "0 of 2 files done" in batch.status.text())
+        trained.qtbot.waitUntil(lambda: "0 of 2 images done" in batch.status.text())
         trained.start("Cancel", batch)
     assert batch.status.text() == "Cancelled."
     assert not list((tmp_path / "out").glob(".partial*"))
-    assert trained.click("Segment folder", batch).startswith("Segmented 2 of 2 into out.")
+    assert trained.click("Segment folder", batch).startswith("Segmented 2 of 2 images into out")
 
 
 def test_a_folder_that_needs_a_channel_says_where_to_choose_it(trained, batch, lines, tmp_path):
@@ -122,7 +122,7 @@ def test_a_folder_that_needs_a_channel_says_where_to_choose_it(trained, batch, l
 def test_a_folder_is_measured_on_request(trained, batch, folder, lines, lines_model):
     assert not batch.measuring.numbers["prune"].isEnabled()
     batch.with_measures.click()
-    batch.measuring.pixel_size.setText("1000 nm")
+    batch.measuring.pixel_size.setText("1 nm")
     batch.with_centrelines.click()
     batch.measuring.numbers["prune"].setValue(4)
     assert "summary.csv" in trained.click("Segment folder", batch)
@@ -130,5 +130,5 @@ def test_a_folder_is_measured_on_request(trained, batch, folder, lines, lines_mo
     expected = measure([lines_model.segment(lines(seed)[0]) for seed in (1, 2)], prune=4).summary
     lengths = pd.read_csv(results / "summary.csv")["total_length"].tolist()
     assert lengths == pytest.approx([row["total_length"] for row in expected])
-    assert set(pd.read_csv(results / "summary.csv")["unit"]) == {"um"}
+    assert set(pd.read_csv(results / "summary.csv")["unit"]) == {"nm"}
     assert (results / "line 2_centrelines.swc").exists()

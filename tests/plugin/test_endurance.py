@@ -15,11 +15,12 @@ from qtpy.compat import isalive
 from qtpy.QtCore import QEvent, QObject
 from qtpy.QtWidgets import QApplication
 
-from napari_linearseg.core.live import LiveTrainer
-from napari_linearseg.core.model import Model
-from napari_linearseg.plugin.autosave import Autosave
-from napari_linearseg.plugin.results import Result
-from napari_linearseg.plugin.runner import Runner
+from napari_linearseg.core.interactive.retraining import LiveTrainer
+from napari_linearseg.core.model.model import Model
+from napari_linearseg.plugin.layers.results import Result
+from napari_linearseg.plugin.live.update import LiveUpdate
+from napari_linearseg.plugin.project.autosave import Autosave
+from napari_linearseg.plugin.state.runner import Runner
 
 ROUNDS = int(os.environ.get("LINEARSEG_ROUNDS", 3))
 COUNTED = (QObject, Layer, Model, LiveTrainer, Result)
@@ -44,7 +45,7 @@ def update_live(user, rng):
 def cancel_live(user, rng):
     user.dock.painting.live.setChecked(True)
     paint(user, rng)
-    with user.qtbot.waitSignal(user.session.live.progressed, timeout=60_000):
+    with user.qtbot.waitSignal(LiveUpdate.of(user.session).progressed, timeout=60_000):
         pass
     user.start("Cancel")
 

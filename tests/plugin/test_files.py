@@ -4,7 +4,7 @@ import imageio.v3 as iio
 import numpy as np
 import tifffile
 
-from napari_linearseg.io import model_file
+from napari_linearseg.io.archives import model_file
 from napari_linearseg.plugin.widgets import file_dialogs
 
 NEEDS_WINDOW = False

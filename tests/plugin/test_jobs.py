@@ -11,7 +11,7 @@ import zarr
 from qtpy.QtCore import Qt
 from scipy import ndimage
 
-from napari_linearseg.core.image import Image
+from napari_linearseg.core.data.image import Image
 
 NEEDS_WINDOW = False
 SIZE = {"resolution": (2, 2), "imagej": True}
@@ -44,7 +44,8 @@ def test_stacks_that_name_no_axes_from_strokes_to_a_folder(user, lines, f1, tmp_
     assert "does not say which axes" in user.click("New scribbles")
     assert type_in(user, user.dock.data.axes, "zcyx") == ""
     assert "such as" in type_in(user, user.dock.data.pixel_size, "big")
-    assert type_in(user, user.dock.data.pixel_size, "1.5 x 0.5 um") == ""
+    assert "Z Y X" in type_in(user, user.dock.data.pixel_size, "1.5 x 0.5 um")
+    assert type_in(user, user.dock.data.pixel_size, "1.5 x 0.5 x 0.5 um") == ""
 
     user.dock.painting.live.click()
     strokes, truth = user.viewer.layers["n0 scribbles"], neuron(lines, 0)[1]
@@ -128,11 +129,11 @@ def test_the_lit_disc_of_every_photograph(trained, lines, tmp_path):
     for seed in (1, 2):
         iio.imwrite(tmp_path / f"eye{seed}.png", (lines(seed)[0] // 2 + 100) * disc)
     trained.pick("Open images…", tmp_path / "eye1.png", tmp_path / "eye2.png")
-    trained.dock.data.mask_choice.setCurrentText("find the lit disc of every image")
+    trained.dock.data.field_choice.setCurrentText("find the lit disc of every image")
     trained.wait()
     assert trained.dock.status.text() == "lines has no dark surround."
     for entry in trained.session.data.entries[1:]:
-        assert (entry.mask.data != disc).mean() < 0.04
+        assert (entry.field_of_view.data != disc).mean() < 0.04
     assert trained.click("Segment") == "Segmented eye2."
     outside = ~ndimage.binary_dilation(disc, iterations=2)
     assert not trained.viewer.layers["eye2 probability"].data[outside].any()

@@ -2,6 +2,7 @@
 
 import threading
 import tracemalloc
+from dataclasses import replace
 
 import dask
 import dask.array as da
@@ -10,20 +11,24 @@ import pytest
 import tifffile
 from napari.components import ViewerModel
 
-from napari_linearseg import scratch
-from napari_linearseg.core import crops, live, live_tiles, model, preprocessing
-from napari_linearseg.core.filters import response
-from napari_linearseg.core.image import Image
-from napari_linearseg.core.labels import Example
-from napari_linearseg.core.paths import with_paths
+from napari_linearseg.core.data import arrays
+from napari_linearseg.core.data.image import Image
+from napari_linearseg.core.data.labels import Example
+from napari_linearseg.core.interactive import response
+from napari_linearseg.core.interactive import retraining as live
+from napari_linearseg.core.model import segmenting
+from napari_linearseg.core.preprocessing import normalisation as preprocessing
+from napari_linearseg.core.presets import PRESETS
+from napari_linearseg.core.training import crops
 from napari_linearseg.io import reading
-from napari_linearseg.plugin import autosave, large_labels, pyramids
-from napari_linearseg.plugin.brushes import new_scribbles
-from napari_linearseg.plugin.layers import pixels_of
-from napari_linearseg.plugin.session import Session
-from napari_linearseg.plugin.view import look_at
+from napari_linearseg.plugin.layers import pyramids
+from napari_linearseg.plugin.layers.conversion import pixels_of
+from napari_linearseg.plugin.layers.view import look_at
+from napari_linearseg.plugin.project import autosave
+from napari_linearseg.plugin.state.brushes import new_scribbles
+from napari_linearseg.plugin.state.session import Session
 
-REPEATS = 48
+REPEATS = 80
 
 
 class Counted:
@@ -43,17 +48,19 @@ class Counted:
 
 @pytest.fixture
 def strip(lines, monkeypatch):
+    measured, fast = preprocessing._measured_windows, PRESETS["fast"]
+    monkeypatch.setitem(
+        PRESETS, "fast", replace(fast, reading=replace(fast.reading, unlabelled_pixels=1))
+    )
     for module, name, value in (
-        (scratch, "MEMORY_PIXELS", 50_000),
-        (scratch, "_BLOCK_PIXELS", 50_000),
-        (model, "TILE_PIXELS", 120_000),
+        (arrays, "MEMORY_PIXELS", 50_000),
+        (arrays, "BLOCK_VALUES", 50_000),
+        (segmenting, "TILE_PIXELS", 120_000),
         (response, "TILE_PIXELS", 120_000),
-        (preprocessing, "_MEASURED_PIXELS", 50_000),
+        (preprocessing, "_measured_windows", lambda shape, _: measured(shape, 50_000)),
         (crops, "_LARGEST", 70_000),
-        (crops, "UNLABELLED_PIXELS", 1),
         (live, "LIVE_PIXELS", 50_000),
-        (live_tiles, "TILE_PIXELS", 60_000),
-        (large_labels, "WINDOW_PIXELS", 50_000),
+        (live, "TILE_PIXELS", 60_000),
         (pyramids, "_READ_SIDE", 512),
         (autosave, "MAX_COPIED_IMAGE_BYTES", 50_000),
         (reading, "LAZY_BYTES", 50_000),
@@ -140,23 +147,14 @@ def test_scribbles_of_a_huge_image_take_no_memory_to_make_or_to_read(qapp):
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert (labels.shape, labels[7, 8, 9], np.count_nonzero(labels)) == (shape, 2, 1)
+    assert (labels.shape, np.asarray(labels[7, 8, 9]), np.count_nonzero(labels[7])) == (shape, 2, 1)
     assert peak < labels.size / 5
 
 
 def test_a_filters_response_has_no_seams(strip, lines_model, monkeypatch):
-    example = Example(Image(strip[0]), mask=np.tri(*strip[0].shape, 4000, bool))
+    example = Example(Image(strip[0]), field_of_view=np.tri(*strip[0].shape, 4000, bool))
     tiled = response.filter_response(example, lines_model.bank, 0)
     monkeypatch.setattr(response, "TILE_PIXELS", 10**9)
     np.testing.assert_allclose(
         tiled, response.filter_response(example, lines_model.bank, 0), atol=1e-4
     )
-
-
-def test_paths_drawn_in_place_are_the_same():
-    labels = np.zeros((30, 40), np.uint8)
-    labels[10] = 2
-    paths = [np.array([[-5.0, 3], [19, 15], [27, 47]]), np.array([[-9.0, -9], [-3, 5]])]
-    expected = with_paths(labels, paths)
-    large_labels.add_paths(labels, paths)
-    assert np.array_equal(labels, expected)

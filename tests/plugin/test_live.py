@@ -8,9 +8,10 @@ import pytest
 from napari.utils.shortcuts import default_shortcuts
 from qtpy.QtCore import Qt
 
-from napari_linearseg.core.live import LiveTrainer
-from napari_linearseg.plugin.autosave import Autosave
-from napari_linearseg.plugin.paint_bar import KEYS
+from napari_linearseg.core.interactive.retraining import LiveTrainer
+from napari_linearseg.plugin.docks.paint_bar import KEYS
+from napari_linearseg.plugin.live.update import LiveUpdate
+from napari_linearseg.plugin.project.autosave import Autosave
 
 
 def stroke(layer, truth, value, rows=slice(None, None, 12)):
@@ -70,14 +71,14 @@ def test_from_a_bare_image_to_the_final_model(user, lines, f1):
     assert "Background" in user.wait_for_live()
     stroke(strokes, truth, 2)
     assert user.wait_for_live() == "Up to date."
-    assert user.session.model.preset == "fast"
+    assert user.session.model.origin.preset == "fast"
     assert f1(user.viewer.layers["lines mask"].data, truth) > 0.7
     assert (user.viewer.layers.selection.active, strokes.mode) == (strokes, "paint")
     assert user.viewer.layers[-1] is strokes
 
     assert user.click("Train") == "Segmented lines."
     model = user.session.model
-    assert (model.preset, model.bank) == ("accurate", bank)
+    assert (model.origin.preset, model.bank) == ("accurate", bank)
     assert not user.dock.painting.live.isChecked()
     np.testing.assert_array_equal(probability(user), model.probability(pixels))
 
@@ -144,7 +145,7 @@ def test_stopping_in_mid_run_leaves_no_thread(painter, how):
             "dock": lambda: painter.viewer.window.remove_dock_widget(painter.frame),
             "cancel": lambda: painter.start("Cancel"),
         }[how]()
-    painter.qtbot.waitUntil(lambda: painter.session.live.is_settled)
+    painter.qtbot.waitUntil(lambda: LiveUpdate.of(painter.session).is_settled)
     assert painter.session.model is model
     assert not painter.session.is_live
     assert "linearseg: Updating" not in [thread.name for thread in threading.enumerate()]

@@ -6,7 +6,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QFileDialog, QMessageBox
 
 from napari_linearseg import measure
-from napari_linearseg.plugin.geometry import set_pixel_size
+from napari_linearseg.plugin.state.image_settings import set_pixel_size
 
 FORK = [[(50, 60), (50, 10)], [(50, 60), (26, 92)], [(50, 60), (68, 84)]]
 

@@ -1,12 +1,16 @@
 """Bad input and interruptions end in a sentence. pytest-qt fails a test on any traceback."""
 
+import os
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
 from qtpy.QtCore import Qt
 
-from napari_linearseg.core import training
+from napari_linearseg.core.training import training
+from napari_linearseg.plugin.layers.conversion import PURPOSE
+from napari_linearseg.plugin.layers.results import Result
 
 
 def test_truth_of_the_wrong_shape(user, lines):
@@ -83,7 +87,7 @@ def test_the_viewer_closed_in_mid_run_leaves_no_thread(trained, lines_model):
 
 
 def test_an_unforeseen_error_is_a_sentence(trained, monkeypatch):
-    for error, words in [(RuntimeError("odd"), "unexpected"), (MemoryError(), "memory")]:
+    for error, words in [(RuntimeError("odd"), "send the traceback in"), (MemoryError(), "memory")]:
 
         def fail(*_, error=error, **__):
             raise error
@@ -91,3 +95,32 @@ def test_an_unforeseen_error_is_a_sentence(trained, monkeypatch):
         monkeypatch.setattr(training, "train_model", fail)
         assert words in trained.click("Train")
         assert trained.button("Train").isEnabled()
+
+
+def test_a_failure_of_the_thresholds_worker_is_shown(trained, monkeypatch):
+    trained.click("Segment")
+    monkeypatch.setattr(Result, "cut", lambda *_: 1 / 0)
+    trained.dock.threshold.number.setValue(0.9)
+    trained.qtbot.waitUntil(lambda: "ZeroDivisionError" in trained.dock.status.text())
+
+
+def test_a_failure_of_the_centreline_worker_is_shown_and_not_repeated(trained, monkeypatch):
+    calls = []
+    monkeypatch.setattr(Result, "overlap", lambda *_: calls.append(1) or 1 / 0)
+    trained.click("Evaluate")
+    trained.wait_for_centrelines()
+    trained.qtbot.wait(200)
+    assert "ZeroDivisionError" in Path(os.environ["LINEARSEG_LOG"]).read_text()
+    assert "There is no clDice" in trained.dock.status.text()
+    assert calls == [1]
+
+
+def test_evaluating_goes_on_after_an_image_that_fails(trained, lines):
+    trained.viewer.add_image(lines(1)[0], name="bad")
+    trained.viewer.add_labels(np.full((96, 112), 7), name="bad strokes").metadata[PURPOSE] = (
+        "scribbles"
+    )
+    trained.viewer.layers.move(2, 0)
+    message = trained.click("Evaluate")
+    assert message.startswith("Evaluated 1 image.")
+    assert "bad hold the value 7" in message

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from napari_linearseg.plugin.entries import Kind
-from napari_linearseg.plugin.session import Session
+from napari_linearseg.plugin.state.entries import Kind
+from napari_linearseg.plugin.state.session import Session
 
 NEEDS_WINDOW = False
 # What napari's reader makes of the formats that truth comes in.
@@ -49,7 +49,7 @@ def test_truth_called_a_mask_is_not_a_field_of_view(viewer, lines):
     viewer.add_image(np.pad(np.full((90, 106), 255, np.uint8), 3), name="21_training_mask")
     viewer.add_image(255 * truth, name="21_vessel_mask")
     (entry,) = Session.of(viewer).data.entries
-    assert (entry.labels.name, entry.mask.name) == ("21_vessel_mask", "21_training_mask")
+    assert (entry.labels.name, entry.field_of_view.name) == ("21_vessel_mask", "21_training_mask")
 
 
 def test_labels_stay_with_their_image(viewer, lines):
@@ -80,3 +80,15 @@ def test_a_dim_image_of_few_values_is_still_an_image(viewer, lines):
     counts = np.random.default_rng(0).poisson(0.2 + 3 * truth).astype(np.uint16)
     viewer.add_image(counts, name="dim")
     assert pairs(viewer) == {"bright": None, "dim": None}
+
+
+@pytest.mark.parametrize(
+    ("image", "other"), [("Image_01L", "Image_01R_1stHO"), ("mouse1_left", "mouse1_right_truth")]
+)
+@pytest.mark.parametrize("is_alone", [True, False])
+def test_labels_that_name_another_image_are_not_taken(viewer, lines, image, other, is_alone):
+    viewer.add_image(lines()[0], name=image)
+    if not is_alone:
+        viewer.add_image(lines(1)[0], name=image.replace("1", "2"))
+    viewer.add_labels(lines()[1], name=other)
+    assert not any(pairs(viewer).values())

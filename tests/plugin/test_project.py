@@ -7,8 +7,8 @@ import imageio.v3 as iio
 import numpy as np
 import pytest
 
-from napari_linearseg.io.project_file import load_project
-from napari_linearseg.plugin.entries import Role
+from napari_linearseg.io.archives.project_file import load_project
+from napari_linearseg.plugin.state.entries import Role
 
 PAINTER = """
 import sys
@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 from napari.components import ViewerModel
 from qtpy.QtWidgets import QApplication
-from napari_linearseg.plugin import files
-from napari_linearseg.plugin.segment_dock import SegmentDock
+from napari_linearseg.plugin.jobs import files
+from napari_linearseg.plugin.docks.segment_dock import SegmentDock
 
 application, viewer = QApplication([]), ViewerModel()
 dock = SegmentDock(viewer)
@@ -66,7 +66,7 @@ def test_a_project_opens_whole_after_its_folder_has_moved(
     viewer.add_image(lines(2)[0], name="no file", **place)
     viewer.add_image(255 * lines(2)[1], name="no file truth", **place)
     disc = viewer.add_labels(np.tri(96, 112, 30, np.uint8), name="disc", **place)
-    session.data.choose(session.data.entries[2], "mask", disc)
+    session.data.choose(session.data.entries[2], "field_of_view", disc)
     user.click("Draw paths")
     session.data.current.paths.add_paths([np.array([[1.0, 2], [30, 40], [50, 9]])])
     user.dock.filters.options["count"].value = 5
@@ -87,7 +87,7 @@ def test_a_project_opens_whole_after_its_folder_has_moved(
         for old, new in zip(before.layers, after.layers, strict=True):
             assert (old.name, old.units) == (new.name, new.units)
             assert np.allclose(old.data_to_world((9, 4)), new.data_to_world((9, 4)))
-    assert np.array_equal(after.mask.data, disc.data)
+    assert np.array_equal(after.field_of_view.data, disc.data)
     assert np.array_equal(after.paths.data, before.paths.data)
     assert later.session.data.entries[1].role is Role.HELD_OUT
     assert later.session.preset == session.preset

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 from qtpy.QtCore import QPoint, Qt
 
-from napari_linearseg.core.filters.response import filter_response
-from napari_linearseg.core.image import Image
-from napari_linearseg.core.labels import Example
+from napari_linearseg.core.data.image import Image
+from napari_linearseg.core.data.labels import Example
+from napari_linearseg.core.interactive.response import filter_response
 
 LEFT = Qt.MouseButton.LeftButton
 

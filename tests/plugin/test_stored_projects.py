@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from napari_linearseg.plugin.entries import Role
+from napari_linearseg.plugin.state.entries import Role
 
 NEEDS_WINDOW = False
 FOLDERS = sorted((Path(__file__).parents[1] / "promises").glob("version-*"))
@@ -24,7 +24,7 @@ def test_a_stored_project_opens_whole(user, folder):
 
     assert np.array_equal(copied.image.data, np.arange(600).reshape(20, 30))
     assert np.array_equal(copied.labels.data, np.eye(20, 30))
-    assert np.array_equal(copied.mask.data, np.tri(20, 30, 9))
+    assert np.array_equal(copied.field_of_view.data, np.tri(20, 30, 9))
     assert copied.image.data_to_world((1, 1)) == (7, 10)
     assert str(copied.image.units[0]) == "micrometer"
     assert (linked.role, copied.role) == (Role.TRAIN, Role.HELD_OUT)
@@ -34,5 +34,5 @@ def test_a_stored_project_opens_whole(user, folder):
     assert session.trained_on == {linked.image.unique_id}
     assert np.array_equal(session.usable_bank.filters, session.model.bank.filters)
     with np.load(folder / "plane-fast.npz") as old:
-        probability = session.model.probability(linked.image.data, mask=old["inside"])
+        probability = session.model.probability(linked.image.data, field_of_view=old["inside"])
         assert np.allclose(probability, old["probability"], atol=1e-3)

@@ -5,7 +5,7 @@ import csv
 import imageio.v3 as iio
 
 from napari_linearseg.core.presets import choose
-from napari_linearseg.io.project_file import load_project
+from napari_linearseg.io.archives.project_file import load_project
 
 SMALL = {"count": 4, "size": 5, "steps": 3, "samples": 100, "learners": 10}
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from napari_linearseg.core.presets import DEFAULT_PRESET, PRESETS
-from napari_linearseg.plugin.segment_dock import SegmentDock
+from napari_linearseg.plugin.docks.segment_dock import SegmentDock
 
 STEPS = ("Learn filters", "Train", "Segment", "Evaluate", "Cancel")
 
@@ -169,7 +169,7 @@ def test_the_chosen_channel_and_field_of_view_are_used(user, lines, lines_model,
     field[:, :30] = 0
     user.viewer.add_image(np.dstack([pixels[::-1], pixels, pixels[:, ::-1]]), name="a")
     user.viewer.add_labels(field, name="circle")
-    user.dock.data.mask_choice.setCurrentText("circle")
+    user.dock.data.field_choice.setCurrentText("circle")
     user.dock.data.channel.setCurrentText("1 (green)")
     user.session.set_model(lines_model)
     user.click("Segment")

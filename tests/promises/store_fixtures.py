@@ -14,15 +14,20 @@ import tifffile
 from scipy import ndimage
 
 from benchmarks.shortening import shortened
-from napari_linearseg import Image, load_model, read_image
-from napari_linearseg.core import cascade, crops, training
-from napari_linearseg.core.labels import Example
-from napari_linearseg.core.presets import ContextSettings, NetworkSettings, choose
-from napari_linearseg.io import archive, model_file, project_file
+from napari_linearseg import Image, load_model
+from napari_linearseg.core.data.labels import Example
+from napari_linearseg.core.presets import ContextSettings, NetworkSettings, ReadingSettings, choose
+from napari_linearseg.core.training import training
+from napari_linearseg.io.archives import container as archive
+from napari_linearseg.io.archives import model_file, project_file
+from napari_linearseg.io.images.reader import read_image
 from napari_linearseg.samples import branching_lines
 
 FOLDER = Path(__file__).parent / f"version-{archive.VERSION}"
-TINY = ContextSettings(stages=2, components=12, network=NetworkSettings((6, 4), 300))
+NETWORK = NetworkSettings((6, 4), 300)
+TINY = ContextSettings(
+    2, 7, 12, NETWORK, least_gain=-1e6, few_pixels=0, small_components=12, small_network=NETWORK
+)
 PAPER = {"count": 4, "size": 7, "steps": 10, "samples": 200, "learners": 20}
 MICRONS = {"imagej": True, "resolution": (2, 2)}
 
@@ -49,8 +54,6 @@ def strokes(example):
 
 def store_models():
     # Small stages of every kind, whether or not these easy pictures need them.
-    cascade._MODEST, cascade._GOOD_ENOUGH, cascade._WORTHWHILE = replace(TINY, stages=1), 1, -9
-    cascade._FEW_PIXELS = 0
     small = replace(shortened(choose("accurate", count=2), 0.2), context=TINY)
     flat, deep = plane(0, (96, 96)), stack(0, (64, 64))
     boosted = PAPER | {"classifier": "adaboost"}
@@ -68,8 +71,8 @@ def store_models():
         ("stack-accurate", deep, small),
         ("stack-frangi", deep, choose("paper", features="frangi")),
     ):
-        crops._SKEWED = -np.inf if name == "plane-logarithmic" else np.inf
-        model = training.train_model([example], preset)
+        reading = ReadingSettings(skewness=-1e6 if name == "plane-logarithmic" else None)
+        model = training.train_model([example], replace(preset, reading=reading))
         model_file.save_model(model, FOLDER / f"{name}.linearseg")
         if name in ("plane-sparse", "stack-accurate"):
             model_file.save_bank(model.bank, FOLDER / f"{name}.linearbank")
@@ -95,8 +98,8 @@ def store_project():
     from napari.components import ViewerModel
     from qtpy.QtWidgets import QApplication, QFileDialog, QPushButton
 
-    from napari_linearseg.plugin.entries import Role
-    from napari_linearseg.plugin.segment_dock import SegmentDock
+    from napari_linearseg.plugin.docks.segment_dock import SegmentDock
+    from napari_linearseg.plugin.state.entries import Role
 
     application, viewer = QApplication([]), ViewerModel()
     dock, path = SegmentDock(viewer), FOLDER / "study.linearproject"
@@ -122,7 +125,7 @@ def store_project():
     disc = viewer.add_labels(np.tri(20, 30, 9, np.uint8), name="disc", **place)
     viewer.add_labels(np.full((5, 6), 7, np.uint8), name="notes", units="um")
     (entry,) = (entry for entry in dock.session.data.entries if entry.image == copied)
-    dock.session.data.choose(entry, "mask", disc)
+    dock.session.data.choose(entry, "field_of_view", disc)
     dock.session.data.describe(entry, kind=entry.kind, role=Role.HELD_OUT)
     dock.filters.preset.setCurrentText("fast")
     dock.filters.options["count"].value = 2

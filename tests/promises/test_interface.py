@@ -11,7 +11,7 @@ from typer.main import get_command
 import napari_linearseg
 from napari_linearseg.cli import app
 from napari_linearseg.core.presets import CLASSIFIERS, FEATURES, POLARITIES, PRESETS
-from napari_linearseg.methods import METHODS
+from napari_linearseg.workflows.comparison.methods import METHODS
 
 # The rest of `Image` serves the package itself, as does every other type's constructor.
 IMAGE_FIELDS = ("data", "axes", "spacing", "unit", "name", "no_data")

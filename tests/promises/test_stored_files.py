@@ -5,10 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from napari_linearseg import Bank, load_model, read_image
+from napari_linearseg import Bank, load_model
 from napari_linearseg.core.classifiers import CLASSIFIERS
 from napari_linearseg.core.features import EXTRACTORS
-from napari_linearseg.io import archive, model_file
+from napari_linearseg.core.model.stages import STAGES, PixelStage
+from napari_linearseg.io.archives import container as archive
+from napari_linearseg.io.archives import model_file
+from napari_linearseg.io.images.reader import read_image
 
 HERE = Path(__file__).parent
 
@@ -45,5 +48,7 @@ def test_every_format_version_and_kind_of_stage_has_a_fixture():
         f"version-{number + 1}" for number in range(archive.VERSION)
     }
     stages = [s for p in HERE.glob("*/*.linearseg") for s in model_file.load_model(p).stages]
+    assert {stage.kind for stage in stages} == set(STAGES)
+    stages = [stage for stage in stages if isinstance(stage, PixelStage)]
     assert {stage.extractor.kind for stage in stages} == set(EXTRACTORS)
     assert {stage.classifier.kind for stage in stages} == set(CLASSIFIERS)

@@ -4,15 +4,21 @@ import numpy as np
 import pytest
 
 from napari_linearseg.core.classifiers import CLASSIFIERS, AdaBoost, Mlp, Rescaling, Svm
+from napari_linearseg.core.data.volume import Layout
 from napari_linearseg.core.features import EXTRACTORS
 from napari_linearseg.core.filters.bank import Bank
-from napari_linearseg.core.likeness import Likeness
-from napari_linearseg.core.model import Model
-from napari_linearseg.core.pyramid import plan_strides
-from napari_linearseg.core.stage import Stage
-from napari_linearseg.core.volume import Layout
-from napari_linearseg.io.image_links import ImageLink
-from napari_linearseg.io.project_file import Drawing, Look, Paths, Project, ProjectImage
+from napari_linearseg.core.model.model import Model, Origin
+from napari_linearseg.core.model.stages import STAGES, ContextStage, PixelStage, SmoothingStage
+from napari_linearseg.core.model.unlike import TrainingSummary
+from napari_linearseg.core.preprocessing.pyramid import plan_strides
+from napari_linearseg.io.archives.image_links import ImageLink
+from napari_linearseg.io.archives.project_file import (
+    Drawing,
+    LayerInfo,
+    Paths,
+    Project,
+    ProjectImage,
+)
 
 
 @pytest.fixture(scope="session")
@@ -37,8 +43,9 @@ def tiny_models():
         pooled = EXTRACTORS["pooled"](noise(2, 2, depth, 5, 5), strides)
         steered = EXTRACTORS["steered"]((depth, 5, 5), strides)
         return (
-            Stage(pooled, mlp(pooled.feature_count(1)), smoothing=0.5),
-            Stage(steered, mlp(steered.feature_count(2)), -2.0, 0.5),
+            PixelStage(pooled, mlp(pooled.feature_count(1))),
+            SmoothingStage(0.5),
+            ContextStage(steered, mlp(steered.feature_count(2)), gate=-2.0, share=0.5),
         )
 
     filters, whitening = noise(3, 1, 5, 5), noise(1, 3, 3)
@@ -51,13 +58,17 @@ def tiny_models():
     }
     layout, bank = Layout("YX", (0,), (0.5, 0.5), "µm"), Bank(filters, (2.0, 1.0), whitening)
     models = {
-        kind: Model((Stage(EXTRACTORS[kind](*fields), classifier),), layout, 0.5)
+        kind: Model((PixelStage(EXTRACTORS[kind](*fields), classifier),), layout, 0.5)
         for kind, (classifier, *fields) in flat.items()
     }
-    likeness = Likeness(np.zeros(15), np.eye(15), 2.0)
-    models["cascade"] = Model(cascade(None), layout, 0.5, bank, "accurate", likeness)
+    trained = TrainingSummary(np.zeros(15), np.eye(15), 2.0)
+    models["cascade"] = Model(
+        cascade(None), layout, 0.5, bank=bank, training_summary=trained, origin=Origin("accurate")
+    )
     models["stack"] = Model(cascade(1.0), Layout("ZYX", (0,)), 0.5)
     stages = [stage for model in models.values() for stage in model.stages]
+    assert {stage.kind for stage in stages} == STAGES.keys()
+    stages = [stage for stage in stages if isinstance(stage, PixelStage)]
     assert {stage.extractor.kind for stage in stages} == EXTRACTORS.keys()
     assert {stage.classifier.kind for stage in stages} == CLASSIFIERS.keys()
     return models
@@ -66,12 +77,14 @@ def tiny_models():
 @pytest.fixture(scope="session")
 def tiny_project(tiny_models):
     place = (1.0, 1.0), (0.0, 0.0), np.eye(2), np.eye(2), np.eye(3)
-    look = Look("a", {"note": 1}, *place, ("pixel", "pixel"), ("y", "x"))
+    info = LayerInfo("a", {"note": 1}, *place, ("pixel", "pixel"), ("y", "x"))
     values = np.eye(8, dtype=np.uint8)
-    drawing, paths = Drawing(look, values), Paths(look, (np.eye(2),), ("path",), (1.0,))
+    drawing, paths = Drawing(info, values), Paths(info, (np.eye(2),), ("path",), (1.0,))
     images = (
-        ProjectImage(look, (8, 8), pixels=values, labels=drawing, mask=drawing, paths=paths),
-        ProjectImage(look, (8, 8), link=ImageLink("a.tif", "/a.tif", (0, 1))),
+        ProjectImage(
+            info, (8, 8), pixels=values, labels=drawing, field_of_view=drawing, paths=paths
+        ),
+        ProjectImage(info, (8, 8), link=ImageLink("a.tif", "/a.tif", (0, 1))),
     )
     model = tiny_models["frangi"]
     return Project(

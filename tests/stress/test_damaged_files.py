@@ -17,13 +17,13 @@ import numpy as np
 import pytest
 
 from napari_linearseg import LinearsegError
+from napari_linearseg.core.data.image import Image
+from napari_linearseg.core.data.labels import Example
 from napari_linearseg.core.features import PlainFeatures
-from napari_linearseg.core.image import Image
-from napari_linearseg.core.labels import Example
-from napari_linearseg.core.likeness import summarise
-from napari_linearseg.io.model_file import load_bank, load_model, save_bank, save_model
-from napari_linearseg.io.project_file import load_project, save_project
-from napari_linearseg.io.tracings import read_tracing
+from napari_linearseg.core.model.unlike import summarise
+from napari_linearseg.io.archives.model_file import load_bank, load_model, save_bank, save_model
+from napari_linearseg.io.archives.project_file import load_project, save_project
+from napari_linearseg.io.vectors.tracings import read_tracing
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -131,8 +131,8 @@ def use_model(model):
     probability = model.probability(image)
     assert probability.shape == image.data.shape
     assert ((probability >= 0) & (probability <= 1)).all()
-    if model.likeness:
-        model.likeness.distance(summarise(Example(image), model.layout))
+    if model.training_summary:
+        model.training_summary.distance(summarise(Example(image), model.layout))
 
 
 def use_bank(bank):

@@ -9,18 +9,19 @@ import numpy as np
 import pytest
 import tifffile
 
-from napari_linearseg import Image, LinearsegError, evaluate, measure, read_image
-from napari_linearseg.file_task import Findings
-from napari_linearseg.io.geojson import write_geojson
-from napari_linearseg.io.model_file import save_bank, save_model
-from napari_linearseg.io.pictures import write_png
-from napari_linearseg.io.project_file import save_project
-from napari_linearseg.io.spill import room_for
-from napari_linearseg.io.swc import write_swc
+from napari_linearseg import Image, LinearsegError, evaluate, measure
+from napari_linearseg.io.archives.model_file import save_bank, save_model
+from napari_linearseg.io.archives.project_file import save_project
+from napari_linearseg.io.images.pictures import write_png
+from napari_linearseg.io.images.reader import read_image
+from napari_linearseg.io.images.tiff import write_tiff
+from napari_linearseg.io.scratch import blank
 from napari_linearseg.io.tables import write_table
-from napari_linearseg.io.tiff import write_tiff
-from napari_linearseg.journal import NAME, Journal
-from napari_linearseg.plots import save_plot
+from napari_linearseg.io.vectors.geojson import write_geojson
+from napari_linearseg.io.vectors.swc import write_swc
+from napari_linearseg.workflows.batch.file_task import FileNotes
+from napari_linearseg.workflows.batch.journal import NAME, Journal
+from napari_linearseg.workflows.plots.figures import save_plot
 
 resource = pytest.importorskip("resource", reason="Windows has no limit on the size of files")
 
@@ -55,7 +56,7 @@ def writers(tiny_models, tiny_project, write_map, tmp_path_factory, monkeypatch)
     on_map = read_image(write_map(tmp_path_factory.mktemp("map") / "a.tif", MASK[:1]))
 
     def tiled(path):
-        monkeypatch.setattr("napari_linearseg.io.tiff.MAX_UNTILED_PIXELS", 0)
+        monkeypatch.setattr("napari_linearseg.io.images.tiff.MAX_UNTILED_PIXELS", 0)
         write_tiff(path, SCORES[0], plane)
 
     return {
@@ -96,36 +97,30 @@ def test_the_earlier_file_stands_during_a_write_and_after_it_fails(writers, tmp_
 
 
 @pytest.mark.parametrize("room", [0, 5000, SCORES.nbytes - 1])
-def test_a_spill_file_never_comes_back_short(tmp_path, monkeypatch, room):
-    monkeypatch.setattr("napari_linearseg.io.reading.LAZY_BYTES", 0)
-    with (
-        pytest.raises(LinearsegError, match=r"Cannot write .*a\.tif: File too large"),
-        room_of(room),
-        room_for(tmp_path / "a.tif", SCORES.shape, np.float32) as spilled,
-    ):
-        for part in (slice(0, 100), slice(100, 300)):
-            spilled[slice(0, 3), slice(0, 70), part] = SCORES[..., part]
-        np.asarray(spilled)
+def test_a_scratch_file_never_comes_back_short(tmp_path, monkeypatch, room):
+    monkeypatch.setattr("napari_linearseg.core.data.arrays.MEMORY_PIXELS", 0)
+    with pytest.raises(LinearsegError, match=r"Cannot keep .*: File too large"), room_of(room):
+        blank(SCORES.shape, np.float32, tmp_path)
     assert not any(tmp_path.iterdir())
 
 
 def test_evaluating_names_the_temporary_folder_that_is_full(lines_model):
-    evaluate(lines_model, SCORES[0], truth=MASK[0])
+    evaluate(lines_model, SCORES[0], truth=MASK[0], tpr=0.9)
     with pytest.raises(LinearsegError, match=r"Cannot write .*linearseg-.*large"), room_of(5000):
-        evaluate(lines_model, SCORES[0], truth=MASK[0])
+        evaluate(lines_model, SCORES[0], truth=MASK[0], tpr=0.9)
 
 
 def test_a_journal_that_was_cut_anywhere_loses_only_that_line(tmp_path):
     first, cut, last = ([tmp_path / name] for name in "abc")
-    Journal(tmp_path).note(first, "recipe", Findings(0.5))
+    Journal(tmp_path).note(first, "recipe", FileNotes(0.5))
     before = (tmp_path / NAME).read_bytes()
     for room in range(len(before), 2 * len(before)):
         (tmp_path / NAME).write_bytes(before)
         with room_of(room):
-            Journal(tmp_path).note(cut, "recipe", Findings(0.5))
-        Journal(tmp_path).note(last, "recipe", Findings(0.5))
+            Journal(tmp_path).note(cut, "recipe", FileNotes(0.5))
+        Journal(tmp_path).note(last, "recipe", FileNotes(0.5))
         recalled = [Journal(tmp_path).recall(paths, "recipe") for paths in (first, cut, last)]
-        assert recalled == [Findings(0.5), None, Findings(0.5)]
+        assert recalled == [FileNotes(0.5), None, FileNotes(0.5)]
 
 
 KILLED_IN_MID_WRITE = """

@@ -9,7 +9,8 @@ import zarr
 from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 
-from napari_linearseg import Image, measure, read_image
+from napari_linearseg import Image, measure
+from napari_linearseg.io.images.reader import read_image
 from napari_linearseg.samples import branching_lines
 
 seeded = settings(

@@ -3,24 +3,24 @@
 Commands import what they need when they run, so that `--help` answers at once.
 """
 
-from __future__ import annotations
-
 import gc
 from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
-from ..core.errors import LinearsegError
-from .compare import compare
-from .demo import demo
-from .evaluate import evaluate
-from .info import info
-from .learn import learn
-from .measure import measure
-from .segment import segment
+from ..core.presets import package_version
+from ..workflows.faults import explain, logger
+from .commands.compare import compare
+from .commands.demo import demo
+from .commands.evaluate import evaluate
+from .commands.info import info
+from .commands.learn import learn
+from .commands.measure import measure
+from .commands.segment import segment
+from .commands.train import train
+from .settings import with_debug
 from .terminal import complain, say
-from .train import train
 
 FAILED, INTERRUPTED = 1, 130
 
@@ -32,18 +32,17 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (learn, train, segment, evaluate, measure, compare, info, demo):
-    app.command()(command)
+    app.command()(with_debug(command))
 
 
 def _show_version(is_asked: bool) -> None:
     if is_asked:
-        from importlib.metadata import version
-
-        say(f"napari-linearseg {version('napari-linearseg')}")
+        say(f"napari-linearseg {package_version()}")
         raise typer.Exit
 
 
 @app.callback()
+@with_debug
 def _common(
     _: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version.")
@@ -62,12 +61,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if end.code == INTERRUPTED:
             complain("Stopped. The files that were finished are kept.")
         return int(end.code or 0)
-    except LinearsegError as error:
-        complain(str(error))
-    except MemoryError:
-        complain("There is not enough memory for this.")
-    except OSError as error:
-        complain(f"{error.filename or 'The system'}: {error.strerror or error}.")
     except Exception as error:
-        complain(f"This is a fault in napari-linearseg. {type(error).__name__}: {error}")
+        complain(explain(error))
+    finally:
+        logger.handlers.clear()
     return FAILED

@@ -1,6 +1,7 @@
-"""The table of training options as command line flags."""
+"""Flags that are added to commands: the table of training options, and --debug."""
 
 import inspect
+import logging
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
@@ -8,6 +9,7 @@ import typer
 
 from ..core.presets import PRESETS
 from ..options import CLASSIFIER_OPTIONS, FILTER_OPTIONS, TRUTH_OPTIONS, Option
+from ..workflows.faults import logger
 
 PANELS = {
     **dict.fromkeys(FILTER_OPTIONS, "Learning filters"),
@@ -29,6 +31,25 @@ def with_options(options: Sequence[Option]) -> Callable[[Command], Command]:
         return command
 
     return add_flags
+
+
+def with_debug(command: Command) -> Command:
+    def run(*, debug: bool, **arguments: object) -> None:
+        if debug and not logger.handlers:
+            logger.addHandler(logging.StreamHandler())
+            logger.setLevel(logging.DEBUG)
+        command(**arguments)
+
+    signature = inspect.signature(command)
+    flag = typer.Option(False, "--debug", help="Print the traceback of each failure.")
+    debug = inspect.Parameter(
+        "debug", inspect.Parameter.KEYWORD_ONLY, default=flag, annotation=bool
+    )
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    vars(run)["__signature__"] = signature.replace(
+        parameters=[*signature.parameters.values(), debug]
+    )
+    return run
 
 
 def _parameter(option: Option) -> inspect.Parameter:

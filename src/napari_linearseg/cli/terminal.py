@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Console
+from typer import Exit
 
 if TYPE_CHECKING:
-    from ..core.progress import Progress, Report
-    from ..io.dataset import Source
+    from ..core.progress import OnProgress, Progress
+    from ..io.sources import Source
 
 LOG_SECONDS = 30
 
@@ -28,6 +30,15 @@ def complain(text: str) -> None:
     _err.print(_printable(text, _err), style="red")
 
 
+def conclude(sentences: Sequence[str], problems: Sequence[str], said: int = 0) -> None:
+    """Say what was done, and fail if something could not be. So many problems were `said`."""
+    say("\n".join(sentences))
+    for problem in problems[said:]:
+        complain(problem)
+    if problems:
+        raise Exit(1)
+
+
 def show_columns(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
@@ -35,23 +46,23 @@ def show_columns(rows: Sequence[Sequence[str]]) -> None:
 
 def show_pairs(sources: Sequence[Source]) -> None:
     """List each image beside its labels and mask, if any were asked for."""
-    from ..io.dataset import Found
-
-    kinds = list(sources[0].drawings)
-    if any(item is not Found.auto for item in sources[0].drawings.values()):
+    kinds = [kind.replace("_", " ") for kind in sources[0].drawings]
+    if any(item is None or isinstance(item, Path) for item in sources[0].drawings.values()):
         rows = [
-            [source.name, *(file.name if file else "(none)" for file in source.drawings.values())]
+            [
+                source.name,
+                *(
+                    getattr(file, "name", "auto" if file else "(none)")
+                    for file in source.drawings.values()
+                ),
+            ]
             for source in sources
         ]
         show_columns([["image", *kinds], *rows, [""] * (len(kinds) + 1)])
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
-
-
 @contextmanager
-def progress_bars() -> Iterator[Report]:
+def progress_bars() -> Iterator[OnProgress]:
     """A report that draws a bar for each task. A log file gets each bar once, at the end."""
     from rich import progress as bars
 
@@ -85,23 +96,20 @@ def progress_bars() -> Iterator[Report]:
 
 
 @contextmanager
-def batch_progress(ended: Sized, count: int) -> Iterator[Report]:
+def batch_progress(describe: Callable[[Progress], str]) -> Iterator[OnProgress]:
     """A bar with the images done and the time left. A log file gets a line now and then."""
     from rich import progress as bars
-
-    from ..time_left import TimeLeft
 
     columns = bars.BarColumn(), bars.TaskProgressColumn(), "{task.description}"
     display = bars.Progress(
         *columns, console=_err, redirect_stdout=False, transient=True, disable=not _err.is_terminal
     )
-    bar, time_left = display.add_task("Starting", total=None), TimeLeft()
+    bar = display.add_task("Starting", total=None)
     line_due, last_task = time.monotonic() + LOG_SECONDS, "Segmenting"
 
     def report(step: Progress) -> None:
         nonlocal line_due, last_task
-        images = counted(count, "image")
-        text = f"{step.task}: {len(ended)} of {images} done{time_left.phrase(step)}"
+        text = describe(step)
         display.update(bar, description=text, completed=step.done, total=step.total)
         if display.disable and (time.monotonic() >= line_due or step.task != last_task):
             _err.print(text)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
+from functools import cache
 from typing import Any
 
 from .errors import require
@@ -14,8 +17,10 @@ BASELINES = ("steerable", "frangi")
 CLASSIFIERS = ("mlp", "svm", "adaboost", "adaboost-projections")
 POLARITIES = ("auto", "dark", "bright")
 
+Setting = float | int | bool | str | tuple[int, ...] | None
 
-def _require_one_of(setting: str, value: str, choices: Any) -> None:
+
+def _require_one_of(setting: str, value: str, choices: Collection[str]) -> None:
     require(value in choices, f"There is no {setting} '{value}'. Choose {', '.join(choices)}.")
 
 
@@ -79,13 +84,81 @@ class NetworkSettings:
 
 
 @dataclass(frozen=True)
+class ReadingSettings:
+    """So many pixels are kept of images with labels, and of those without.
+
+    Planes are read through a logarithm with this `knee` if the median skewness of a few images is
+    above `skewness`. That of bright lines on a dark ground is, and that of photographs is not.
+    """
+
+    labelled_pixels: int = 8_000_000
+    unlabelled_pixels: int = 3_000_000
+    skewness: float | None = 2.5
+    knee: float = 0.5
+
+
+@dataclass(frozen=True)
+class StrokeSettings:
+    """The perceptron for strokes, with `noise` times each feature's deviation added.
+
+    Its threshold is cross-validated over `folds` of squares `fold_side` wide. It maximises
+    recall^`recall_power` over the share of `unlabelled` random pixels that is marked. The power
+    is a little over 2, because strokes miss the faintest structure.
+    """
+
+    network: NetworkSettings = NetworkSettings(steps=250, batch=256, decay=0.5)
+    noise: float = 0.6
+    folds: int = 3
+    fold_side: int = 64
+    unlabelled: int = 30_000
+    recall_power: float = 2.2
+
+
+@dataclass(frozen=True)
+class SmoothingSettings:
+    """From strokes, σ is a `share` of the lines' width, up to `most` pixels.
+
+    In a stack it is at least `stack`. A speckled surface thins to loops and twigs, which can
+    triple a line's length.
+    """
+
+    share: float = 0.3
+    most: float = 1.3
+    stack: float = 0.7
+
+
+@dataclass(frozen=True)
 class ContextSettings:
-    """At most so many `stages` on patches `size` wide, reduced to so many `components`."""
+    """At most so many `stages` on patches `size` wide, reduced to so many `components`.
+
+    A stage looks at pixels that score within `gate` log-odds of the threshold, or above. Another
+    follows while the last mended `least_gain` of the held-out errors.
+
+    Strokes, stacks and truth of under `few_pixels` would be learned by heart. They get one stage
+    of `small_components` and `small_network`. From strokes it has a say of `stroke_share`, and is
+    not tried if the first stage parts held-out strokes with `enough_auc`: it would only add noise.
+    """
 
     stages: int = 5
     size: int = 7
     components: int = 160
     network: NetworkSettings = NetworkSettings((64, 32), 4000, rate=0.005, decay=0.05)
+    gate: float = 2.75
+    least_gain: float = 0.04
+    few_pixels: int = 100_000
+    small_components: int = 64
+    small_network: NetworkSettings = NetworkSettings((32, 16), 400, rate=0.005, decay=0.5)
+    stroke_share: float = 0.3
+    enough_auc: float = 0.98
+
+
+@dataclass(frozen=True)
+class WarmStartSettings:
+    """What Live update spends on a fit that goes on from the last."""
+
+    stroke_steps: int = 150
+    truth_steps: int = 500
+    samples: int = 130_000
 
 
 @dataclass(frozen=True)
@@ -95,8 +168,11 @@ class Preset:
     With one level and one rotation, features are the report's plain convolutions. `samples` is
     the number of labelled pixels drawn; with `centrelines` they are drawn as in the report.
     `map_sparsity` is λ in Eq. 3.3, for sparse features. `separable_error` is the share of the
-    bank's norm that separable features may miss. AdaBoost has so many weak `learners`. With
-    `logarithm`, planes are read through one if the training images' values are very skewed.
+    bank's norm that separable features may miss. AdaBoost has so many weak `learners`. It and
+    the SVM go through their samples again and again, so they get at most `slow_samples`.
+
+    The share `held_out` of dense truth is not fitted, and chooses the stages and the threshold.
+    People label few stacks, so their features get `stack_noise` times their deviation.
     """
 
     name: str
@@ -111,10 +187,29 @@ class Preset:
     learners: int = 500
     samples: int = 400_000
     centrelines: bool = False
-    logarithm: bool = True
+    slow_samples: int = 20_000
+    held_out: float = 0.12
+    stack_noise: float = 0.4
+    reading: ReadingSettings = ReadingSettings()
     network: NetworkSettings = NetworkSettings()
-    scribble_network: NetworkSettings = NetworkSettings(steps=250, batch=256, decay=0.5)
+    strokes: StrokeSettings = StrokeSettings()
+    smoothing: SmoothingSettings | None = SmoothingSettings()
     context: ContextSettings = ContextSettings(stages=0)
+    warm_start: WarmStartSettings = WarmStartSettings()
+
+    @property
+    def has_bank(self) -> bool:
+        return self.features not in BASELINES
+
+    @property
+    def bank_recipe(self) -> object:
+        """Equal for presets that make the same bank from the same images."""
+        return self.filters, self.levels, self.reading, self.features == "random"
+
+    @property
+    def sample_count(self) -> int:
+        is_capped = self.classifier != "mlp" and not self.centrelines
+        return min(self.samples, self.slow_samples) if is_capped else self.samples
 
     def __post_init__(self) -> None:
         _require_one_of("features", self.features, FEATURES)
@@ -143,17 +238,36 @@ PRESETS = {
             classifier="svm",
             samples=20_000,
             centrelines=True,
-            logarithm=False,
+            reading=ReadingSettings(skewness=None),
+            smoothing=None,
         ),
     )
 }
 DEFAULT_PRESET = "accurate"
 
 
-def choose(preset: str = DEFAULT_PRESET, **options: Any) -> Preset:
+def choose(preset: str = DEFAULT_PRESET, **options: Setting) -> Preset:
     """The named preset with any field of `Preset` or `FilterSettings` changed; None keeps it."""
     _require_one_of("preset", preset, PRESETS)
     chosen = PRESETS[preset]
-    given = {name: value for name, value in options.items() if value is not None}
-    of_filters = {f.name: given.pop(f.name) for f in fields(FilterSettings) if f.name in given}
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    of_filters: dict[str, Any] = {
+        f.name: given.pop(f.name) for f in fields(FilterSettings) if f.name in given
+    }
     return replace(chosen, filters=replace(chosen.filters, **of_filters), **given)
+
+
+def flattened(settings: object, prefix: str = "") -> dict[str, Setting]:
+    """Every number of a preset, by its dotted name."""
+    found: dict[str, Setting] = {}
+    for name, value in vars(settings).items():
+        is_group = dataclasses.is_dataclass(value)
+        found |= flattened(value, f"{prefix}{name}.") if is_group else {prefix + name: value}
+    return found
+
+
+@cache
+def package_version() -> str:
+    from importlib.metadata import version
+
+    return version("napari-linearseg")

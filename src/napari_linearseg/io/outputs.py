@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ..core.errors import require
 from .atomic import check_writable
-from .dataset import Source
 from .names import IMAGE_SUFFIXES, stem_of
+from .sources import Source
 
 
 def result_paths(

@@ -1,51 +1,37 @@
-"""Which file of labels belongs to which image, by their names."""
+"""Which labels belong to which image, by their names."""
 
 from __future__ import annotations
 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from ..core.errors import require
 from .names import stem_of
 
 Words = tuple[str, ...]
+Owner = TypeVar("Owner")
+Item = TypeVar("Item")
 
 # Letters that follow a number are part of it: 01L is not 01R.
 _WORD = re.compile(r"\d+[^\W\d_]*|[^\W\d_]+")
 _LABEL_WORD = re.compile(
     r"annot.*|fov|ground.*|gt|label.*|manual|masks?|roi(s|set)?|scribbles?|seg.*|trac.*|truth"
 )
+_IMAGE_WORD = re.compile(r"im|image|img|input|orig.*|raw|test|train.*")
+# Words that say which image it is, even where every image has the same one.
+_SIDES = re.compile(r"l|r|left|right|od|os|top|bottom|upper|lower|pre|post|before|after")
 _LEADING_WORDS = {"im", "image", "img", "raw", "gt", "label", "labels", "mask", "truth"}
 
 
 def pair_by_name(images: Sequence[Path], drawings: Sequence[Path], what: str) -> dict[Path, Path]:
-    """The drawing of each image that has one; `what` is what messages call a drawing.
-
-    A drawing belongs to the image whose name starts with most of the same words, provided that
-    the rest of both names says what kind of file it is, not which one.
-    """
-    words = {image: _words(image) for image in images}
-    starting_with: dict[Words, list[Path]] = defaultdict(list)
-    for image, name in words.items():
-        for count in range(1, len(name) + 1):
-            starting_with[name[:count]].append(image)
-    ending = _common_ending(list(words.values()))
-
+    """The drawing of each file that has one. `what` is what messages call a drawing."""
     found: dict[Path, list[Path]] = defaultdict(list)
-    for drawing in drawings:
-        name = _words(drawing)
-        shared = next((n for n in range(len(name), 0, -1) if name[:n] in starting_with), 0)
-        if not shared or (name[shared:] and name[shared].isdigit()):
-            continue
-        nearest = starting_with[name[:shared]]
-        owners = [image for image in nearest if len(words[image]) == shared] or [
-            image for image in nearest if _only_kinds(words[image][shared:], name[shared:], ending)
-        ]
-        # Names that differ only in case or punctuation have the same words.
-        owners = [image for image in owners if stem_of(image) == stem_of(drawing)] or owners
+    stems = ({path: stem_of(path) for path in paths} for paths in (images, drawings))
+    for drawing, owners in owners_by_name(*stems).items():
         require(
             len(owners) < 2,
             f"It is unclear which image the {what} {drawing.name} belongs to: {_listed(owners)}.",
@@ -60,13 +46,54 @@ def pair_by_name(images: Sequence[Path], drawings: Sequence[Path], what: str) ->
     return {image: drawing for image, (drawing,) in found.items()}
 
 
-def _words(path: Path) -> Words:
-    words = tuple(_WORD.findall(unicodedata.normalize("NFC", stem_of(path)).casefold()))
+def owners_by_name(
+    images: Mapping[Owner, str], drawings: Mapping[Item, str]
+) -> dict[Item, list[Owner]]:
+    """The images that each drawing may belong to, by their names without extensions.
+
+    A drawing belongs to the image whose name starts with most of the same words, provided that
+    the rest of both names says what kind of file it is, not which one.
+    """
+    words = {image: _words(name) for image, name in images.items()}
+    starting_with: dict[Words, list[Owner]] = defaultdict(list)
+    for image, name in words.items():
+        for count in range(1, len(name) + 1):
+            starting_with[name[:count]].append(image)
+    ending, found = _common_ending(list(words.values())), {}
+    for drawing, text in drawings.items():
+        name = _words(text)
+        shared = next((n for n in range(len(name), 0, -1) if name[:n] in starting_with), 0)
+        is_another = not shared or (name[shared:] and name[shared].isdigit())
+        nearest = [] if is_another else starting_with[name[:shared]]
+        owners = [image for image in nearest if len(words[image]) == shared] or [
+            image for image in nearest if _only_kinds(words[image][shared:], name[shared:], ending)
+        ]
+        # Names that differ only in case or punctuation have the same words.
+        found[drawing] = [image for image in owners if images[image] == text] or owners
+    return found
+
+
+def names_another(drawing: str, image: str) -> bool:
+    """Whether the names start alike, and the drawing's then says that it is of another image."""
+    ours, theirs = _words(drawing), _words(image)
+    shared = next(
+        (n for n, pair in enumerate(zip(ours, theirs, strict=False)) if len(set(pair)) > 1), None
+    )
+    if shared is None or _IMAGE_WORD.fullmatch(theirs[shared]):
+        return False
+    if ours[shared][0].isdigit() and theirs[shared][0].isdigit():
+        return True
+    is_label = [bool(_LABEL_WORD.fullmatch(word)) for word in ours[shared:]]
+    return shared > 0 and not is_label[0] and any(is_label)
+
+
+def _words(name: str) -> Words:
+    words = tuple(_WORD.findall(unicodedata.normalize("NFC", name).casefold()))
     if len(words) > 1 and words[0] == "roiset":
         words = words[1:]
     if len(words) > 1 and words[0] in _LEADING_WORDS and words[1][0].isdigit():
         return words[1:]  # so that img_7 meets mask_7
-    return words or (path.stem,)
+    return words or (name,)
 
 
 def _common_ending(names: list[Words]) -> Words:
@@ -80,6 +107,8 @@ def _common_ending(names: list[Words]) -> Words:
 
 
 def _only_kinds(image_rest: Words, drawing_rest: Words, ending: Words) -> bool:
+    if drawing_rest and _SIDES.fullmatch(image_rest[0]) and _SIDES.fullmatch(drawing_rest[0]):
+        return False
     if image_rest == ending[-len(image_rest) :]:
         return True
     is_numbered = image_rest[0][0].isdigit()

@@ -57,7 +57,7 @@ def check_piece(shape: tuple[int, ...], dtype: Any) -> None:
     )
 
 
-def is_large(shape: tuple[int, ...], dtype: Any) -> bool:
+def stays_on_disk(shape: tuple[int, ...], dtype: Any) -> bool:
     return byte_count(shape, dtype) > LAZY_BYTES
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from .. import samples
-from ..core.labels import Example
-from .layers import BEST_CHANNEL, LAYER_WORDS, drawing_options, image_layer_data
+from ..core.data.labels import Example
+from .layers.conversion import BEST_CHANNEL, LAYER_WORDS, drawing_options, image_layer_data
 
 LayerData = tuple[Any, dict[str, Any], str]
 

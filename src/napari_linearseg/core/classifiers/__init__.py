@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import ClassVar, Protocol
+from typing import ClassVar, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -24,6 +24,16 @@ class Classifier(Protocol):
         """float32 (n, features) -> float32 (n,) log-odds."""
 
     def describe(self) -> str: ...
+
+
+@runtime_checkable
+class Layered(Protocol):
+    """A classifier that starts with the product features @ `first_layer`."""
+
+    @property
+    def first_layer(self) -> np.ndarray: ...
+
+    def scores_after(self, products: np.ndarray) -> np.ndarray: ...
 
 
 CLASSIFIERS: dict[str, type[Classifier]] = {

@@ -8,10 +8,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..compiled import compiled
 from ..errors import require
-from ..parallel import in_parallel, pieces
-from ..progress import Progress, Report, silent
+from ..progress import OnProgress, Progress, silent
+from ..runtime.compiled import compiled
+from ..runtime.parallel import in_parallel, pieces
 from .common import check_arrays, standardisation
 
 _BINS = 256
@@ -68,7 +68,7 @@ def fit_adaboost(
     labels: np.ndarray,
     learners: int,
     rng: np.random.Generator,
-    progress: Report = silent,
+    progress: OnProgress = silent,
     *,
     projections: bool = False,
 ) -> AdaBoost:
@@ -110,7 +110,10 @@ def fit_adaboost(
 
 
 def _binned(
-    features: np.ndarray, directions: np.ndarray | None, rng: np.random.Generator, progress: Report
+    features: np.ndarray,
+    directions: np.ndarray | None,
+    rng: np.random.Generator,
+    progress: OnProgress,
 ) -> tuple[np.ndarray, np.ndarray]:
     """uint8 (columns, n) counts of the edges below each value, and the (columns, 255) edges.
 

@@ -10,10 +10,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..compiled import compiled
 from ..errors import require
-from ..parallel import single_threaded_blas
-from ..progress import Progress, Report, silent
+from ..progress import OnProgress, Progress, silent
+from ..runtime.compiled import compiled
+from ..runtime.parallel import single_threaded_blas
 from .common import check_arrays, standardisation
 
 # Features (n, d), and the probability (n,) that each is structure.
@@ -42,6 +42,10 @@ class Mlp:
     @property
     def feature_count(self) -> int:
         return len(self.weights[0])
+
+    @property
+    def first_layer(self) -> np.ndarray:
+        return self.weights[0]
 
     def scores(self, features: np.ndarray) -> np.ndarray:
         return activations(features, self.weights, self.biases)[-1][:, 0]
@@ -108,7 +112,7 @@ def fit_mlp(
     rng: np.random.Generator,
     start: Mlp | None = None,
     rescale: bool = True,
-    progress: Report = silent,
+    progress: OnProgress = silent,
 ) -> Mlp:
     """AdamW on batches cut from `chunks`, whose arrays it overwrites.
 

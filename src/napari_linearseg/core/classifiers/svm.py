@@ -8,10 +8,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..compiled import compiled
 from ..errors import require
-from ..parallel import in_parallel, pieces
-from ..progress import Progress, Report, silent
+from ..progress import OnProgress, Progress, silent
+from ..runtime.compiled import compiled
+from ..runtime.parallel import in_parallel, pieces
 from .common import check_arrays, standardisation
 
 FOLDS = 5
@@ -79,7 +79,10 @@ class Svm:
 
 
 def fit_svm(
-    features: np.ndarray, labels: np.ndarray, rng: np.random.Generator, progress: Report = silent
+    features: np.ndarray,
+    labels: np.ndarray,
+    rng: np.random.Generator,
+    progress: OnProgress = silent,
 ) -> Svm:
     """Choose C and ν by cross-validation on a subset, then fit to all samples."""
     from sklearn.svm import SVC
@@ -100,7 +103,10 @@ def fit_svm(
 
 
 def search(
-    standard: np.ndarray, labels: np.ndarray, rng: np.random.Generator, progress: Report = silent
+    standard: np.ndarray,
+    labels: np.ndarray,
+    rng: np.random.Generator,
+    progress: OnProgress = silent,
 ) -> np.ndarray:
     """Rows of (C, ν, error), by stratified 5-fold cross-validation."""
     from sklearn.model_selection import StratifiedKFold, cross_val_score

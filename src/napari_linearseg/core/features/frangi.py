@@ -9,11 +9,8 @@ from typing import ClassVar
 import numpy as np
 
 from ..errors import require
-from ..parallel import in_parallel
+from ..runtime.parallel import in_parallel
 from .protocol import Sampler
-
-# Below this, float32 vesselness is rounding.
-FLOOR = 1e-7
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,12 +30,16 @@ class FrangiFeatures:
     beta: float = 0.5
     channel: int | None = None
     planar: bool = True
+    # Below this, float32 vesselness is rounding.
+    floor: float = 1e-7
 
     def __post_init__(self) -> None:
         require(
             0 < len(self.sigmas) == len(self.gammas) <= 16
             and all(0.5 <= sigma <= 32 for sigma in self.sigmas)
-            and all(1e-9 < value < 1e9 for value in (*self.gammas, self.alpha, self.beta))
+            and all(
+                1e-9 < value < 1e9 for value in (*self.gammas, self.alpha, self.beta, self.floor)
+            )
             and (self.channel or 0) >= 0,
             "The Frangi filter's scales or constants are out of range.",
         )
@@ -78,7 +79,7 @@ class FrangiFeatures:
         # Each scale holds some twenty copies of the image while it runs.
         for response in in_parallel(respond, range(len(self.sigmas)), threads=2):
             np.maximum(vesselness, response, out=vesselness)
-        return lambda indices: np.log(vesselness[indices, None] + np.float32(FLOOR))
+        return lambda indices: np.log(vesselness[indices, None] + np.float32(self.floor))
 
 
 def grey_parts(pixels: np.ndarray, channel: int | None, planar: bool) -> np.ndarray:

@@ -7,11 +7,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..pyramid import mirrored
-from .kernels import coordinates, patches
+from ..filters.taps import box, check_filters, radius_of, size_text
+from ..preprocessing.pyramid import mirrored
+from ..runtime.patches import coordinates, patches
+from ..runtime.rows import listed_responses
 from .protocol import Sampler
-from .rows import listed_responses
-from .taps import box, check_filters, radius_of, size_text
 
 # With at most this share of non-zero weights, skipping the zeros beats the matrix product.
 _LISTED_SHARE = 0.4

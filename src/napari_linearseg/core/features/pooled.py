@@ -10,13 +10,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from ..lanes import LANES
-from ..parallel import in_parallel, pieces
-from ..pyramid import Stride, check_strides, gaussian_levels, mirrored, reach
-from .kernels import coordinates, interpolate
-from .pooling import in_threes, pooled
+from ..errors import require
+from ..filters.taps import check_filters, disc, radius_of, size_text
+from ..preprocessing.pyramid import Stride, check_strides, gaussian_levels, mirrored, reach
+from ..runtime.lanes import LANES
+from ..runtime.parallel import in_parallel, pieces
+from ..runtime.patches import coordinates, interpolate
+from ..runtime.pooling import in_threes, pooled
 from .protocol import Sampler
-from .taps import check_filters, disc, radius_of, size_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,16 +26,18 @@ class PooledFeatures:
 
     `filters` is (rotations, n, Z, Y, X); only the disc that fits their square is used. It holds
     half a turn, and the other half is each filter reflected through its centre. Responses are
-    compressed by v / sqrt(|v| + 0.1), computed on each level's own grid, and interpolated.
+    compressed by v / sqrt(|v| + `knee`), computed on each level's own grid, and interpolated.
     """
 
     kind: ClassVar[str] = "pooled"
     filters: np.ndarray
     strides: tuple[Stride, ...]
+    knee: float = 0.1
 
     def __post_init__(self) -> None:
         check_filters(self.filters, 5)
         check_strides(self.strides)
+        require(0 < self.knee < 1e6, "The knee of pooled features is out of range.")
 
     @classmethod
     def turning(
@@ -85,6 +88,7 @@ class PooledSampler:
 
     def __init__(self, extractor: PooledFeatures, pixels: np.ndarray) -> None:
         self._strides, self._plane = extractor.strides, pixels.shape[-2:]
+        self._knee = np.float32(extractor.knee)
         self._taps = disc(extractor.filters.shape[2:])
         self._weights = in_threes(extractor.filters[..., *self._taps.T])
         radius = radius_of(extractor.filters)
@@ -93,6 +97,7 @@ class PooledSampler:
             _on_grid(partial(self._respond, mirrored(level, radius)), level.shape[1:])
             for level in gaussian_levels(pixels, self._strides)[1:]
         ]
+        self.nbytes = sum(level.nbytes for level in (self._finest, *self._coarse))
 
     def __call__(self, indices: np.ndarray) -> np.ndarray:
         points = coordinates(indices, *self._plane)
@@ -127,7 +132,7 @@ class PooledSampler:
         columns = -(-len(points) // LANES) * LANES
         result = np.empty((len(padded), 2 * len(self._weights) + 1, columns), np.float32)
         for channel, out in zip(padded, result, strict=True):
-            pooled(channel, points, self._taps, self._weights, out)
+            pooled(channel, points, self._taps, self._weights, self._knee, out)
         return result.reshape(len(padded) * result.shape[1], columns)[:, : len(points)].T
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import ClassVar, Protocol
+from typing import ClassVar, Protocol, runtime_checkable
 
 import numpy as np
+
+from ..runtime.cache import NO_CACHE, Cache
 
 # Flat indices (n,) into the prepared (Z, Y, X) volume -> float32 (n, features). Thread-safe.
 Sampler = Callable[[np.ndarray], np.ndarray]
@@ -33,3 +35,15 @@ class Extractor(Protocol):
         """Do the work that all pixels of `pixels`, float32 (C, Z, Y, X), share."""
 
     def describe(self) -> str: ...
+
+
+def prepared(extractor: Extractor, pixels: np.ndarray, cache: Cache = NO_CACHE) -> Sampler:
+    # The entry holds the pixels, so that their id is not given to others.
+    return cache.get(id(pixels), lambda: (pixels, extractor.prepare(pixels)), extractor)[1]
+
+
+@runtime_checkable
+class Projecting(Protocol):
+    """A sampler that can multiply its features by a matrix sooner than it can list them."""
+
+    def times(self, matrix: np.ndarray) -> Sampler: ...

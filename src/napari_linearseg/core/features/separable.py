@@ -9,10 +9,10 @@ import numpy as np
 
 from ..errors import require
 from ..filters.bank import MAX_SIZE
-from ..pyramid import mirrored
-from .kernels import coordinates
+from ..preprocessing.pyramid import mirrored
+from ..runtime.patches import coordinates
+from ..runtime.rows import separable_responses
 from .protocol import Sampler
-from .rows import separable_responses
 
 
 @dataclass(frozen=True, eq=False)

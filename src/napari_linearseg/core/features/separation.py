@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..parallel import single_threaded_blas
-from ..progress import Progress, Report, silent
+from ..progress import OnProgress, Progress, silent
+from ..runtime.parallel import single_threaded_blas
 from .separable import SeparableFeatures
 
 _SWEEPS = 30
@@ -13,7 +13,7 @@ _SWEEPS = 30
 _RIDGE = 1e-6
 
 
-def separate(filters: np.ndarray, error: float, progress: Report = silent) -> SeparableFeatures:
+def separate(filters: np.ndarray, error: float, progress: OnProgress = silent) -> SeparableFeatures:
     """Approximate (n, Z, Y, X) `filters` F by F̂, with ‖F - F̂‖ ≤ `error` ‖F‖.
 
     This is a canonical polyadic decomposition by alternating least squares. Terms are added, a

@@ -7,15 +7,18 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from ..errors import require
-from ..parallel import CORES, in_parallel
-from ..pyramid import mirrored
+from ..filters.taps import check_filters, size_text
+from ..preprocessing.pyramid import mirrored
+from ..runtime.parallel import CORES, in_parallel
 from .protocol import Sampler
-from .taps import check_filters, size_text
+
+if TYPE_CHECKING:
+    from scipy.sparse import sparray
 
 BLOCK = 128
 
@@ -128,7 +131,7 @@ class _BlockSampler:
                 features[inside] = maps[y[inside] % BLOCK * side + x[inside] % BLOCK].toarray()
         return features
 
-    def _solve(self, number: int) -> tuple[Any, int]:
+    def _solve(self, number: int) -> tuple[sparray, int]:
         """A sparse matrix (pixels, features), and the block's width."""
         from scipy import fft, sparse
 

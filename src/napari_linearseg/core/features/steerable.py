@@ -9,10 +9,10 @@ from typing import ClassVar
 import numpy as np
 
 from ..errors import require
-from ..pyramid import mirrored
-from .kernels import coordinates
+from ..preprocessing.pyramid import mirrored
+from ..runtime.patches import coordinates
+from ..runtime.rows import separable_responses
 from .protocol import Sampler
-from .rows import separable_responses
 
 ORDER = 4
 # (along X, along Y), by total order.

@@ -10,15 +10,20 @@ import numpy as np
 
 from ..errors import require
 from ..filters.bank import MAX_SIZE
-from ..pyramid import Stride, check_strides, expand, gaussian_levels, mirrored, reach, shrink
-from .kernels import coordinates, interpolate
-from .taps import disc
-from .turning import paired, turned_patches
+from ..filters.taps import disc
+from ..preprocessing.pyramid import (
+    Stride,
+    check_strides,
+    expand,
+    gaussian_levels,
+    mirrored,
+    reach,
+    shrink,
+)
+from ..runtime.patches import coordinates, interpolate
+from ..runtime.turning import paired, turned_patches
 
 _MAX_ZOOM = 1.25
-# A line's direction is known only up to a half turn. The frame flips at this doubled angle, which
-# is chosen so that no grid-aligned line sits on it, where rounding would decide.
-_SEAM = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,11 +33,15 @@ class SteeredFeatures:
     Only the disc that fits its square is read. The last channel holds the scores so far, and each
     patch is turned about Z so that their structure runs along X. The first layer of a perceptron
     on these is a bank of steered filters, which has to learn one orientation instead of all.
+
+    A direction is known only up to a half turn. The frame flips at the doubled angle `seam`, on
+    which no grid-aligned line sits, where rounding would decide.
     """
 
     kind: ClassVar[str] = "steered"
     size: tuple[int, int, int]
     strides: tuple[Stride, ...]
+    seam: float = 0.3
 
     def __post_init__(self) -> None:
         require(
@@ -81,7 +90,7 @@ class SteeredFeatures:
 class SteeredSampler:
     def __init__(self, extractor: SteeredFeatures, pixels: np.ndarray) -> None:
         self._strides, self._margin = extractor.strides, extractor.margin
-        self._plane = pixels.shape[-2:]
+        self._plane, self._seam = pixels.shape[-2:], extractor.seam
         levels = gaussian_levels(pixels, self._strides)
         self._levels = [paired(mirrored(level, self._margin)) for level in levels]
         scores = [level[-1] for level in levels]
@@ -109,7 +118,7 @@ class SteeredSampler:
         tensor = np.zeros((len(points), 2), np.float32)
         interpolate(self._tensor, self._tensor_stride, points, tensor, 0)
         doubled = np.nan_to_num(np.arctan2(tensor[:, 1], tensor[:, 0]))
-        angle = np.where(doubled < _SEAM - np.pi, doubled + 2 * np.pi, doubled) / 2
+        angle = np.where(doubled < self._seam - np.pi, doubled + 2 * np.pi, doubled) / 2
         if jitter is not None:
             angle += jitter.normal(0, 0.1, len(points))
         cos, sin = np.cos(angle), np.sin(angle)

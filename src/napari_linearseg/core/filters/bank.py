@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import require
+from ..progress import Progress
 
 MAX_FILTERS = 512
 MAX_SIZE = 63
@@ -80,3 +81,10 @@ class Bank:
         cells[: self.count, :-1, :-1] = planes / np.maximum(peaks, 1e-12)
         picture = cells.reshape(rows, columns, cell, cell).swapaxes(1, 2)
         return picture.reshape(rows * cell, columns * cell)[:-1, :-1]
+
+
+@dataclass(frozen=True)
+class LearningProgress(Progress):
+    """`bank` is a snapshot that the receiver may keep."""
+
+    bank: Bank

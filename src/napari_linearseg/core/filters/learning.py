@@ -15,10 +15,10 @@ from itertools import islice
 import numpy as np
 
 from ..errors import require
-from ..parallel import in_parallel, pieces
 from ..presets import FilterSettings
-from ..progress import Progress, Report, silent
-from .bank import Bank
+from ..progress import OnProgress, silent
+from ..runtime.parallel import in_parallel, pieces
+from .bank import Bank, LearningProgress
 from .objective import Batch, overlap
 from .pursuit import pursue
 from .upkeep import recentred, seeds, unit_norm, wasted
@@ -42,7 +42,7 @@ def learn(
     shape: tuple[int, ...],
     settings: FilterSettings,
     rng: np.random.Generator,
-    progress: Report = silent,
+    progress: OnProgress = silent,
 ) -> Bank:
     """Learn `settings.count` filters of `shape` (Z, Y, X), one step for each batch.
 
@@ -89,7 +89,7 @@ def learn(
             usage[:] = 0
         filters = _thinned(filters, settings.zeros)
         bank = Bank(filters.astype(np.float32), tuple(objective))
-        progress(Progress("Learning filters", step, settings.steps, bank))
+        progress(LearningProgress("Learning filters", step, settings.steps, bank))
     return bank
 
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..compiled import compiled, unsigned
-from ..features.kernels import patches
+from ..runtime.compiled import compiled, unsigned
+from ..runtime.patches import patches
 from .objective import Batch
 
 _SWEEPS = 5

@@ -37,7 +37,7 @@ def recentred(filters: np.ndarray) -> np.ndarray:
     return unit_norm(filters)
 
 
-def likeness(filters: np.ndarray) -> np.ndarray:
+def correlations(filters: np.ndarray) -> np.ndarray:
     """(count, count): the largest |correlation| of two unit filters over all shifts."""
     shape = tuple(2 * side - 1 for side in filters.shape[1:])
     spectra = filter_spectra(filters, shape)
@@ -51,7 +51,7 @@ def likeness(filters: np.ndarray) -> np.ndarray:
 def wasted(filters: np.ndarray, usage: np.ndarray) -> np.ndarray:
     """Indices of filters that are dead, or repeat one that is used more."""
     waste = usage <= _DEAD * np.median(usage)
-    alike, order = likeness(filters) > DUPLICATE, np.argsort(-usage)
+    alike, order = correlations(filters) > DUPLICATE, np.argsort(-usage)
     for rank, index in enumerate(order):
         waste[index] |= (alike[index, order[:rank]] & ~waste[order[:rank]]).any()
     return np.flatnonzero(waste)

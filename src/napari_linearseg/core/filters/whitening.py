@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..crops import Crop
-from ..features.kernels import coordinates, patches
-from ..features.taps import box
-from ..pyramid import mirrored
+from ..preprocessing.crop import Crop
+from ..preprocessing.pyramid import mirrored
+from ..runtime.patches import coordinates, patches
+from .taps import box
 
 _PATCHES = 40_000
 

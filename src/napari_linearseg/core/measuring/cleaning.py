@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from ..data.tiling import Window
 from ..errors import require
-from ..progress import Progress, Report, silent
+from ..progress import OnProgress, Progress, silent
 from .network import network_of
 from .solid import Solid, unit
 
@@ -18,6 +19,8 @@ _LEAST_COSINE = math.cos(math.pi / 4)
 # A pixel costs -log(probability), and this for its length. It keeps a bridge from wandering.
 _TOLL = 0.1
 LONGEST_BRIDGE_PIXELS = 100
+
+Reader = Callable[[Window], np.ndarray | None]
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,7 @@ def without_small_pieces(solid: Solid, least_pixels: float) -> Solid:
 
 
 def bridged(
-    solid: Solid, longest: float, probability: Any, inside: Any, progress: Report = silent
+    solid: Solid, longest: float, probability: Reader, inside: Reader, progress: OnProgress = silent
 ) -> Solid:
     """Join each tip to another piece that lies at most `longest` ahead of it.
 

@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
+from ..data.arrays import Array, block_windows, blocks, mapped
+from ..data.image import Image, Place
+from ..data.labels import mask_from
+from ..data.tiling import Window
+from ..data.volume import Layout, Volume, volumes
 from ..errors import LinearsegError, require
-from ..image import Image, Place
-from ..labels import lazy_mask_from
-from ..lazy import blocks, lazy, mapped
-from ..progress import Progress, Report, shares, silent
-from ..tiling import tiles
-from ..volume import Layout, Volume, Window, volumes
+from ..progress import OnProgress, Progress, shares, silent
 from .cleaning import CleanUp, bridged, without_small_pieces
 from .network import Network, network_of
 from .solid import Solid
 
 # Measuring takes about 7 bytes for each.
 MOST_PIXELS = 2**29
-_READ_PIXELS = 2**24
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +71,7 @@ class Measurement:
         }
 
     @cached_property
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, float]:
         lengths, widths = self.branches["length"], self.branches["mean_width"]
         degrees, length = self.network.degrees, float(lengths.sum())
         components = int(self.branches["component"].max(initial=0))
@@ -98,9 +96,9 @@ class Measurement:
 def measure_mask(
     drawn: Image,
     clean_up: CleanUp,
-    field: Any = None,
-    probability: Any = None,
-    progress: Report = silent,
+    field: Array | None = None,
+    probability: Array | None = None,
+    progress: OnProgress = silent,
 ) -> list[Measurement]:
     """One for each time point of `drawn`. `field` and `probability` are on its grid."""
     drawn = drawn.settled("ZYX")
@@ -125,7 +123,7 @@ def measure_mask(
         spacing.max() <= 100 * spacing.min(),
         f"The pixels of {drawn.name} are over 100 times as long as they are wide: {steps}.",
     )
-    binary = Image(_binary(drawn.data), drawn.axes, drawn.spacing, drawn.unit, drawn.name)
+    binary = replace(drawn, data=_binary(drawn.data), no_data=None, place=None)
     parts = volumes(binary, Layout("ZYX" if is_stack else "YX", (0,)), field)
     chances = None if probability is None else binary.on_grid(probability, "probability")
     found, reports = [], shares(progress, "Measuring", len(parts))
@@ -141,20 +139,24 @@ def measure_mask(
 
 
 def _measured(
-    volume: Volume, spacing: np.ndarray, clean_up: CleanUp, chances: Any, progress: Report
+    volume: Volume,
+    spacing: np.ndarray,
+    clean_up: CleanUp,
+    chances: Array | None,
+    progress: OnProgress,
 ) -> tuple[Network, tuple[int, int]]:
     mask, field, scale = np.empty(volume.shape, bool), 0, spacing.min()
-    for window in tiles(volume.shape, (0, 0, 0), (1, 1, 1), _READ_PIXELS):
+    for window in block_windows(volume.shape):
         progress(Progress("Measuring", 0, 1))
         pixels, valid = volume.read(window)
         mask[window], field = pixels[0] & valid, field + int(np.count_nonzero(valid))
     solid = Solid(mask, _steps(spacing))
 
-    def part(grid: Any, window: Window) -> np.ndarray | None:
+    def part(grid: Array | None, window: Window) -> np.ndarray | None:
         return None if grid is None else volume.take(grid, window)
 
     if clean_up.bridge:
-        readers = partial(part, chances), partial(part, volume.mask)
+        readers = partial(part, chances), partial(part, volume.field_of_view)
         solid = bridged(solid, clean_up.bridge / scale, *readers, progress)
     if clean_up.min_size:
         pixel = np.prod(spacing[int(solid.is_flat) :])
@@ -168,8 +170,8 @@ def _steps(spacing: np.ndarray) -> np.ndarray:
     return np.round(spacing / spacing.min(), 5)
 
 
-def _binary(data: Any) -> Any:
+def _binary(data: Array) -> Array:
     """As truth is read, except that fractions, as in a probability map, are cut at one half."""
     if data.dtype.kind == "f" and not any((block > 1).any() for block in blocks(data)):
-        return mapped(partial(np.less_equal, 0.5), lazy(data))
-    return lazy_mask_from(data)
+        return mapped(partial(np.less_equal, 0.5), data)
+    return mask_from(data)

@@ -10,7 +10,7 @@ from scipy import ndimage, sparse
 from scipy.sparse.csgraph import connected_components
 
 from ..errors import require
-from ..progress import Progress, Report, silent
+from ..progress import OnProgress, Progress, silent
 from .ends import place_ends
 from .polylines import Polylines
 from .simplifying import least_of_each, simplified, spurs_of
@@ -60,7 +60,7 @@ class Network:
         return int(self.nodes.max(initial=-1)) + 1
 
 
-def network_of(solid: Solid, shortest_spur: float = 0, progress: Report = silent) -> Network:
+def network_of(solid: Solid, shortest_spur: float = 0, progress: OnProgress = silent) -> Network:
     """Spurs go one a junction at a time, so a line that ends in two twigs keeps the longer."""
     if not solid.mask.any():
         lines = Polylines(np.empty((0, 3)), np.zeros(1, int))

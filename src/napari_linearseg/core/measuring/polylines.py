@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..compiled import compiled
+from ..runtime.compiled import compiled
 
 
 @dataclass(frozen=True, eq=False)

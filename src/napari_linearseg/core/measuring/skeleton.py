@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..compiled import compiled
+from ..runtime.compiled import compiled
 from .polylines import Polylines
 from .solid import Solid
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..compiled import compiled
-from ..parallel import pieces
+from ..runtime.compiled import compiled
+from ..runtime.parallel import pieces
 
 # In pixels.
 PINHOLE, _BAND = 3, 1024

@@ -12,8 +12,8 @@ import math
 
 import numpy as np
 
-from ..compiled import compiled
-from ..progress import Progress, Report, silent
+from ..progress import OnProgress, Progress, silent
+from ..runtime.compiled import compiled
 from .solid import Solid
 
 # The cube around a voxel is 27 bits. For each, these hold the bits that touch it.
@@ -28,7 +28,7 @@ _SET, _EXPOSED = 1, 2
 _FINENESS, _DEEPEST = 4, 2**16 - 1
 
 
-def thin(solid: Solid, progress: Report = silent) -> np.ndarray:
+def thin(solid: Solid, progress: OnProgress = silent) -> np.ndarray:
     """A cavity would leave a shell around it, so the solid should be `filled`."""
     margins = np.array([not solid.is_flat, 1, 1], int)
     state = np.ascontiguousarray(np.pad(solid.mask, margins[:, None])).view(np.uint8)

@@ -9,8 +9,8 @@ import numpy as np
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtGui import QMouseEvent
 
-from ...core.evaluation import THRESHOLDS, Curve
-from ...plots import Trace
+from ...core.metrics.curves import THRESHOLDS, Curve
+from ...workflows.plots.curve_plots import Trace
 from .plot_view import PlotView
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from qtpy.QtWidgets import QDoubleSpinBox, QLineEdit, QWidget
 
+from ...core.data.units import HOW_TO_TYPE
 from ...options import CLEAN_UP
-from ..pixel_size import HOW_TO_TYPE
 
 _LABELS = {"min_size": "Drop pieces under", "prune": "Prune spurs under", "bridge": "Bridge up to"}
 

@@ -8,9 +8,9 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QImage, QPainter, QPaintEvent
 from qtpy.QtWidgets import QSizePolicy, QWidget
 
-from ...core.progress import Report
-from ...plots import Draw, Rendering, render
-from ..runner import Job, Runner
+from ...core.progress import OnProgress
+from ...workflows.plots.figures import Draw, Rendering, render
+from ..state.runner import Job, Runner
 
 POLL_MILLISECONDS = 10
 
@@ -63,7 +63,7 @@ class PlotView(QWidget):
     def _start(self) -> None:
         self._asked = draw, size, ink, zoom = self._wanted()
 
-        def work(_: Report) -> Iterator[Rendering]:
+        def work(_: OnProgress) -> Iterator[Rendering]:
             if draw is not None:
                 yield render(draw, size, ink, zoom)
 

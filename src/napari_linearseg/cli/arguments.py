@@ -1,0 +1,39 @@
+"""Arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ..core.presets import PRESETS
+
+ImagePaths = Annotated[Path, Argument(metavar="IMAGES", help="An image, or a folder of them.")]
+ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model saved by `train` or napari.")]
+OutputFolder = Annotated[
+    Path, Option("--output", "-o", metavar="DIR", help="The folder to write into.")
+]
+Mask = Annotated[
+    Path | None,
+    Option(
+        metavar="PATH|auto",
+        help="The field of view: one file for all images, a folder that pairs by name, or `auto` "
+        "to find it in a photograph with a dark surround.",
+    ),
+]
+TRUTH_HELP = (
+    "Full drawings, where 0 is background, or tracings: SWC, ImageJ ROI, RoiSet.zip or GeoJSON."
+)
+Channel = Annotated[int | None, Option(metavar="N", help="The one channel to read, from 0.")]
+Axes = Annotated[str | None, Option(metavar="ZYX", help="The images' axes, from T, Z, C, Y and X.")]
+Spacing = Annotated[
+    str | None,
+    Option(metavar="Z,Y,X", help="The pixel size as Y,X or Z,Y,X, in µm unless a unit follows."),
+]
+Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
+PresetName = Annotated[
+    str,
+    Option(
+        metavar="|".join(PRESETS),
+        help=" ".join(f"{name}: {preset.summary}" for name, preset in PRESETS.items()),
+    ),
+]

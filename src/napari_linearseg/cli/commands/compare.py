@@ -1,0 +1,86 @@
+"""`linearseg compare`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Exit, Option
+
+from ...core.data.units import PixelSize
+from ...core.errors import require
+from ...workflows.comparison.methods import DEFAULT_METHODS, METHODS, SHARED_OPTIONS, choose_methods
+from ..arguments import TRUTH_HELP, Axes, Channel, ImagePaths, Mask, OutputFolder, Seed, Spacing
+from ..settings import with_options
+from ..terminal import complain, progress_bars, say, show_columns, show_pairs
+
+SPLIT = "Held-out images (by default a seeded third of IMAGES)"
+
+
+@with_options(SHARED_OPTIONS)
+def compare(
+    images: ImagePaths,
+    truth: Annotated[Path, Option(help=TRUTH_HELP)],
+    output: OutputFolder,
+    methods: Annotated[
+        str, Option(metavar="A,B", help=f"all, or any of {', '.join(METHODS)}.")
+    ] = ",".join(DEFAULT_METHODS),
+    mask: Mask = None,
+    channel: Channel = None,
+    axes: Axes = None,
+    spacing: Spacing = None,
+    seed: Seed = 0,
+    test_images: Annotated[
+        Path | None, Option(help="Score on these, and train on all IMAGES.", rich_help_panel=SPLIT)
+    ] = None,
+    test_truth: Annotated[
+        Path | None, Option(help="Their truth, if not in --truth.", rich_help_panel=SPLIT)
+    ] = None,
+    test_mask: Annotated[
+        Path | None, Option(help="Their field of view, if not in --mask.", rich_help_panel=SPLIT)
+    ] = None,
+    **options: Any,
+) -> None:
+    """Train several methods, and put their held-out ROC curves, scores and times side by side."""
+    from ...io.atomic import check_writable
+    from ...io.sources import find_sources
+    from ...io.tables import write_table
+    from ...workflows.comparison.comparison import Comparison
+    from ...workflows.comparison.method_scores import HEADINGS, save_comparison
+    from ...workflows.comparison.split import split_sources
+
+    names = list(METHODS) if methods == "all" else methods.replace(",", " ").split()
+    presets = choose_methods(names, **options)
+    require(
+        test_images or not (test_truth or test_mask),
+        "--test-truth and --test-mask need --test-images.",
+    )
+    # A single file pairs with a single image whatever its name.
+    require(
+        not test_images or test_truth or truth.is_dir(), "Give the held-out truth as --test-truth."
+    )
+    check_writable(output)
+    geometry: dict[str, Any] = {"axes": axes, "pixel_size": PixelSize.parse(spacing)}
+    sources, held_out = find_sources(images, truth=truth, field_of_view=mask, **geometry), []
+    show_pairs(sources)
+    if test_images:
+        drawings: dict[str, Any] = {
+            "truth": test_truth or truth,
+            "field_of_view": test_mask or mask,
+        }
+        held_out = find_sources(test_images, **drawings, **geometry)
+        show_pairs(held_out)
+    split = split_sources(sources, held_out, channel=channel, seed=seed)
+    comparison, outcomes = Comparison(split, channel=channel, seed=seed), []
+    say(f"Held out: {'; '.join(source.name for source in split.held_out)}\n")
+    uses = {"train": split.training, "held out": split.held_out}
+    write_table(output / "split.csv", [{"image": s.name, "use": u} for u in uses for s in uses[u]])
+    for name, preset in presets.items():
+        with progress_bars() as report:
+            outcomes.append(comparison.run(name, preset, report))
+        if outcomes[-1].problem:
+            complain(f"{name}: {outcomes[-1].problem}")
+        # After each method, so that Ctrl-C keeps those that are done.
+        save_comparison(output / "comparison.csv", output / "comparison.png", outcomes)
+    show_columns([HEADINGS, *(outcome.cells for outcome in outcomes)])
+    say(f"\nWrote comparison.csv, comparison.png and split.csv to {output}")
+    if any(outcome.problem for outcome in outcomes):
+        raise Exit(1)

@@ -1,0 +1,50 @@
+"""`linearseg learn`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from ...core.data.units import PixelSize
+from ...core.presets import DEFAULT_PRESET, choose
+from ...core.progress import counted
+from ...options import BANK_OPTIONS
+from ..arguments import Axes, Channel, ImagePaths, Mask, PresetName, Seed, Spacing
+from ..settings import with_options
+from ..terminal import progress_bars, say, show_pairs
+
+
+@with_options(BANK_OPTIONS)
+def learn(
+    images: ImagePaths,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="BANK", help="The .linearbank file to write.")
+    ],
+    truth: Annotated[
+        Path | None,
+        Option(help="Full drawings or tracings, for the options that learn from truth."),
+    ] = None,
+    preset: PresetName = DEFAULT_PRESET,
+    mask: Mask = None,
+    channel: Channel = None,
+    axes: Axes = None,
+    spacing: Spacing = None,
+    seed: Seed = 0,
+    **options: Any,
+) -> None:
+    """Learn a bank of filters from images. By default this needs no labels."""
+    from ...core.training.training import learn_bank
+    from ...io.archives.model_file import BANK_SUFFIX, save_bank
+    from ...io.outputs import check_archive_path
+    from ...io.sources import Examples, find_sources
+
+    settings = choose(preset, **options)
+    check_archive_path(output, BANK_SUFFIX)
+    sources = find_sources(
+        images, truth=truth, field_of_view=mask, axes=axes, pixel_size=PixelSize.parse(spacing)
+    )
+    show_pairs(sources)
+    with progress_bars() as report:
+        bank = learn_bank(Examples(sources), settings, channel=channel, seed=seed, progress=report)
+    save_bank(bank, output)
+    say(f"Saved {counted(bank.count, 'filter')} to {output}")

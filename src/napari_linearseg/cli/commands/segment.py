@@ -1,0 +1,71 @@
+"""`linearseg segment`."""
+
+from contextlib import closing
+from dataclasses import replace
+from typing import Annotated
+
+from typer import Option
+
+from ...core.data.units import PixelSize
+from ...core.errors import require
+from ..arguments import Axes, Channel, ImagePaths, Mask, ModelFile, OutputFolder, Spacing
+from ..terminal import batch_progress, complain, conclude, show_pairs
+from .measure import PANEL, Bridge, GeoJson, MinSize, Prune, Swc
+
+
+def segment(
+    model_file: ModelFile,
+    images: ImagePaths,
+    output: OutputFolder,
+    mask: Mask = None,
+    probability: Annotated[
+        bool, Option("--probability", help="Also write <stem>_probability.tif.")
+    ] = False,
+    threshold: Annotated[
+        float | None, Option(metavar="X", help="Replaces the model's threshold.")
+    ] = None,
+    scheduler: Annotated[
+        str | None,
+        Option(metavar="ADDRESS", help="Do the work on this Dask cluster: tcp://HOST:PORT."),
+    ] = None,
+    channel: Channel = None,
+    axes: Axes = None,
+    spacing: Spacing = None,
+    measure: Annotated[
+        bool,
+        Option("--measure", help="Also write summary.csv and branches.csv.", rich_help_panel=PANEL),
+    ] = False,
+    min_size: MinSize = 0,
+    prune: Prune = 0,
+    bridge: Bridge = 0,
+    swc: Swc = False,
+    geojson: GeoJson = False,
+) -> None:
+    """Write <stem>_mask.tif for each image, and batch.csv. A rerun skips what is finished."""
+    from ...io.archives.model_file import load_model
+    from ...io.sources import find_sources
+    from ...workflows.batch.batch import Batch, BatchSettings
+
+    measuring = None
+    if measure:
+        from ...core.measuring.cleaning import CleanUp
+        from ...workflows.measuring.measurements import MeasureSettings
+
+        measuring = MeasureSettings(CleanUp(min_size, prune, bridge), swc, geojson)
+    require(
+        measure or not any((min_size, prune, bridge, swc, geojson)),
+        "--min-size, --prune, --bridge, --swc and --geojson need --measure.",
+    )
+    model = load_model(model_file)
+    if threshold is not None:
+        model = replace(model, threshold=threshold)
+    sources = find_sources(
+        images, field_of_view=mask, axes=axes, pixel_size=PixelSize.parse(spacing)
+    )
+    show_pairs(sources)
+    batch = Batch(model, sources, output, BatchSettings(channel, probability, measuring, scheduler))
+    with batch_progress(batch.describe) as report, closing(batch.run(report)) as results:
+        # At once, since the rest may take all night.
+        for problem in filter(None, (result.problem for result in results)):
+            complain(problem)
+    conclude(batch.summary, batch.problems, said=sum(bool(r.problem) for r in batch.ended))

@@ -1,0 +1,62 @@
+"""`linearseg train`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from ...core.data.units import PixelSize
+from ...core.errors import require
+from ...core.presets import DEFAULT_PRESET, choose
+from ...options import OPTIONS
+from ..arguments import TRUTH_HELP, Axes, Channel, ImagePaths, Mask, PresetName, Seed, Spacing
+from ..settings import with_options
+from ..terminal import progress_bars, say, show_pairs
+
+
+@with_options(OPTIONS)
+def train(
+    images: ImagePaths,
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="MODEL", help="The .linearseg file to write.")
+    ],
+    truth: Annotated[Path | None, Option(help=TRUTH_HELP)] = None,
+    scribbles: Annotated[
+        Path | None, Option(help="Strokes: 0 unlabelled, 1 structure, 2 background.")
+    ] = None,
+    preset: PresetName = DEFAULT_PRESET,
+    mask: Mask = None,
+    channel: Channel = None,
+    axes: Axes = None,
+    spacing: Spacing = None,
+    filters: Annotated[
+        Path | None, Option(metavar="BANK", help="Use these filters instead of learning new ones.")
+    ] = None,
+    seed: Seed = 0,
+    **options: Any,
+) -> None:
+    """Train a model from truth or scribbles. Images without labels still teach the filters."""
+    from ...core.training.training import train_model
+    from ...io.archives.model_file import MODEL_SUFFIX, load_bank, save_model
+    from ...io.outputs import check_archive_path
+    from ...io.sources import Examples, find_sources
+
+    require((truth is None) != (scribbles is None), "Give either --truth or --scribbles.")
+    settings = choose(preset, **options)
+    check_archive_path(output, MODEL_SUFFIX)
+    bank = None if filters is None else load_bank(filters)
+    sources = find_sources(
+        images,
+        truth=truth,
+        scribbles=scribbles,
+        field_of_view=mask,
+        axes=axes,
+        pixel_size=PixelSize.parse(spacing),
+    )
+    show_pairs(sources)
+    with progress_bars() as report:
+        model = train_model(
+            Examples(sources), settings, bank=bank, channel=channel, seed=seed, progress=report
+        )
+    save_model(model.with_stated_spacing() if spacing else model, output)
+    say(f"Saved the model, with threshold {model.threshold:.3g}, to {output}")

@@ -1,0 +1,1 @@
+"""Images, labels and their geometry: axes, units, tiles and normalisation."""

@@ -1,0 +1,62 @@
+"""Finding the lit disc of a fundus photograph."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ..errors import require
+from .image import Image
+
+_LARGEST = 2**28
+
+
+@dataclass(frozen=True)
+class FieldOfViewRule:
+    """Whether a model's training images were used `whole`, or in a field `drawn` or `found`.
+
+    A found field ends `edge` of the way from the surround's level to the disc's. That is little,
+    because a disc's dim side is very dim.
+    """
+
+    source: Literal["whole", "drawn", "found"] = "whole"
+    edge: float = 0.08
+
+
+def find_field_of_view(image: Image, edge: float = FieldOfViewRule.edge) -> np.ndarray:
+    """One plane that is True inside the disc, and everywhere if there is no dark surround."""
+    from scipy import ndimage
+
+    require(
+        np.prod(image.data.shape) <= _LARGEST,
+        f"{image.name} is too large to be a photograph whose field of view can be found. "
+        "Give a mask file.",
+    )
+    colours = slice(3 if image.length("S") > 2 else 1)
+    pixels = np.asarray(image.data[tuple(colours if a == "S" else slice(None) for a in image.axes)])
+    others = [index for index, axis in enumerate(image.axes) if axis not in "YX"]
+    planes = np.moveaxis(pixels, others, range(len(others)))
+    brightest = np.full(planes.shape[-2:], -np.inf, np.float32)
+    for index in np.ndindex(planes.shape[:-2]):
+        np.fmax(brightest, planes[index], out=brightest)
+    brightest = ndimage.uniform_filter(np.nan_to_num(brightest, neginf=0, posinf=0), 3)
+
+    height, width = brightest.shape
+    side = max(1, min(height, width) // 20)
+    ends = (slice(side), slice(-side, None))
+    # A label or a notch may brighten a corner.
+    surround = np.median([brightest[rows, columns] for rows in ends for columns in ends])
+    disc = np.median(brightest[height // 4 : height - height // 4, width // 4 : width - width // 4])
+    if disc <= 2 * max(surround, 0):
+        return np.ones(brightest.shape, bool)
+    parts, _ = ndimage.label(brightest > surround + edge * (disc - surround))
+    lit = parts == 1 + np.bincount(parts.ravel())[1:].argmax()
+    # A dark vessel or fovea has lit pixels on both sides, along its row or its column.
+    return _between(lit) | _between(lit.T).T
+
+
+def _between(lit: np.ndarray) -> np.ndarray:
+    after = np.logical_or.accumulate(lit, axis=1)
+    return after & np.logical_or.accumulate(lit[:, ::-1], axis=1)[:, ::-1]

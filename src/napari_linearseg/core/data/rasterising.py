@@ -1,0 +1,106 @@
+"""Lines and outlines, drawn as dense truth on an image's grid."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from .image import UNKNOWN, Image
+from .labels import STRUCTURE, UNLABELLED
+
+# With these radii, in voxels, the voxel nearest to any point of a line is always drawn.
+_THINNEST = np.array([0.75, 1.0, 1.0])
+# A long line is drawn in pieces, whose boxes hold few pixels that it misses.
+_PIECE = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """Coordinates are in voxels, whole at their centres, and radii in pixels along X.
+
+    `segments` are (count, 2, 4) as Z, Y, X and radius, or (count, 2, 3) without Z. `rings` are
+    outlines of (Y, X) points; one inside another is a hole. `position` may give an index along
+    T and Z; without one, a flat shape is on every plane.
+    """
+
+    segments: np.ndarray = field(default_factory=lambda: np.empty((0, 2, 3)))
+    rings: Sequence[np.ndarray] = ()
+    position: dict[str, int] = field(default_factory=dict)
+
+
+def segments_along(points: np.ndarray, radius: float) -> np.ndarray:
+    """The segments of a path of (Y, X) points; a single point is a dot."""
+    nodes = np.column_stack([points, np.full(len(points), radius)])
+    return np.stack([nodes, np.concatenate([nodes[1:], nodes[-1:]])], axis=1)
+
+
+def draw(shapes: Sequence[Shape], image: Image) -> np.ndarray:
+    """True under the shapes, in the `grid_shape` of an image whose axes are settled."""
+    grid = np.zeros([image.length(axis) for axis in "TZYX"], bool)
+    steps = np.ones(3)
+    if image.spacing is not None:
+        steps[-len(image.spacing) :] = np.divide(image.spacing, image.spacing[-1])
+    for shape in shapes:
+        at = {a: slice(i, i + 1) for a, i in shape.position.items() if image.length(a) > 1}
+        planes = grid[at.get("T", slice(None)), at.get("Z", slice(None))]
+        for start, end in shape.segments if image.length("Z") > 1 else shape.segments[..., -3:]:
+            _stroke(planes, start, end, steps[1 - len(start) :])
+        if shape.rings:
+            _fill(planes, shape.rings)
+    named = image.grid_axes.replace(UNKNOWN, "")
+    order = [axis for axis in "TZYX" if axis not in named] + list(named)
+    return grid.transpose(["TZYX".index(axis) for axis in order]).reshape(image.grid_shape)
+
+
+def _stroke(grid: np.ndarray, start: np.ndarray, end: np.ndarray, steps: np.ndarray) -> None:
+    """Draw on the last axes of `grid`, with a radius that changes evenly along the segment."""
+    shape, thinnest = np.array(grid.shape[-len(steps) :]), _THINNEST[-len(steps) :]
+    widest = np.maximum(max(start[-1], end[-1]) / steps, thinnest)
+    origin, run = start[:-1], (end - start)[:-1]
+    moving = run != 0
+    crossings = (np.array([-widest, shape + widest]) - origin)[:, moving] / run[moving]
+    first, last = crossings.min(axis=0).max(initial=0), crossings.max(axis=0).min(initial=1)
+    if first > last:
+        return
+    count = math.ceil((last - first) * np.abs(run).max() / max(_PIECE, widest.max()))
+    direction = run / widest**2 / (np.sum((run / widest) ** 2) or 1)
+    for span in pairwise(np.linspace(first, last, max(count, 1) + 1)):
+        ends = origin + np.outer(span, run)
+        low = np.clip(np.ceil(ends.min(axis=0) - widest), 0, shape).astype(int)
+        high = np.clip(np.floor(ends.max(axis=0) + widest) + 1, 0, shape).astype(int)
+        offsets = np.ix_(*(np.arange(a, b) - o for a, b, o in zip(low, high, origin, strict=True)))
+        along = np.clip(sum(o * d for o, d in zip(offsets, direction, strict=True)), 0, 1)
+        radius = start[-1] + along * (end[-1] - start[-1])
+        distance = sum(
+            ((offset - along * length) / np.maximum(radius / step, least)) ** 2
+            for offset, length, step, least in zip(offsets, run, steps, thinnest, strict=True)
+        )
+        box: tuple = (..., *map(slice, low, high))
+        grid[box] |= distance <= 1
+
+
+def _fill(grid: np.ndarray, rings: Sequence[np.ndarray]) -> None:
+    """Set the pixels whose centres have an odd number of outlines to their left."""
+    starts = np.concatenate(rings)
+    ends = np.concatenate([np.roll(ring, -1, axis=0) for ring in rings])
+    top, bottom = np.clip(np.ceil([starts[:, 0].min(), starts[:, 0].max()]), 0, grid.shape[-2])
+    for row in range(int(top), int(bottom)):
+        crossing = (starts[:, 0] <= row) != (ends[:, 0] <= row)
+        (y0, x0), (y1, x1) = starts[crossing].T, ends[crossing].T
+        columns = np.clip(np.ceil(x0 + (row - y0) / (y1 - y0) * (x1 - x0)), 0, grid.shape[-1])
+        for left, right in np.sort(columns).astype(int).reshape(-1, 2):
+            grid[..., row, left:right] = True
+
+
+def draw_paths(labels: np.ndarray, paths: Sequence[np.ndarray]) -> None:
+    """Mark structure along clicked `paths`, each (vertices, axes), where `labels` have nothing."""
+    for path in paths:
+        for start, end in pairwise(path):
+            steps = int(np.ceil(np.abs(end - start).max())) + 1
+            points = np.rint(np.linspace(start, end, steps)).astype(np.intp)
+            inside = tuple(points[((points >= 0) & (points < labels.shape)).all(axis=1)].T)
+            labels[inside] = np.where(labels[inside] == UNLABELLED, STRUCTURE, labels[inside])

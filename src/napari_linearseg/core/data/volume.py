@@ -1,0 +1,185 @@
+"""From an `Image` with any axes to the (C, Z, Y, X) volumes that a model works on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..errors import require
+from .arrays import Array, LazyArray
+from .image import CHANNEL_AXES, UNKNOWN, Image
+from .labels import Example, field_on_grid
+from .tiling import Window, shape_of
+
+WHOLE: Window = (slice(None),) * 3
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a model remembers of its training images, so that segmenting needs no options.
+
+    `axes` leaves out axes of length 1. `channels` are the indices that the model reads. If the
+    user had to state the pixel size, it is also that of later images that have none.
+    `channel_count` is how many the training images had; files of format version 1 do not say.
+    """
+
+    axes: str
+    channels: tuple[int, ...]
+    spacing: tuple[float, ...] | None = None
+    unit: str = "px"
+    is_spacing_stated: bool = False
+    channel_count: int | None = None
+
+    def __post_init__(self) -> None:
+        require(set("YX") <= set(self.axes) <= set("TCSZYX"), f"Unknown axes '{self.axes}'.")
+        require(self.channels and min(self.channels) >= 0, "Channels count from 0.")
+        require(
+            self.spacing is None
+            or (len(self.spacing) in (2, 3) and all(0 < s < np.inf for s in self.spacing)),
+            "A pixel size is 2 or 3 positive numbers.",
+        )
+
+    @classmethod
+    def of(cls, image: Image, channel: int | None = None) -> Layout:
+        image = image.settled()
+        lengths = zip(image.axes, image.data.shape, strict=True)
+        axes = "".join(axis for axis, length in lengths if length > 1 or axis in "YX")
+        channels = tuple(range(image.channel_count)) if channel is None else (channel,)
+        return cls(axes, channels, image.spacing, image.unit, False, image.channel_count)
+
+    @property
+    def ndim(self) -> int:
+        return 3 if "Z" in self.axes else 2
+
+    def settle(self, image: Image) -> Image:
+        """`image` with its unknown axes named after the training images'."""
+        if self.is_spacing_stated and image.spacing is None:
+            image = replace(image, spacing=self.spacing, unit=self.unit)
+        return image.settled(self.axes)
+
+    def channels_in(self, image: Image, channel: int | None = None) -> tuple[int, ...]:
+        """The channels of `image` to read; `channel` overrides the remembered one."""
+        count = image.channel_count
+        if channel is not None:
+            require(
+                len(self.channels) == 1,
+                f"The model reads {len(self.channels)} channels, so one cannot be chosen.",
+            )
+        wanted = self.channels if channel is None else (channel,)
+        is_colour = "S" in self.axes or "S" in image.axes
+        if count == 1 and max(wanted) < 3 and is_colour:
+            return (0,) * len(wanted)  # grey is the same in red, green and blue
+        has_channels = any(axis in self.axes for axis in CHANNEL_AXES)
+        if count == 1 and channel is None and len(wanted) == 1 and has_channels:
+            return (0,)  # the channel was split off into a file of its own
+        require(
+            count == 1 or channel is not None or has_channels or wanted != (0,),
+            f"{image.name} has {count} channels, and the model was trained on images with one. "
+            "Choose one with --channel (or `channel`).",
+        )
+        require(
+            min(wanted) >= 0 and max(wanted) < count,
+            f"{image.name} has {count} channel{'s' * (count > 1)}, counted from 0, so it has no "
+            f"channel {max(wanted) if min(wanted) >= 0 else min(wanted)}.",
+        )
+        return wanted
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """One plane or stack of an image, read window by window.
+
+    `position` gives the index along each axis that is not part of the volume.
+    """
+
+    image: Image
+    channels: tuple[int, ...]
+    position: dict[str, int]
+    field_of_view: Array | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(1 if a in self.position else self.image.length(a) for a in "ZYX")
+
+    def read(self, window: Window = WHOLE) -> tuple[np.ndarray, np.ndarray]:
+        """Pixels as stored, (C, Z, Y, X), and where they are finite data in the field of view."""
+        block = self._take(self.image.data, self.image.axes.replace("S", "C"), window, "CZYX")
+        pixels = block[list(self.channels)]
+        valid = self._has_data(block)
+        if self.field_of_view is not None:
+            valid &= self.take(self.field_of_view, window)
+        if pixels.dtype.kind == "f":
+            valid &= np.isfinite(pixels).all(axis=0)
+        return pixels, valid
+
+    def take(self, grid: Array, window: Window = WHOLE) -> np.ndarray:
+        """The (Z, Y, X) part of an array in the image's `grid_shape`."""
+        return self._take(grid, self.image.grid_axes, window, "ZYX")
+
+    def put(self, grid: np.ndarray, window: Window, block: np.ndarray) -> None:
+        """The reverse of `take`."""
+        index, kept = self._index(self.image.grid_axes, window)
+        block = block if "Z" in kept else block[0]
+        grid[index] = block.transpose([[a for a in "ZYX" if a in kept].index(a) for a in kept])
+
+    def _has_data(self, block: np.ndarray) -> np.ndarray:
+        has_alpha = self.image.length("S") in (2, 4)
+        has_data = np.ones(block.shape[1:], bool)
+        if self.image.no_data is not None:
+            has_data &= (block[: len(block) - has_alpha] != self.image.no_data).any(axis=0)
+        if has_alpha and self.image.place is not None:
+            has_data &= block[-1] > 0
+        return has_data
+
+    def _index(self, axes: str, window: Window) -> tuple[tuple[int | slice, ...], str]:
+        parts: dict[str, int | slice] = dict(zip("CZYX", (slice(None), *window), strict=True))
+        parts.update(self.position)
+        kept = "".join(axis for axis in axes if isinstance(parts[axis], slice))
+        return tuple(parts[axis] for axis in axes), kept
+
+    def _take(self, array: Array, axes: str, window: Window, order: str) -> np.ndarray:
+        index, kept = self._index(axes, window)
+        block = np.asarray(array[index]).transpose([kept.index(a) for a in order if a in kept])
+        return np.expand_dims(block, [i for i, axis in enumerate(order) if axis not in kept])
+
+
+def volumes(
+    image: Image, layout: Layout, field_of_view: Array | None = None, channel: int | None = None
+) -> list[Volume]:
+    """Split `image` by time point, and by plane too if `layout` is 2D."""
+    image = layout.settle(image)
+    channels = layout.channels_in(image, channel)
+    require(
+        layout.ndim == 2 or image.length("Z") > 1,
+        f"The model was trained on stacks, and {image.name} is a single plane.",
+    )
+    field = field_on_grid(image, field_of_view)
+    split = "T" if layout.ndim == 3 else "TZ"
+    positions = (
+        {UNKNOWN: 0, **dict(zip(split, index, strict=True))}
+        for index in np.ndindex(*(image.length(axis) for axis in split))
+    )
+    return [Volume(image, channels, at, field) for at in positions]
+
+
+def valid_pixels(example: Example) -> Array | None:
+    """Where an image of settled axes has data in its field of view, lazily and on its grid.
+
+    None stands for everywhere.
+    """
+    image = example.image
+    field = field_on_grid(image, example.field_of_view)
+    if not image.may_lack_values:
+        return field
+
+    def read(box: Window) -> np.ndarray:
+        index = iter(box)
+        part = tuple(slice(None) if axis in CHANNEL_AXES else next(index) for axis in image.axes)
+        block = replace(image, data=np.asarray(image.data[part]), has_data=None)
+        valid = np.empty(shape_of(box), bool)
+        for volume in volumes(block, Layout("CYX", tuple(range(block.channel_count)))):
+            volume.put(valid, WHOLE, volume.read()[1])
+        return valid if field is None else valid & np.asarray(field[box])
+
+    return LazyArray(image.grid_shape, np.dtype(bool), read)

@@ -1,0 +1,44 @@
+"""What dense truth can tell filter learning: where structure is, and where it branches."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..data.labels import BACKGROUND, STRUCTURE
+from ..preprocessing.crop import Crop
+
+
+def truth_sign(crops: Sequence[Crop], polarity: str) -> int:
+    """Structure's value in Eq. 3.6, which must resemble the image: 1 if bright, -1 if dark."""
+    if polarity != "auto":
+        return 1 if polarity == "bright" else -1
+    from scipy import ndimage
+
+    # Against the surroundings, since a dark vessel may lie in the bright part of an image.
+    greys = ((crop.pixels.mean(axis=0), crop.labels == STRUCTURE) for crop in crops)
+    excess = sum((g - ndimage.uniform_filter(g, (1, 65, 65)))[where].sum() for g, where in greys)
+    return 1 if excess >= 0 else -1
+
+
+def signed_truth(crop: Crop, sign: int) -> np.ndarray:
+    """y of Eq. 3.6, as float32; 0 where it is not known."""
+    signed = np.subtract(crop.labels == STRUCTURE, crop.labels == BACKGROUND, dtype=np.float32)
+    return signed * (sign * crop.is_dense)
+
+
+def junction_bumps(crop: Crop, sigma: float) -> np.ndarray:
+    """A Gaussian of height 1 on each place where three or more centrelines meet, as float32."""
+    from scipy import ndimage
+    from skimage.morphology import skeletonize
+
+    structure = (crop.labels == STRUCTURE) & crop.is_dense
+    lines = skeletonize(structure[0])[None] if len(structure) == 1 else skeletonize(structure)
+    around = ndimage.convolve(np.uint8(lines), np.ones((3, 3, 3), np.uint8), mode="constant")
+    junctions = lines & (around > 3)
+    if not junctions.any():
+        return np.zeros(structure.shape, np.float32)
+    return np.exp(
+        -0.5 * (ndimage.distance_transform_edt(~junctions) / sigma) ** 2, dtype=np.float32
+    )

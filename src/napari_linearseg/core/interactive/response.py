@@ -1,0 +1,62 @@
+"""What one filter sees in an image."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ..data.arrays import Zeros
+from ..data.labels import Example
+from ..data.tiling import surround, tiles
+from ..data.volume import Layout
+from ..errors import require
+from ..filters.bank import Bank
+from ..preprocessing.model_input import model_inputs
+from ..preprocessing.normalisation import Normalisation
+from ..progress import OnProgress, Progress, silent
+
+TILE_PIXELS = 2048**2
+_SAMPLES = 2**20
+
+
+def filter_response(
+    example: Example,
+    bank: Bank,
+    index: int,
+    channel: int | None = None,
+    progress: OnProgress = silent,
+    zeros: Zeros = np.zeros,
+) -> np.ndarray:
+    """How well each spot matches the filter, in the image's `grid_shape`, scaled to about ±1.
+
+    Several channels are averaged. The result is 0 outside the field of view.
+    """
+    from scipy import ndimage
+
+    image, kernel = example.image.settled(), bank.filters[index]
+    layout = Layout.of(image, channel)
+    require(bank.ndim <= layout.ndim, f"The filters are 3D, and {image.name} is a single plane.")
+    if bank.ndim == 2:
+        layout = replace(layout, axes=layout.axes.replace("Z", ""))
+    inputs, result = (
+        model_inputs(replace(example, image=image), layout, Normalisation(), channel),
+        zeros(image.grid_shape, np.float32),
+    )
+    # Filters are learned on images with their shading taken out in the same way.
+    sigma = [side / 4 * (side > 1) for side in kernel.shape]
+    halo = tuple(2 * (side - 1) for side in kernel.shape)
+    places = list(itertools.product(inputs, tiles(inputs[0].shape, TILE_PIXELS, halo)))
+    for done, (source, window) in enumerate(places):
+        progress(Progress("Filtering", done, len(places)))
+        outer, inner = surround(window, source.shape, halo)
+        pixels, valid = source.read(outer)
+        grey = pixels.mean(axis=0)
+        detail = grey - ndimage.gaussian_filter(grey, sigma, truncate=2.5)
+        response = ndimage.correlate(detail, kernel, mode="mirror") * valid
+        source.volume.put(result, window, response[inner])
+    sample = result.reshape(-1)[:: math.ceil(result.size / _SAMPLES) | 1]
+    result /= np.percentile(np.abs(sample), 99.5) or 1
+    return result

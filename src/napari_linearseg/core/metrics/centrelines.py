@@ -1,0 +1,71 @@
+"""clDice (Shit et al., 2021): how much of each mask's centreline lies inside the other mask."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..data.arrays import Array
+from ..data.image import Image
+from ..data.labels import STRUCTURE, UNLABELLED
+from ..data.tiling import surround, tiles
+from ..data.volume import Layout, volumes
+
+CENTRELINE_SCORES = ("cldice", "centreline_precision", "centreline_recall")
+# A larger volume is thinned in tiles, which is exact for lines narrower than the halo.
+_TILE_PIXELS, _HALO = 2**25, (32, 128, 128)
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Centreline pixels: `marked` of the mask, of which `right` are in the truth, and `true` of
+    the truth, of which `found` are in the mask. A ratio of 0 to 0 is NaN.
+    """
+
+    marked: int = 0
+    right: int = 0
+    true: int = 0
+    found: int = 0
+
+    @classmethod
+    def of(cls, mask: Array, labels: Array, image: Image, layout: Layout) -> Overlap:
+        """`mask` and `labels` are on the image's grid. Unlabelled pixels are not counted."""
+        grid, parts = Image(labels, image.grid_axes), []
+        for volume in volumes(grid, Layout("ZYX"[-layout.ndim :], (0,))):
+            for window in tiles(volume.shape, _TILE_PIXELS, _HALO):
+                outer, inner = surround(window, volume.shape, _HALO)
+                own, marks = volume.take(mask, outer), volume.take(labels, outer)
+                truth, ours = marks == STRUCTURE, _centreline(own, image) & (marks != UNLABELLED)
+                theirs = _centreline(truth, image)
+                counted = (ours, ours & truth, theirs, theirs & own)
+                parts.append(cls(*(int(np.count_nonzero(part[inner])) for part in counted)))
+        return cls.pooled(parts)
+
+    @classmethod
+    def pooled(cls, parts: Iterable[Overlap]) -> Overlap:
+        return cls(*map(sum, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    @property
+    def scores(self) -> dict[str, float]:
+        precision = self.right / self.marked if self.marked else math.nan
+        recall = self.found / self.true if self.true else math.nan
+        cldice = 0.0 if self.marked or self.true else math.nan
+        if precision + recall > 0:
+            cldice = 2 * precision * recall / (precision + recall)
+        return dict(zip(CENTRELINE_SCORES, (cldice, precision, recall), strict=True))
+
+
+def _centreline(mask: np.ndarray, image: Image) -> np.ndarray:
+    """In a plane it is scikit-image's, as in the paper, so that scores can be compared."""
+    from skimage.morphology import skeletonize
+
+    if len(mask) == 1:
+        return skeletonize(mask[0])[None]
+    from ..measuring.solid import Solid
+    from ..measuring.thinning import thin
+
+    steps = np.array(image.spacing if len(image.spacing or ()) == 3 else (1.0, 1.0, 1.0))
+    return thin(Solid(mask, steps / steps.min()).filled())

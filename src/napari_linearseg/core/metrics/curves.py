@@ -1,0 +1,173 @@
+"""Scores of a probability map against labels, pooled over any number of images."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..data.arrays import Zeros, block_windows, blocks
+from ..data.labels import BACKGROUND, STRUCTURE, Example
+from ..data.volume import Layout, volumes
+from ..errors import require
+from ..progress import OnProgress, Progress, silent
+
+TRUE_POSITIVE, FALSE_POSITIVE, FALSE_NEGATIVE = 1, 2, 3
+
+# Counts are kept at fixed thresholds, so that they add up over images in constant memory.
+# They are even in log-odds, and include each thousandth and one that no probability reaches.
+_LOG_ODDS = np.concatenate([np.linspace(-80, -16, 641), np.linspace(-16, 16, 4001)])
+THRESHOLDS = np.unique(
+    np.concatenate([1 / (1 + np.exp(-_LOG_ODDS)), np.arange(1002) / 1000]).astype(np.float32)
+)
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Pixel counts for the mask `probability >= threshold`. A ratio of 0 to 0 is NaN."""
+
+    threshold: float
+    tp: int
+    fp: int
+    fn: int
+    tn: int
+
+    @property
+    def precision(self) -> float:
+        return _ratio(self.tp, self.tp + self.fp)
+
+    @property
+    def recall(self) -> float:
+        """The true positive rate."""
+        return _ratio(self.tp, self.tp + self.fn)
+
+    @property
+    def fpr(self) -> float:
+        return _ratio(self.fp, self.fp + self.tn)
+
+    @property
+    def f1(self) -> float:
+        return _ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn)
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """How many structure (`tp`) and background (`fp`) pixels reach each of `THRESHOLDS`.
+
+    Curves of several images are pooled with `+` or `Curve.pooled`.
+    """
+
+    tp: np.ndarray
+    fp: np.ndarray
+
+    @classmethod
+    def of(cls, probability: np.ndarray, labels: np.ndarray) -> Curve:
+        """`labels` holds STRUCTURE and BACKGROUND; other pixels are not scored."""
+        counts = np.zeros((2, len(THRESHOLDS)), np.int64)
+        for scores, marks in zip(blocks(probability), blocks(labels), strict=True):
+            for count, value in zip(counts, (STRUCTURE, BACKGROUND), strict=True):
+                ranked = np.sort(scores[marks == value])
+                count += len(ranked) - np.searchsorted(ranked, THRESHOLDS)
+        return cls(*counts)
+
+    @classmethod
+    def pooled(cls, curves: list[Curve]) -> Curve:
+        return sum(curves[1:], curves[0])
+
+    def __add__(self, other: Curve) -> Curve:
+        return Curve(self.tp + other.tp, self.fp + other.fp)
+
+    @property
+    def tpr(self) -> np.ndarray:
+        return self.tp / max(self.tp[0], 1)
+
+    @property
+    def fpr(self) -> np.ndarray:
+        return self.fp / max(self.fp[0], 1)
+
+    @property
+    def precision(self) -> np.ndarray:
+        """1 where nothing is marked, by convention."""
+        marked = self.tp + self.fp
+        return np.where(marked > 0, self.tp / np.maximum(marked, 1), 1.0)
+
+    @property
+    def auc(self) -> float:
+        """The area under the ROC curve; NaN unless both classes are present."""
+        if not (self.tp[0] and self.fp[0]):
+            return float("nan")
+        return float(-np.trapezoid(self.tpr, self.fpr))
+
+    def at(self, threshold: float) -> Scores:
+        """The scores at the first of `THRESHOLDS` that is not below `threshold`."""
+        check_threshold(threshold)
+        return self._scores(int(np.searchsorted(THRESHOLDS, np.float32(threshold))))
+
+    def at_tpr(self, rate: float) -> Scores:
+        """The highest threshold that finds at least `rate` of the structure."""
+        require(0 <= rate <= 1, f"A true positive rate lies between 0 and 1, not at {rate}.")
+        require(self.tp[0], "A true positive rate needs some structure in the truth.")
+        return self._scores(int(np.flatnonzero(self.tpr[:-1] >= rate)[-1]))
+
+    def at_fpr(self, rate: float) -> Scores:
+        """The lowest threshold that marks at most `rate` of the background, or else 1."""
+        require(0 <= rate <= 1, f"A false positive rate lies between 0 and 1, not at {rate}.")
+        require(self.fp[0], "A false positive rate needs some background in the truth.")
+        return self._scores(min(int(np.argmax(self.fpr <= rate)), len(THRESHOLDS) - 2))
+
+    def best(self) -> Scores:
+        """The threshold of highest F1; of several, the middle one."""
+        f1 = (2 * self.tp / np.maximum(self.tp + self.fp + self.tp[0], 1))[:-1]
+        tied = np.flatnonzero(f1 == f1.max())
+        return self._scores(int(tied[len(tied) // 2]))
+
+    def _scores(self, index: int) -> Scores:
+        tp, fp = int(self.tp[index]), int(self.fp[index])
+        # By way of text, 0.3 stays 0.3 and is still the same float32.
+        threshold = float(str(THRESHOLDS[index]))
+        return Scores(threshold, tp, fp, int(self.tp[0]) - tp, int(self.fp[0]) - fp)
+
+
+def check_threshold(threshold: float) -> None:
+    require(0 <= threshold <= 1, f"A threshold lies between 0 and 1, not at {threshold}.")
+
+
+def binarise(probability: np.ndarray, threshold: float) -> np.ndarray:
+    """The mask at `threshold`. Probability 0 marks the outside, which no threshold includes."""
+    return probability >= max(np.float32(threshold), np.finfo(np.float32).tiny)
+
+
+def scored_labels(
+    example: Example,
+    layout: Layout,
+    channel: int | None = None,
+    progress: OnProgress = silent,
+    zeros: Zeros = np.zeros,
+) -> np.ndarray:
+    """The labels inside the field of view. Only windows that have some are read."""
+    image = layout.settle(example.image)
+    labels, has_any = replace(example, image=image).labels(), False
+    result = zeros(image.grid_shape, np.uint8)
+    for volume in volumes(image, layout, example.field_of_view, channel):
+        for window in block_windows(volume.shape):
+            progress(Progress("Reading labels", 0, 1))
+            if labels is not None and (marks := volume.take(labels, window)).any():
+                volume.put(result, window, marks := marks * volume.read(window)[1])
+                has_any = has_any or marks.any()
+    require(
+        has_any, f"{image.name} has no labelled pixels to score. Paint some, or give its truth."
+    )
+    return result
+
+
+def error_map(mask: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """uint8: TRUE_POSITIVE, FALSE_POSITIVE, FALSE_NEGATIVE, and 0 elsewhere."""
+    errors = np.zeros(labels.shape, np.uint8)
+    errors[mask & (labels == STRUCTURE)] = TRUE_POSITIVE
+    errors[mask & (labels == BACKGROUND)] = FALSE_POSITIVE
+    errors[~mask & (labels == STRUCTURE)] = FALSE_NEGATIVE
+    return errors
+
+
+def _ratio(part: int, whole: int) -> float:
+    return part / whole if whole else float("nan")

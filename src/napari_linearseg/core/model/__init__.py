@@ -1,0 +1,1 @@
+"""A model, its stages, and how it is applied to an image."""

@@ -1,0 +1,92 @@
+"""A trained model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from ..data.arrays import Array, Zeros
+from ..data.field_of_view import FieldOfViewRule
+from ..data.image import Image, as_image
+from ..data.labels import Example
+from ..data.volume import Layout
+from ..errors import require
+from ..filters.bank import Bank
+from ..metrics.curves import binarise, check_threshold
+from ..preprocessing.model_input import ModelInput, model_inputs
+from ..preprocessing.normalisation import Normalisation
+from ..presets import Setting
+from ..progress import OnProgress, silent
+from ..runtime.cache import NO_CACHE, Cache
+from .segmenting import segment_tiles
+from .stages import PixelStage, Stage
+from .unlike import TrainingSummary
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a model came from: the package's `version`, and the names of its training `images`.
+
+    `settings` are all of the preset's, by their dotted names. None of it changes an answer.
+    """
+
+    preset: str = ""
+    version: str = ""
+    settings: dict[str, Setting] = field(default_factory=dict)
+    seed: int | None = None
+    images: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """The whole computation from an image to its mask. `bank` is kept only to be shown."""
+
+    stages: tuple[Stage, ...]
+    layout: Layout
+    threshold: float
+    normalisation: Normalisation = field(default_factory=Normalisation)
+    field_of_view: FieldOfViewRule = field(default_factory=FieldOfViewRule)
+    bank: Bank | None = None
+    training_summary: TrainingSummary | None = None
+    origin: Origin = field(default_factory=Origin)
+
+    def __post_init__(self) -> None:
+        check_threshold(self.threshold)
+        require(
+            self.stages and self.stages[0].kind == PixelStage.kind,
+            "A model needs a first stage that reads the image alone.",
+        )
+        for stage in self.stages:
+            stage.check(len(self.layout.channels))
+
+    def with_stated_spacing(self) -> Model:
+        return replace(self, layout=replace(self.layout, is_spacing_stated=True))
+
+    def inputs(
+        self, example: Example, channel: int | None = None, cache: Cache = NO_CACHE
+    ) -> list[ModelInput]:
+        return model_inputs(example, self.layout, self.normalisation, channel, cache)
+
+    def probability(
+        self,
+        image: Image | Array,
+        *,
+        field_of_view: Array | None = None,
+        channel: int | None = None,
+        progress: OnProgress = silent,
+        zeros: Zeros = np.zeros,
+    ) -> np.ndarray:
+        """The probability of structure, as float32 in the image's shape without its channels.
+
+        It is 0 outside the field of view, where the image is NaN, and in a constant image.
+        """
+        inputs = self.inputs(Example(as_image(image), field_of_view=field_of_view), channel)
+        result = zeros(inputs[0].volume.image.grid_shape, np.float32)
+        for volume, tile in segment_tiles(self.stages, inputs, progress, zeros):
+            volume.put(result, tile.window, tile.probability)
+        return result
+
+    def segment(self, image: Image | Array, *, field_of_view: Array | None = None) -> np.ndarray:
+        """True where the probability reaches the model's threshold."""
+        return binarise(self.probability(image, field_of_view=field_of_view), self.threshold)

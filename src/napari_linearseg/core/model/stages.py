@@ -1,0 +1,211 @@
+"""The kinds of stage. Each turns an image, and the scores so far, into new scores.
+
+Scores are log-odds. A kind's formula never changes, because stored models rely on it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+import numpy as np
+
+from ..classifiers import Classifier, Layered
+from ..errors import require
+from ..features.protocol import Extractor, Projecting, Sampler, prepared
+from ..progress import OnProgress, Progress, silent
+from ..runtime.cache import NO_CACHE, Cache
+from ..runtime.parallel import in_parallel, pieces
+
+_POINTS_PER_PIECE = 2000
+_PIECES_PER_TASK = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """`pixels` (C, Z, Y, X), where scores are `wanted`, and those of the `previous` stage."""
+
+    pixels: np.ndarray
+    wanted: np.ndarray
+    previous: np.ndarray | None = None
+    progress: OnProgress = silent
+    cache: Cache = NO_CACHE
+
+
+class Stage(Protocol):
+    """A frozen dataclass of plain data, which is all that a model file stores of it."""
+
+    kind: ClassVar[str]
+
+    @property
+    def halo(self) -> tuple[int, ...]:
+        """How far along Z, Y and X a pixel or its score can affect the result."""
+
+    @property
+    def stride(self) -> tuple[int, ...]:
+        """The result shifts with the image for shifts that are multiples of this."""
+
+    def check(self, channels: int) -> None:
+        """Raise unless the stage can read so many channels."""
+
+    def scores(self, block: Block) -> np.ndarray:
+        """(Z, Y, X). They hold where they are wanted."""
+
+    def describe(self) -> str: ...
+
+
+@dataclass(frozen=True, eq=False)
+class PixelStage:
+    """A classifier on features of the image. Pixels outside the field of view score `outside`."""
+
+    kind: ClassVar[str] = "pixel"
+    extractor: Extractor
+    classifier: Classifier
+    outside: float = -20.0
+
+    @property
+    def halo(self) -> tuple[int, ...]:
+        return self.extractor.halo
+
+    @property
+    def stride(self) -> tuple[int, ...]:
+        return self.extractor.stride
+
+    def check(self, channels: int) -> None:
+        require(
+            self.extractor.feature_count(channels) == self.classifier.feature_count
+            and -80 <= self.outside <= 0,
+            "A stage's classifier does not fit its features.",
+        )
+
+    def scores(self, block: Block) -> np.ndarray:
+        result = np.full(block.wanted.shape, self.outside, np.float32)
+        if len(indices := np.flatnonzero(block.wanted)):
+            sampler = prepared(self.extractor, block.pixels, block.cache)
+            result.reshape(-1)[indices] = classify(
+                sampler, self.classifier, indices, block.progress
+            )
+        return result
+
+    def describe(self) -> str:
+        return f"{self.extractor.describe()}; {self.classifier.describe()}"
+
+
+@dataclass(frozen=True)
+class Squashing:
+    """`height` × tanh(s / `width`) + `shift`, which brings scores s to about unit variance."""
+
+    height: float = 2.0
+    width: float = 3.0
+    shift: float = 1.0
+
+    def beside(self, pixels: np.ndarray, scores: np.ndarray) -> np.ndarray:
+        """`pixels`, with the squashed `scores` as one more channel."""
+        squashed = self.height * np.tanh(scores[None] / self.width) + self.shift
+        return np.concatenate([pixels, squashed])
+
+
+@dataclass(frozen=True, eq=False)
+class ContextStage(PixelStage):
+    """A pixel stage that also reads the scores so far, as a last channel.
+
+    It leaves pixels that scored below `gate` as they are, which skips plain background. Its own
+    score fades in over the next `fade` of log-odds, so the gate leaves no step, and makes up
+    `share` of the result.
+    """
+
+    kind: ClassVar[str] = "context"
+    gate: float = -80.0
+    share: float = 1.0
+    fade: float = 1.0
+    squashing: Squashing = Squashing()
+
+    def check(self, channels: int) -> None:
+        super().check(channels + 1)
+        require(
+            0 < self.share <= 1
+            and min(self.fade, self.squashing.width) > 1e-6
+            and all(abs(v) < 1e6 for v in (self.gate, *vars(self.squashing).values())),
+            "A stage's gate, share or squashing is out of range.",
+        )
+
+    def scores(self, block: Block) -> np.ndarray:
+        assert block.previous is not None
+        result = block.previous.copy()
+        if len(indices := np.flatnonzero(block.wanted & (result > self.gate))):
+            sampler = self.extractor.prepare(self.squashing.beside(block.pixels, result))
+            before = result.reshape(-1)[indices]
+            share = self.share * np.minimum((before - self.gate) / self.fade, 1)
+            change = classify(sampler, self.classifier, indices, block.progress) - before
+            result.reshape(-1)[indices] = before + share * change
+        return result
+
+
+@dataclass(frozen=True)
+class SmoothingStage:
+    """A Gaussian of `sigma`, cut at 2σ, on each plane's probabilities.
+
+    Scores are first lowered by `offset`. With that at the threshold, blurring moves no edge.
+    """
+
+    kind: ClassVar[str] = "smoothing"
+    stride: ClassVar[tuple[int, ...]] = (1, 1, 1)
+    sigma: float
+    offset: float = 0.0
+
+    @property
+    def halo(self) -> tuple[int, ...]:
+        return 0, math.ceil(2 * self.sigma), math.ceil(2 * self.sigma)
+
+    def check(self, channels: int) -> None:
+        require(0 < self.sigma <= 8 and abs(self.offset) < 80, "The smoothing is out of range.")
+
+    def scores(self, block: Block) -> np.ndarray:
+        from scipy import ndimage
+
+        assert block.previous is not None
+        sigma, probability = (0, self.sigma, self.sigma), logistic(block.previous - self.offset)
+        probability = ndimage.gaussian_filter(probability, sigma, radius=self.halo)
+        return np.log(probability / (np.float32(1.0001) - probability))
+
+    def describe(self) -> str:
+        return f"smoothing by σ = {self.sigma:g}"
+
+
+STAGES: dict[str, type[Stage]] = {
+    PixelStage.kind: PixelStage,
+    ContextStage.kind: ContextStage,
+    SmoothingStage.kind: SmoothingStage,
+}
+
+
+def classify(
+    sampler: Sampler, classifier: Classifier, indices: np.ndarray, progress: OnProgress = silent
+) -> np.ndarray:
+    """The scores of the pixels at flat `indices`."""
+    scores = np.empty(len(indices), np.float32)
+    score: Callable[[np.ndarray], np.ndarray] = classifier.scores
+    if isinstance(sampler, Projecting) and isinstance(classifier, Layered):
+        sampler, score = sampler.times(classifier.first_layer), classifier.scores_after
+
+    def run(task: slice) -> int:
+        for piece in pieces(task.stop - task.start, _POINTS_PER_PIECE):
+            scores[task][piece] = score(sampler(indices[task][piece]))
+        return task.stop
+
+    for done in in_parallel(run, pieces(len(indices), _POINTS_PER_PIECE * _PIECES_PER_TASK)):
+        progress(Progress("Segmenting", done, len(indices)))
+    require(np.isfinite(scores).all(), "The model's scores overflow: it or the image is damaged.")
+    return scores
+
+
+def logistic(scores: np.ndarray) -> np.ndarray:
+    """Probability from log-odds. It never reaches 0, which marks the outside."""
+    return 1 / (1 + np.exp(-np.maximum(scores, -80)))
+
+
+def log_odds(threshold: float) -> float:
+    bounded = np.clip(threshold, 0.05, 0.95)
+    return float(np.log(bounded / (1 - bounded)))

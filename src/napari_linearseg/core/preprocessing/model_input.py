@@ -1,0 +1,83 @@
+"""A volume as training, segmenting and Live update all read it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ..data.arrays import Array
+from ..data.labels import BACKGROUND, STRUCTURE, Example
+from ..data.tiling import Window, ends_of
+from ..data.volume import Layout, Volume, volumes
+from ..runtime.cache import NO_CACHE, Cache
+from .normalisation import Normalisation, Statistics, normalised
+from .resampling import Resampler, zoom_for
+
+
+@dataclass(frozen=True, eq=False)
+class ModelInput:
+    """`volume`, normalised and at the model's pixel size. Its windows are on that grid.
+
+    `measured` are its statistics, if another process has them already.
+    """
+
+    volume: Volume
+    normalisation: Normalisation
+    resampler: Resampler
+    measured: Statistics | None = None
+    # Stands for this input in a cache, without holding on to its image.
+    key: object = field(default_factory=object)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.resampler.new_shape
+
+    @cached_property
+    def statistics(self) -> Statistics:
+        return self.measured or Statistics.of(self.volume, self.normalisation)
+
+    @property
+    def is_constant(self) -> bool:
+        return not self.statistics.deviation.any()
+
+    def read(self, window: Window, cache: Cache = NO_CACHE) -> tuple[np.ndarray, np.ndarray]:
+        """float32 pixels (C, Z, Y, X), and where they are in the field of view."""
+
+        def compute() -> tuple[np.ndarray, np.ndarray]:
+            source = self.resampler.source_of(window)
+            pixels, valid = normalised(self.volume, source, self.normalisation, self.statistics)
+            inside = self.resampler.resample(valid, window) > 0
+            return self.resampler.resample(pixels, window), inside
+
+        return cache.get((self.key, ends_of(window)), compute)
+
+    def labels(self, grid: Array, window: Window) -> np.ndarray:
+        """Labels in the image's `grid_shape`, brought to a window."""
+        labels = self.volume.take(grid, self.resampler.source_of(window))
+        if self.resampler.is_identity:
+            return labels
+        structure, background = (
+            self.resampler.resample(labels == value, window) for value in (STRUCTURE, BACKGROUND)
+        )
+        nearest = np.where(structure >= background, np.uint8(STRUCTURE), np.uint8(BACKGROUND))
+        # Less than half, so that a thin stroke outlasts shrinking.
+        return nearest * (structure + background > 0.3)
+
+
+def model_inputs(
+    example: Example,
+    layout: Layout,
+    normalisation: Normalisation,
+    channel: int | None = None,
+    cache: Cache = NO_CACHE,
+) -> list[ModelInput]:
+    """One for each time point, and for each plane if `layout` is 2D."""
+
+    def compute() -> list[ModelInput]:
+        parts = volumes(example.image, layout, example.field_of_view, channel)
+        zoom = zoom_for(parts[0].image, layout, normalisation.zoom_tolerance)
+        return [ModelInput(part, normalisation, Resampler(part.shape, zoom)) for part in parts]
+
+    return cache.get(("inputs", example.image), compute, (layout, normalisation, channel))

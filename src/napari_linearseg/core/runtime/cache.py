@@ -1,0 +1,48 @@
+"""Results that are kept for the next call, in bounded memory."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Callable, Hashable
+from typing import TypeVar, cast
+
+import numpy as np
+
+T = TypeVar("T")
+
+
+class Cache:
+    """For one thread at a time. Past `most_bytes`, what was used longest ago goes; 0 keeps none."""
+
+    def __init__(self, most_bytes: int) -> None:
+        self._most_bytes = most_bytes
+        self._entries: dict[Hashable, tuple[object, object, int]] = {}
+
+    @property
+    def nbytes(self) -> int:
+        return sum(size for _, _, size in self._entries.values())
+
+    def get(self, key: Hashable, compute: Callable[[], T], stamp: object = None) -> T:
+        """What `compute` gave for `key`, unless the `stamp` of its inputs has changed since."""
+        if not self._most_bytes:
+            return compute()
+        entry = self._entries.pop(key, None)
+        if entry is None or entry[0] != stamp:
+            entry = stamp, (value := compute()), _size(value)
+        excess = self.nbytes + entry[2] - self._most_bytes
+        for old, (_, _, size) in list(self._entries.items()):
+            if excess > 0 and size:
+                excess -= self._entries.pop(old)[2]
+        self._entries[key] = entry
+        return cast(T, entry[1])
+
+
+NO_CACHE = Cache(0)
+
+
+def checksum(array: np.ndarray) -> int:
+    return zlib.crc32(np.ascontiguousarray(array).data)
+
+
+def _size(value: object) -> int:
+    return sum(map(_size, value)) if isinstance(value, tuple) else getattr(value, "nbytes", 0)

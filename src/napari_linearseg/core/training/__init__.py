@@ -1,0 +1,1 @@
+"""From labelled images to a model, with a trainer for each kind of stage."""

@@ -1,0 +1,104 @@
+"""Fitting a context stage: a perceptron on turned patches of the image and the scores so far."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..classifiers.mlp import Mlp, Samples, fit_mlp
+from ..features.steered import SteeredFeatures
+from ..model.stages import Squashing
+from ..presets import ContextSettings
+from ..progress import OnProgress, silent
+from ..runtime.compiled import compiled, unsigned
+from ..runtime.parallel import in_parallel
+
+_CHUNK = 8192
+# The deviations of the random log gain and offset of the image, and of the scores.
+_IMAGE_JITTER, _SCORE_JITTER = 0.3, 0.15
+
+
+@dataclass(frozen=True, eq=False)
+class ContextSamples:
+    """An image, its scores so far, and whether the pixels at flat `indices` are structure."""
+
+    pixels: np.ndarray
+    scores: np.ndarray
+    indices: np.ndarray
+    targets: np.ndarray
+
+
+def fit_context(
+    extractor: SteeredFeatures,
+    examples: Sequence[ContextSamples],
+    settings: ContextSettings,
+    rng: np.random.Generator,
+    progress: OnProgress = silent,
+    *,
+    sees_scores: bool = True,
+) -> Mlp | None:
+    """None if the examples are all of one class.
+
+    Every sample is drawn afresh, at a random mirroring, angle, zoom and contrast. Neighbouring
+    pixels are so alike that gradient descent crawls on them, so the perceptron is fitted to their
+    whitened principal components, and that map is then folded into its first layer.
+    """
+    sizes = np.array([len(lesson.indices) for lesson in examples])
+    if not 0 < sum(np.count_nonzero(one.targets) for one in examples) < sizes.sum():
+        return None
+    samplers = list(
+        in_parallel(
+            lambda one: extractor.prepare(Squashing().beside(one.pixels, one.scores)), examples
+        )
+    )
+    channels = len(examples[0].pixels)
+    channel = extractor.channel_of(channels + 1)
+    is_image, is_score = channel < channels, channel == channels
+    jitters = (
+        (is_image.astype(np.float32), _IMAGE_JITTER),
+        (is_score.astype(np.float32), _SCORE_JITTER),
+    )
+
+    def draw(own: np.random.Generator, projection: np.ndarray | None = None) -> Samples:
+        counts = own.multinomial(_CHUNK, sizes / sizes.sum())
+        features, targets = [], []
+        for index in np.flatnonzero(counts).tolist():
+            chosen = np.sort(own.integers(sizes[index], size=counts[index]))
+            patches = samplers[index](examples[index].indices[chosen], own)
+            for where, deviation in jitters:
+                gain, offset = own.normal(0, deviation, (2, len(chosen))).astype(np.float32)
+                _relight(patches, where, np.expm1(gain), offset)
+            features.append(patches if projection is None else patches @ projection)
+            targets.append(examples[index].targets[chosen])
+        order = own.permutation(_CHUNK)
+        return np.concatenate(features)[order], np.concatenate(targets, dtype=np.float32)[order]
+
+    is_seen = is_image | (is_score & sees_scores)
+    components = _whitening(draw(rng)[0][:, is_seen], settings.components)
+    projection = np.zeros((len(channel), components.shape[1]), np.float32)
+    projection[is_seen] = components
+    # Each chunk has a generator of its own, so the result does not depend on the threads.
+    (parent,) = rng.spawn(1)
+    generators = (parent.spawn(1)[0] for _ in itertools.count())
+    with closing(in_parallel(lambda own: draw(own, projection), generators)) as chunks:
+        fit = fit_mlp(chunks, **vars(settings.network), rng=rng, rescale=False, progress=progress)
+    return Mlp((projection @ fit.weights[0], *fit.weights[1:]), fit.biases)
+
+
+def _whitening(features: np.ndarray, components: int) -> np.ndarray:
+    """(features, components). Directions that hold little but noise are not blown up."""
+    centred = features - features.mean(axis=0)
+    variances, directions = np.linalg.eigh((centred.T @ centred / len(centred)).astype(float))
+    scaled = directions / np.sqrt(np.maximum(variances, 0) + 0.002)
+    return scaled[:, -components:]
+
+
+@compiled
+def _relight(patches: np.ndarray, where: np.ndarray, gain: np.ndarray, offset: np.ndarray) -> None:
+    for i in range(len(patches)):
+        for k in range(unsigned(len(where))):
+            patches[i, k] += where[k] * (gain[i] * patches[i, k] + offset[i])

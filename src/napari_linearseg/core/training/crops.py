@@ -1,0 +1,180 @@
+"""Reading what training needs from any number of images, in bounded memory."""
+
+from __future__ import annotations
+
+import heapq
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from ..data.field_of_view import FieldOfViewRule
+from ..data.labels import BACKGROUND, STRUCTURE, Example
+from ..data.tiling import ends_of, tiles
+from ..data.volume import Layout, volumes
+from ..errors import require
+from ..model.unlike import TrainingSummary, summarise
+from ..preprocessing.crop import Crop
+from ..preprocessing.model_input import model_inputs
+from ..preprocessing.normalisation import Normalisation, skewness
+from ..presets import ReadingSettings
+from ..progress import OnProgress, Progress, silent
+from ..runtime.cache import NO_CACHE, Cache
+
+_SMALLEST, _LARGEST = 256**2, 1200**2
+_SKEW_IMAGES, _SUMMARISED_IMAGES = 5, 64
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingSet:
+    """`names` are those of the images that have labels."""
+
+    crops: list[Crop]
+    layout: Layout
+    normalisation: Normalisation
+    field_of_view: FieldOfViewRule
+    summary: TrainingSummary | None
+    names: tuple[str, ...]
+
+    @property
+    def labelled(self) -> list[Crop]:
+        return [crop for crop in self.crops if crop.labels.any()]
+
+    @cached_property
+    def z_step(self) -> float | None:
+        """The distance between planes in pixels, or None in 2D.
+
+        Where no file states it, it is the distance along X at which pixels differ as much as
+        neighbouring planes do.
+        """
+        if self.layout.ndim == 2:
+            return None
+        if self.layout.spacing and len(self.layout.spacing) == 3:
+            return self.layout.spacing[0] / self.layout.spacing[-1]
+        shifts = np.array([1, 2, 3, 4, 6, 8, 12, 16])
+        along_z, along_x = 0.0, np.zeros(len(shifts))
+        for rows in (crop.pixels[:, :, ::8] for crop in self.crops):
+            if rows.shape[1] > 1 and rows.shape[3] > shifts[-1]:
+                along_z += np.abs(np.diff(rows, axis=1)).mean()
+                along_x += [np.abs(rows[..., k:] - rows[..., :-k]).mean() for k in shifts]
+        return float(np.interp(along_z, np.maximum.accumulate(along_x), shifts)) if along_z else 1.0
+
+    def require_labels(self) -> None:
+        has_structure, has_background = classes_in(self.crops)
+        require(
+            has_structure or has_background,
+            "There are no labels inside the field of view. Paint some structure with label 1 "
+            "and some background with label 2.",
+        )
+        require(has_structure, "No structure is labelled. Paint some with label 1.")
+        require(has_background, "No background is labelled. Paint some with label 2.")
+
+
+class _Reservoir:
+    """Keeps the crops of lowest rank that fit in a number of pixels."""
+
+    def __init__(self, pixels: int) -> None:
+        self.room = pixels
+        self.heap: list[tuple[float, int, Crop]] = []
+
+    def takes(self, rank: float) -> bool:
+        return self.room > 0 or rank < -self.heap[0][0]
+
+    def add(self, rank: float, order: int, crop: Crop) -> None:
+        heapq.heappush(self.heap, (-rank, order, crop))
+        self.room -= crop.valid.size
+        while self.room + self.heap[0][2].valid.size <= 0:
+            self.room += heapq.heappop(self.heap)[2].valid.size
+
+
+def gather(
+    examples: Sequence[Example],
+    settings: ReadingSettings,
+    channel: int | None,
+    rng: np.random.Generator,
+    progress: OnProgress = silent,
+    cache: Cache = NO_CACHE,
+) -> TrainingSet:
+    """Visit each example, and keep a random choice of its windows.
+
+    Windows are as large as lets every image have one, and each image's first goes before any
+    image's second. Only those that are kept are read, at the first image's pixel size.
+    """
+    require(len(examples), "There are no images to learn from.")
+    progress(Progress("Reading images", 0, len(examples)))
+    layout = Layout.of(examples[0].image, channel)
+    normalisation = _normalisation(examples, layout, settings, channel, cache)
+    labelled = _Reservoir(settings.labelled_pixels)
+    unlabelled = _Reservoir(settings.unlabelled_pixels)
+    order, summaries, names, rule = itertools.count(), [], [], FieldOfViewRule()
+    for done, example in enumerate(examples):
+        progress(Progress("Reading images", done, len(examples)))
+        if done % math.ceil(len(examples) / _SUMMARISED_IMAGES) == 0:
+            compute = partial(summarise, example, layout, channel)
+            summaries.append(cache.get(("summary", example.image), compute, layout))
+        if example.field_of_view is not None and rule.source != "found":
+            rule = FieldOfViewRule("found" if example.is_field_found else "drawn")
+        labels = replace(example, image=layout.settle(example.image)).labels()
+        is_dense = example.truth is not None
+        # Strokes are few and precious, so their windows do not shrink to make room.
+        is_scribbled = labels is not None and not is_dense
+        area = _LARGEST if is_scribbled else settings.labelled_pixels // len(examples)
+        candidates = []
+        for source in model_inputs(example, layout, normalisation, channel, cache):
+            for window in tiles(source.shape, min(max(area, _SMALLEST), _LARGEST)):
+                marks = np.zeros(1) if labels is None else source.labels(labels, window)
+                reservoir, (turn, luck) = labelled if marks.any() else unlabelled, rng.random(2)
+                # Where structure is rare, the windows that have some must not be crowded out.
+                turn *= 1 if reservoir is labelled and STRUCTURE in marks else 2
+                candidates.append((turn, luck, source, window, reservoir))
+        ranks = {labelled: 0, unlabelled: 0}
+        for _, luck, source, window, reservoir in sorted(candidates, key=lambda one: one[0]):
+            if not reservoir.takes(rank := ranks[reservoir] + luck):
+                continue
+            progress(Progress("Reading images", done, len(examples)))
+            pixels, valid = source.read(window, cache)
+            if valid.any() and not source.is_constant:
+                marks = valid * (np.uint8(0) if labels is None else source.labels(labels, window))
+                key = source.key, ends_of(window)
+                reservoir.add(rank, next(order), Crop(pixels, valid, marks, is_dense, key))
+                ranks[reservoir] += 1
+        names += [example.image.name] * bool(ranks[labelled])
+    kept = sorted(labelled.heap + unlabelled.heap, key=lambda entry: entry[1])
+    require(kept, "There is nothing to learn from: the images are constant, or the mask is empty.")
+    crops, summary = [crop for _, _, crop in kept], TrainingSummary.among(summaries)
+    return TrainingSet(crops, layout, normalisation, rule, summary, tuple(names))
+
+
+def classes_in(crops: Sequence[Crop]) -> list[bool]:
+    """Whether there is any structure, and any background."""
+    return [any(value in crop.labels for crop in crops) for value in (STRUCTURE, BACKGROUND)]
+
+
+def mean_width(crops: Sequence[Crop]) -> float:
+    """Twice the area over the outline, which is π / 4 of the steps along Y and X."""
+    masks = [crop.labels == STRUCTURE for crop in crops]
+    steps = sum(np.count_nonzero(np.diff(mask, axis=axis)) for mask in masks for axis in (1, 2))
+    return max(1.0, float(2 * sum(map(np.count_nonzero, masks)) / (np.pi / 4 * steps + 1)))
+
+
+def _normalisation(
+    examples: Sequence[Example],
+    layout: Layout,
+    settings: ReadingSettings,
+    channel: int | None,
+    cache: Cache,
+) -> Normalisation:
+    """By the skewness of the middle plane of a few examples."""
+
+    def measure(example: Example) -> float:
+        parts = volumes(example.image, layout, example.field_of_view, channel)
+        return skewness(parts[len(parts) // 2])
+
+    if settings.skewness is None or layout.ndim == 3:
+        return Normalisation()
+    some = examples[:: math.ceil(len(examples) / _SKEW_IMAGES)]
+    median = np.median([cache.get(("skew", e.image), partial(measure, e), layout) for e in some])
+    return Normalisation(plane_knee=settings.knee if median > settings.skewness else None)

@@ -1,0 +1,196 @@
+"""Training the first stage: a classifier on the image's features, and its threshold."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from ..classifiers import Classifier
+from ..classifiers.adaboost import fit_adaboost
+from ..classifiers.mlp import Mlp, Samples, fit_mlp
+from ..classifiers.svm import fit_svm
+from ..data.labels import BACKGROUND, STRUCTURE
+from ..features.protocol import Extractor, prepared
+from ..metrics.curves import THRESHOLDS, Curve
+from ..model.stages import PixelStage, classify, logistic
+from ..preprocessing.crop import Crop
+from ..progress import OnProgress, Progress, silent
+from ..runtime.cache import NO_CACHE, Cache, checksum
+from ..runtime.parallel import in_parallel, pieces
+from . import sampling
+from .banks import extractor_for
+from .trainer import Fit, Training
+
+_THRESHOLD_SAMPLES = 200_000
+_CHUNK = 4096
+
+
+def train_pixel_stage(training: Training, fit: Fit) -> Fit:
+    preset, crops = training.preset, training.truth.fitted + training.strokes
+    extractor = extractor_for(training)
+    choose = sampling.centrelines if preset.centrelines else sampling.natural
+    chosen = choose(crops, preset.sample_count, training.rng)
+    samples = samples_at(extractor, crops, chosen, training.progress, training.cache)
+    if preset.classifier == Mlp.kind and not training.truth.fitted:
+        return fit.adding(*_fit_to_strokes(training, extractor, samples, _folds(training, chosen)))
+    stage = PixelStage(extractor, _CLASSIFIERS[preset.classifier](training, extractor, samples))
+    return fit.adding(stage, best_threshold(training, stage))
+
+
+def samples_at(
+    extractor: Extractor,
+    crops: Sequence[Crop],
+    chosen: list[np.ndarray],
+    progress: OnProgress = silent,
+    cache: Cache = NO_CACHE,
+    purpose: str = "labelled",
+) -> Samples:
+    """A cache keeps each crop's last features for each `purpose`."""
+    width = extractor.feature_count(len(crops[0].pixels))
+    features = np.empty((sum(map(len, chosen)), width), np.float32)
+
+    def compute(crop: Crop, indices: np.ndarray) -> np.ndarray:
+        sampler = prepared(extractor, crop.pixels, cache)
+        parts = [indices[piece] for piece in pieces(len(indices), _CHUNK)]
+        return np.concatenate([features[:0], *in_parallel(sampler, parts)])
+
+    done = 0
+    for crop, indices in zip(crops, chosen, strict=True):
+        progress(Progress("Computing features", done, len(features)))
+        key, stamp = (purpose, crop.key), (extractor, checksum(indices))
+        features[done:][: len(indices)] = cache.get(key, partial(compute, crop, indices), stamp)
+        done += len(indices)
+    labels = np.concatenate([c.labels.ravel()[i] for c, i in zip(crops, chosen, strict=True)])
+    return features, (labels == STRUCTURE).astype(np.float32)
+
+
+def best_threshold(training: Training, stage: PixelStage) -> float:
+    """That of best F1 on held-out truth, or one half if there is no truth."""
+    crops, curves = training.truth.held_out, list[Curve]()
+    if not crops:
+        return 0.5
+    chosen = sampling.draw([crop.labels > 0 for crop in crops], _THRESHOLD_SAMPLES, training.rng)
+    for crop, indices in zip(crops, chosen, strict=True):
+        training.progress(Progress("Choosing the threshold", len(curves), len(crops)))
+        sampler = prepared(stage.extractor, crop.pixels, training.cache)
+        scores = classify(sampler, stage.classifier, indices)
+        curves.append(Curve.of(logistic(scores), crop.labels.ravel()[indices]))
+    return Curve.pooled(curves).best().threshold
+
+
+def _perceptron(training: Training, extractor: Extractor, samples: Samples) -> Mlp:
+    preset, rng, fits = training.preset, training.rng, training.warm_start.fits
+    is_stack, everything = training.data.layout.ndim == 3, preset.strokes.folds
+    noise = _noise(extractor, samples[0], preset.stack_noise) if is_stack else None
+    fits[everything] = fit_mlp(
+        augmented(samples, np.arange(len(samples[1])), noise, rng),
+        **vars(preset.network),
+        rng=rng,
+        start=fits.get(everything),
+        progress=training.progress,
+    )
+    return fits[everything]
+
+
+def _svm(training: Training, _: Extractor, samples: Samples) -> Classifier:
+    return fit_svm(*samples, training.rng, training.progress)
+
+
+def _adaboost(
+    training: Training, _: Extractor, samples: Samples, projections: bool = False
+) -> Classifier:
+    return fit_adaboost(
+        *samples, training.preset.learners, training.rng, training.progress, projections=projections
+    )
+
+
+_CLASSIFIERS: dict[str, Callable[[Training, Extractor, Samples], Classifier]] = {
+    "mlp": _perceptron,
+    "svm": _svm,
+    "adaboost": _adaboost,
+    "adaboost-projections": partial(_adaboost, projections=True),
+}
+
+
+def _folds(training: Training, chosen: list[np.ndarray]) -> np.ndarray:
+    """The fold of each chosen pixel. Squares take turns, so that neighbours share one."""
+    settings, known, folds = training.preset.strokes, training.warm_start.folds, []
+    for crop, indices in zip(training.strokes, chosen, strict=True):
+        _, y, x = np.unravel_index(indices, crop.labels.shape)
+        numbers = (y // settings.fold_side << 16) + x // settings.fold_side
+        squares, inverse = np.unique(numbers, return_inverse=True)
+        with_structure = set(numbers[crop.labels.ravel()[indices] == STRUCTURE].tolist())
+        for square in sorted(squares.tolist(), key=lambda square: square not in with_structure):
+            known.setdefault((crop.key, square), len(known) % settings.folds)
+        folds.append(np.array([known[crop.key, s] for s in squares.tolist()], int)[inverse])
+    return np.concatenate(folds)
+
+
+def _fit_to_strokes(
+    training: Training, extractor: Extractor, samples: Samples, folds: np.ndarray
+) -> tuple[PixelStage, float]:
+    """A perceptron for few labels, and its threshold.
+
+    Strokes say nothing of how common structure is, so F1 cannot be counted. But precision × recall
+    is proportional to recall² / (share of all pixels marked), as Lee and Liu (2003) showed, and
+    that can be. Recall is cross-validated over `folds`, because a fit knows its own strokes.
+    """
+    settings, starts, (features, targets) = (
+        training.preset.strokes,
+        training.warm_start.fits,
+        samples,
+    )
+    noise, count = _noise(extractor, features, settings.noise), settings.folds
+    # Streams of their own, so that another stroke leaves the random pixels as they are.
+    anywhere, *streams = training.rng.spawn(count + 2)
+
+    def fit(left_out: int) -> Mlp:
+        rng = streams[left_out]
+        chunks = augmented(samples, np.flatnonzero(folds != left_out), noise, rng)
+        return fit_mlp(chunks, **vars(settings.network), rng=rng, start=starts.get(left_out))
+
+    # Fold `count` is empty, so the last fit sees every sample.
+    can_validate = all(len(np.unique(targets[folds != k])) == 2 for k in range(count))
+    left_out, fits = range(0 if can_validate else count, count + 1), {}
+    for fold, classifier in zip(left_out, in_parallel(fit, left_out), strict=True):
+        fits[fold] = classifier
+        training.progress(Progress("Training", len(fits), len(left_out)))
+    training.warm_start.fits, stage = fits, PixelStage(extractor, fits[count])
+    if not can_validate:
+        return stage, 0.5
+    crops, curves = training.data.crops, []
+    chosen = sampling.draw([crop.valid for crop in crops], settings.unlabelled, anywhere)
+    unlabelled, _ = samples_at(extractor, crops, chosen, training.progress, training.cache, "any")
+    for fold in range(count):
+        parts = features[(folds == fold) & (targets > 0)], unlabelled[fold::count]
+        labels = np.repeat((STRUCTURE, BACKGROUND), [len(part) for part in parts])
+        curves.append(Curve.of(logistic(fits[fold].scores(np.vstack(parts))), labels))
+    curve, candidates = Curve.pooled(curves), np.arange(15, 91) / 100
+    at = np.searchsorted(THRESHOLDS, candidates.astype(np.float32))
+    merit = curve.tpr[at] ** settings.recall_power / (curve.fpr[at] + 1e-3)
+    # The peak is flat and noisy, so its middle is steadier than its top.
+    return stage, round(float(np.median(candidates[merit >= 0.95 * merit.max()])), 2)
+
+
+def _noise(extractor: Extractor, features: np.ndarray, share: float) -> np.ndarray:
+    """Labels are many samples of a fine scale but few of a coarse one, so those get more."""
+    return share * 1.2 ** extractor.level_of(features.shape[1]) * features.std(axis=0)
+
+
+def augmented(
+    samples: Samples, pool: np.ndarray, noise: np.ndarray | None, rng: np.random.Generator
+) -> Iterator[Samples]:
+    """Endless random chunks of `samples[pool]`, at other contrasts and with `noise` added."""
+    features, targets = samples
+    if noise is not None:
+        # Drawing numbers costs more than fitting to them, so one chunk of noise serves all.
+        noise = noise.astype(np.float32) * rng.standard_normal((_CHUNK, len(noise)), np.float32)
+    while True:
+        chosen = rng.choice(pool, _CHUNK)
+        chunk = features[chosen]
+        chunk *= np.exp(0.15 * rng.standard_normal((_CHUNK, 1), np.float32))
+        if noise is not None:
+            chunk += noise
+        yield chunk, targets[chosen]

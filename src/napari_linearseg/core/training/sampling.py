@@ -1,0 +1,69 @@
+"""Choosing the labelled pixels that a classifier is fitted to.
+
+Each function returns, for each crop, the flat indices of its chosen pixels.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..data.labels import BACKGROUND, STRUCTURE
+from ..preprocessing.crop import Crop
+
+# Background within this many pixels of a structure gives the report's hard negatives. The rim is
+# left out: it looks like the structure's own edge, which centreline positives never show.
+NEAR, RIM = 20, 3
+
+
+def draw(pools: Sequence[np.ndarray], count: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """`count` of the pixels set in the boolean `pools`, or all, each as likely and in order."""
+    sizes = np.array([np.count_nonzero(pool) for pool in pools])
+    shares = rng.multivariate_hypergeometric(sizes, min(count, sizes.sum()))
+    return [
+        np.sort(rng.choice(np.flatnonzero(pool), share, replace=False))
+        for pool, share in zip(pools, shares, strict=True)
+    ]
+
+
+def natural(crops: Sequence[Crop], count: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """Both classes in their own proportion, but at least a twentieth of each."""
+    pools = [[crop.labels == value for crop in crops] for value in (STRUCTURE, BACKGROUND)]
+    structure, background = (sum(map(np.count_nonzero, pool)) for pool in pools)
+    if structure + background > count:
+        structure = round(count * np.clip(structure / (structure + background), 0.05, 0.95))
+        background = count - structure
+    return _joined(draw(pools[0], structure, rng), draw(pools[1], background, rng))
+
+
+def centrelines(crops: Sequence[Crop], count: int, rng: np.random.Generator) -> list[np.ndarray]:
+    """The report's choice: half on centrelines, a quarter near structure, a quarter far from it.
+
+    Strokes are taken as they are, and their background counts as near.
+    """
+    from scipy import ndimage
+    from skimage.morphology import skeletonize
+
+    lines, near, far = [], [], []
+    for crop in crops:
+        structure, background = crop.labels == STRUCTURE, crop.labels == BACKGROUND
+        line, close = structure, background
+        if crop.is_dense:
+            line = (
+                skeletonize(structure[0])[None] if len(structure) == 1 else skeletonize(structure)
+            )
+            distance = ndimage.distance_transform_edt(~structure)
+            close = structure.any() & (distance <= NEAR)
+            background &= distance > RIM
+        lines.append(line if line.any() else structure)
+        near.append(background & close)
+        far.append(background & ~close)
+    available = sum(map(np.count_nonzero, far))
+    hard = draw(near, max(count // 4, count // 2 - available), rng)
+    easy = draw(far, count // 2 - sum(map(len, hard)), rng)
+    return _joined(draw(lines, count // 2, rng), hard, easy)
+
+
+def _joined(*choices: list[np.ndarray]) -> list[np.ndarray]:
+    return [np.sort(np.concatenate(parts)) for parts in zip(*choices, strict=True)]

@@ -1,0 +1,106 @@
+"""What the trainer of each kind of stage is given, and what it gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from ..classifiers.mlp import Mlp
+from ..data.labels import STRUCTURE
+from ..filters.bank import Bank
+from ..model.stages import Stage
+from ..preprocessing.crop import Crop
+from ..presets import Preset
+from ..progress import OnProgress, silent
+from ..runtime.cache import NO_CACHE, Cache, checksum
+from .crops import TrainingSet, classes_in
+from .strokes import widened
+
+
+@dataclass(eq=False)
+class WarmStart:
+    """Perceptrons to go on from, by the fold that they left out, and the fold of each place.
+
+    A place keeps its fold, or a fit that goes on would be tested on what it once saw.
+    """
+
+    fits: dict[int, Mlp] = field(default_factory=dict)
+    folds: dict[Hashable, int] = field(default_factory=dict)
+
+    def copy(self) -> WarmStart:
+        return WarmStart(dict(self.fits), dict(self.folds))
+
+
+@dataclass(frozen=True)
+class Split:
+    """The same crops twice: with the labels that are fitted, and with those that are not."""
+
+    fitted: list[Crop]
+    held_out: list[Crop]
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The `cache` saves work and changes no result. A trainer leaves its fits in `warm_start`."""
+
+    data: TrainingSet
+    preset: Preset
+    bank: Bank | None
+    rng: np.random.Generator
+    progress: OnProgress = silent
+    cache: Cache = NO_CACHE
+    warm_start: WarmStart = field(default_factory=WarmStart)
+
+    @cached_property
+    def truth(self) -> Split:
+        """Of the crops with dense labels."""
+        dense = [crop for crop in self.data.labelled if crop.is_dense]
+        return hold_out(dense, self.preset.held_out, self.rng.random(len(dense)))
+
+    @cached_property
+    def strokes(self) -> list[Crop]:
+        """The other labelled crops, widened."""
+
+        def labels(crop: Crop) -> np.ndarray:
+            key, stamp = ("widened", crop.key), checksum(crop.labels)
+            return self.cache.get(key, lambda: widened(crop).labels, stamp)
+
+        return [replace(c, labels=labels(c)) for c in self.data.labelled if not c.is_dense]
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The stages so far, and the threshold for the last."""
+
+    stages: tuple[Stage, ...] = ()
+    threshold: float = 0.5
+
+    def adding(self, stage: Stage, threshold: float) -> Fit:
+        return Fit((*self.stages, stage), threshold)
+
+
+# Adds its kind of stage, or returns the fit as it was.
+Trainer = Callable[[Training, Fit], Fit]
+
+
+def hold_out(crops: Sequence[Crop], share: float, starts: Iterable[float]) -> Split:
+    """Hold out a band of each crop that has about `share` of its structure, and of its area.
+
+    A band begins at a share of `starts`, and may wrap round. Bands serve one image as well as
+    many, and sample every image. If either side would lack a class, both get all the labels.
+    """
+    split = Split([], [])
+    for crop, start in zip(crops, starts, strict=True):
+        structure = crop.labels == STRUCTURE
+        profiles = [structure.sum(axis=others, keepdims=True) for others in ((0, 1), (0, 2))]
+        # A band lies across the lines, rather than along one.
+        counts = min(profiles, key=np.max)
+        weights = counts / max(counts.sum(), 1) + 1 / counts.size
+        is_held = (np.cumsum(weights).reshape(counts.shape) / weights.sum() - start) % 1 < share
+        split.fitted.append(replace(crop, labels=crop.labels * ~is_held))
+        split.held_out.append(replace(crop, labels=crop.labels * is_held))
+    is_sound = all(classes_in(split.fitted) + classes_in(split.held_out))
+    return split if is_sound else Split(list(crops), list(crops))

@@ -1,0 +1,1 @@
+"""Our own files: models, banks and projects."""

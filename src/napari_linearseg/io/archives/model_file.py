@@ -1,0 +1,86 @@
+"""Model and bank files. Their records mirror the dataclasses, so new kinds need no code here."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+
+from pydantic import ConfigDict, create_model
+
+from ...core.classifiers import CLASSIFIERS, Classifier
+from ...core.features import EXTRACTORS
+from ...core.features.protocol import Extractor
+from ...core.filters.bank import Bank
+from ...core.model.model import Model
+from ...core.model.stages import STAGES, Stage
+from .container import NewerFile, read_archive, write_archive
+from .migrations import Record
+
+MODEL_SUFFIX = ".linearseg"
+BANK_SUFFIX = ".linearbank"
+
+T = TypeVar("T")
+# A field of one of these protocols says in its record which kind it holds.
+_KINDS: dict[object, Mapping[str, type]] = {
+    Stage: STAGES,
+    Extractor: EXTRACTORS,
+    Classifier: CLASSIFIERS,
+}
+
+
+def save_model(model: Model, path: str | Path) -> None:
+    write_archive(Path(path), "model", model)
+
+
+def load_model(path: str | Path) -> Model:
+    return read_archive(Path(path), {"model": partial(build, Model)})
+
+
+def save_bank(bank: Bank, path: str | Path) -> None:
+    write_archive(Path(path), "bank", bank)
+
+
+def load_bank(path: str | Path) -> Bank:
+    return read_archive(Path(path), {"bank": partial(build, Bank)})
+
+
+def load_model_or_bank(path: str | Path) -> Model | Bank:
+    builders: dict[str, Callable[[Any], Model | Bank]] = {
+        "model": partial(build, Model),
+        "bank": partial(build, Bank),
+    }
+    return read_archive(Path(path), builders)
+
+
+def build(cls: type[T], record: Record) -> T:
+    """A tree of dataclasses from its record, which is checked against their hints.
+
+    A field with a default may be absent.
+    """
+    if cls in _KINDS:
+        if (kind := record.pop("kind")) not in _KINDS[cls]:
+            raise NewerFile(f"'{kind}'")
+        cls = _KINDS[cls][kind]
+    fields = {field.name: field for field in dataclasses.fields(cls)}  # type: ignore[arg-type]
+    if unknown := record.keys() - fields.keys():
+        raise NewerFile(f"the setting '{min(unknown)}'")
+    for name, field in fields.items():
+        if name not in record and field.default is field.default_factory:  # both are MISSING
+            raise KeyError(name)
+    hints, parts, plain = get_type_hints(cls), dict[str, Any](), dict[str, Any]()
+    for name, value in record.items():
+        types = (hints[name], *get_args(hints[name]))
+        inner: Any = next((t for t in types if t in _KINDS or dataclasses.is_dataclass(t)), None)
+        if inner is None or (value is None and type(None) in types):
+            plain[name] = (type(None) if inner else hints[name], ...)
+        elif get_origin(hints[name]) is tuple:
+            parts[name] = tuple(build(inner, item) for item in value)
+        else:
+            parts[name] = build(inner, value)
+    schema = create_model(
+        cls.__name__, __config__=ConfigDict(arbitrary_types_allowed=True), **plain
+    )
+    return cls(**dict(schema.model_validate(record)), **parts)

@@ -1,0 +1,140 @@
+"""Project files: drawings, settings, bank and model, and where the images are."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from ...core.errors import require
+from ...core.filters.bank import Bank
+from ...core.model.model import Model
+from ...core.presets import PRESETS, Setting, choose
+from ...core.runtime.cache import checksum
+from .container import NewerFile, read_archive, write_archive
+from .image_links import ImageLink
+from .migrations import Record
+from .model_file import build
+
+PROJECT_SUFFIX = ".linearproject"
+# Labels are as large as their images, though they pack to almost nothing.
+MAX_PROJECT_BYTES = 16 * 2**30
+
+
+@dataclass(frozen=True, eq=False)
+class LayerInfo:
+    """A layer without its content: its name, its notes, and where it lies in the world."""
+
+    name: str
+    notes: dict[str, str | int]
+    scale: tuple[float, ...]
+    translate: tuple[float, ...]
+    rotate: np.ndarray
+    shear: np.ndarray
+    affine: np.ndarray
+    units: tuple[str, ...]
+    axis_labels: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        ndim = len(self.scale)
+        numbers = self.scale, self.translate, self.rotate, self.shear, self.affine
+        require(
+            len(self.translate) == len(self.units) == len(self.axis_labels) == ndim
+            and self.rotate.shape == self.shear.shape == (ndim, ndim)
+            and self.affine.shape == (ndim + 1, ndim + 1)
+            and all(np.isfinite(values).all() for values in numbers),
+            f"The scale and position of '{self.name}' do not fit each other.",
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    info: LayerInfo
+    values: np.ndarray
+
+    def __post_init__(self) -> None:
+        fits = self.values.dtype.kind in "bui" and self.values.ndim == len(self.info.scale)
+        require(fits, f"'{self.info.name}' does not hold labels.")
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    info: LayerInfo
+    vertices: tuple[np.ndarray, ...]
+    types: tuple[str, ...]
+    widths: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        fits = len(self.vertices) == len(self.types) == len(self.widths) and all(
+            shape.shape[1:] == (len(self.info.scale),) for shape in self.vertices
+        )
+        require(fits, f"'{self.info.name}' does not hold shapes.")
+
+
+@dataclass(frozen=True, eq=False)
+class ProjectImage:
+    """An image has a `link` to its file, or else its `pixels`, or neither if they are too many."""
+
+    info: LayerInfo
+    shape: tuple[int, ...]
+    rgb: bool = False
+    link: ImageLink | None = None
+    pixels: np.ndarray | None = None
+    labels: Drawing | None = None
+    labels_kind: Literal["truth", "scribbles"] | None = None
+    field_of_view: Drawing | None = None
+    paths: Paths | None = None
+    role: Literal["train", "held out"] = "train"
+    is_trained_on: bool = False
+
+    def __post_init__(self) -> None:
+        fits = self.pixels is None or self.pixels.shape == self.shape
+        require(fits, f"The pixels of '{self.info.name}' are not of its shape.")
+
+
+@dataclass(frozen=True, eq=False)
+class Project:
+    """`spare` holds the drawings that belong to no image."""
+
+    images: tuple[ProjectImage, ...]
+    spare: tuple[Drawing, ...]
+    preset: str
+    options: dict[str, Setting]
+    channel: int | None = None
+    bank: Bank | None = None
+    is_bank_stale: bool = False
+    model: Model | None = None
+
+    def drawings_checksum(self) -> int:
+        """Changes when something is painted, drawn or erased."""
+        arrays = [drawing.values for drawing in self.spare]
+        for image in self.images:
+            arrays += [drawing.values for drawing in (image.labels, image.field_of_view) if drawing]
+            arrays += image.paths.vertices if image.paths else ()
+        return hash(tuple(map(checksum, arrays)))
+
+
+def save_project(project: Project, path: Path) -> None:
+    folder = path.absolute().parent
+    images = tuple(replace(i, link=i.link and i.link.seen_from(folder)) for i in project.images)
+    content = replace(project, images=images)
+    # Compressing images too would keep a core busy at each autosave, for little gain.
+    write_archive(path, "project", content, packed=("values",), max_bytes=MAX_PROJECT_BYTES)
+
+
+def load_project(path: Path) -> Project:
+    """The images' files are not read, and their links come back absolute."""
+    project = read_archive(path, {"project": _project}, max_bytes=MAX_PROJECT_BYTES)
+    folder = path.absolute().parent
+    images = tuple(replace(i, link=i.link and i.link.placed_in(folder)) for i in project.images)
+    return replace(project, images=images)
+
+
+def _project(record: Record) -> Project:
+    project = build(Project, record)
+    if project.preset not in PRESETS:
+        raise NewerFile(f"the preset '{project.preset}'")
+    choose(project.preset, **project.options)
+    return project

@@ -1,0 +1,63 @@
+"""Where a GeoTIFF lies on the map."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.data.image import Place
+from ..reading import optional
+
+LONGITUDE_LATITUDE = 4326
+NO_DATA_TAG = 42113
+# Pixel scale, tie points and transformation; then the keys of the CRS, their numbers and text.
+_TRANSFORM_TAGS = (33550, 33922, 34264)
+_CRS_TAGS = (34735, 34736, 34737)
+
+
+def read_place(path: Path, page: Any) -> tuple[Place, tuple[float, float] | None] | None:
+    """The place and the pixel size in metres, which a map in degrees lacks."""
+    if not any(code in page.tags for code in _TRANSFORM_TAGS[1:]):
+        return None
+    with optional("rasterio").open(path.absolute(), driver="GTiff") as dataset:
+        crs, transform = dataset.crs, dataset.transform
+    found = [page.tags[code] for code in _TRANSFORM_TAGS + _CRS_TAGS if code in page.tags]
+    tags = tuple((tag.code, int(tag.dtype), tag.count, _plain(tag.value)) for tag in found)
+    place = Place(tuple(transform)[:6], crs.to_wkt() if crs else "", tags)
+    if not crs or not crs.is_projected:
+        return place, None
+    metres = crs.linear_units_factor[1]
+    a, b, _, d, e, _ = place.transform
+    return place, (metres * math.hypot(b, e), metres * math.hypot(a, d))
+
+
+def read_no_data(page: Any) -> float | None:
+    text = page.tags.valueof(NO_DATA_TAG)
+    return float(text) if text else None
+
+
+def to_pixels(points: np.ndarray, epsg: int | None, place: Place) -> np.ndarray:
+    """(x, y) on the map as (column, row). Without `epsg` they are in the CRS of `place`."""
+    if epsg is not None and place.crs:
+        warp = optional("rasterio.warp")
+        points = np.transpose(warp.transform(f"EPSG:{epsg}", place.crs, *points.T))
+    matrix = np.reshape(place.transform, (2, 3))
+    return np.linalg.solve(matrix[:, :2], (points - matrix[:, 2]).T).T
+
+
+def to_map(pixels: np.ndarray, place: Place) -> np.ndarray:
+    """(column, row) as longitude and latitude, or as (x, y) where `place` has no CRS."""
+    matrix = np.reshape(place.transform, (2, 3))
+    points = pixels @ matrix[:, :2].T + matrix[:, 2]
+    if not place.crs:
+        return points
+    warp = optional("rasterio.warp")
+    return np.transpose(warp.transform(place.crs, f"EPSG:{LONGITUDE_LATITUDE}", *points.T))
+
+
+def _plain(value: Any) -> Any:
+    # tifffile writes text that goes beyond ASCII only as bytes.
+    return value.encode() if isinstance(value, str) else value

@@ -1,0 +1,1 @@
+"""The docks, which only show the session and start jobs."""

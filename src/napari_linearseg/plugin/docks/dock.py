@@ -1,0 +1,161 @@
+"""What every dock has: a line of guidance, a progress bar with Cancel, and the last message."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from qtpy.QtCore import QEvent, QTimer
+from qtpy.QtWidgets import (
+    QDockWidget,
+    QMainWindow,
+    QProgressBar,
+    QPushButton,
+    QSizePolicy,
+    QVBoxLayout,
+    QWidget,
+)
+
+from ...core.progress import Progress
+from ..live.update import LiveUpdate
+from ..state.runner import Job
+from ..state.session import Session
+from ..widgets.controls import NOTICE_STYLE, button, row, text_label
+
+if TYPE_CHECKING:
+    from napari.components import ViewerModel
+
+MakeJob = Callable[[Session], Job[Any]]
+
+
+class Dock(QWidget):
+    """A subclass fills `body`, extends `refresh`, and calls it at the end of its constructor."""
+
+    def __init__(self, viewer: ViewerModel, next_step: Callable[[Session], str]) -> None:
+        super().__init__()
+        self.session = Session.of(viewer)
+        self.live = LiveUpdate.of(self.session)
+        self._next_step = next_step
+        self._actions: list[tuple[QPushButton, str, Callable[[Session], str]]] = []
+        self._docking = QTimer(self)
+        self._docking.setSingleShot(True)
+        self._docking.timeout.connect(self._share_place)
+        # Until it is a tab, it would stretch the window to hold two docks, one above the other.
+        self.setMinimumHeight(1)
+        self._token = token = object()
+
+        self.guidance = text_label()
+        self.guidance.setStyleSheet("font-weight: bold")
+        self.guidance.setMinimumHeight(2 * self.fontMetrics().lineSpacing() + 4)
+        # Tables and scrolling pages ask for no width, so a dock would open too narrow for them.
+        self.guidance.setMinimumWidth(42 * self.fontMetrics().horizontalAdvance("0"))
+        self.body = QVBoxLayout()
+        self.progress = QProgressBar()
+        self.progress.setTextVisible(False)
+        self.cancel = button("Cancel", self._cancel, "Stop the work. Earlier results are kept.")
+        self.status = text_label()
+        self.status.setMinimumHeight(self.fontMetrics().lineSpacing() + 2)
+
+        # Otherwise napari pads the bottom, by more for each dock that has been opened.
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(6, 4, 6, 4)
+        layout.addWidget(self.guidance)
+        layout.addLayout(self.body, 1)
+        layout.addLayout(row(self.progress, self.cancel, stretch=0))
+        layout.addWidget(self.status)
+
+        runner = self.session.runner
+        self.session.changed.connect(self.refresh)
+        runner.started.connect(self._show_start)
+        runner.progressed.connect(self._show_progress)
+        self.live.progressed.connect(self._show_live_progress)
+
+        def stop_own_job() -> None:
+            if runner.owner is token:
+                runner.cancel("Stopped, because the dock was closed.")
+
+        # A closure, because no method can be called by the time that `destroyed` fires.
+        self._stop_own_job = stop_own_job
+        self.destroyed.connect(stop_own_job)
+
+    def run(self, make_job: MakeJob) -> None:
+        self.session.run(make_job, self._token)
+
+    def action(
+        self, text: str, make_job: MakeJob, obstacle: Callable[[Session], str], tip: str
+    ) -> QPushButton:
+        """A button that starts a job. While there is an `obstacle`, it is off and says why."""
+        action = button(text, lambda: self.run(make_job), tip)
+        self._actions.append((action, tip, obstacle))
+        return action
+
+    def refresh(self) -> None:
+        session, busy = self.session, self.session.runner.busy
+        for action, tip, obstacle in self._actions:
+            reason = obstacle(session)
+            action.setEnabled(not busy and not reason)
+            action.setToolTip(reason or tip)
+        self.cancel.setEnabled(busy or self.live.busy)
+        self.guidance.setText(
+            "Working. You can go on using the viewer." if busy else self._next_step(session)
+        )
+        if not busy and not self.live.busy:
+            self._move_bar(0, 1)
+            self._show_status(session.message, session.is_problem)
+
+    def event(self, event: QEvent | None) -> bool:
+        # napari closes a dock by taking its widget's parent away.
+        if event is not None and event.type() == QEvent.Type.ParentChange:
+            if self.parent():
+                self._docking.start()
+            else:
+                self.closed()
+                # PySide6 would keep it for good, through the functions on its signals.
+                self.deleteLater()
+        return super().event(event)
+
+    def closed(self) -> None:
+        self._stop_own_job()
+
+    def _share_place(self) -> None:
+        """Become a tab beside the other docks, since a small screen has room for one."""
+        frame, window = self.parent(), self.window()
+        if isinstance(frame, QDockWidget) and isinstance(window, QMainWindow):
+            for other in (dock.parent() for dock in window.findChildren(Dock) if dock is not self):
+                if isinstance(other, QDockWidget) and other.isVisible() and not other.isFloating():
+                    window.tabifyDockWidget(other, frame)
+                    frame.raise_()
+        self.setMinimumHeight(0)
+
+    def _cancel(self) -> None:
+        if not self.session.runner.busy:
+            self.session.set_live(False)
+        self.session.runner.cancel()
+        self._show_status("Stopping…")
+
+    def _show_start(self) -> None:
+        if (job := self.session.runner.job) is not None:
+            self._show_progress(Progress(job.task, 0, 0))
+
+    def _show_live_progress(self, progress: Progress) -> None:
+        self.cancel.setEnabled(True)
+        self._show_progress(progress)
+
+    def _show_progress(self, progress: Progress) -> None:
+        self._move_bar(progress.done, progress.total)
+        self._show_status(f"{progress.task}…")
+
+    def _move_bar(self, done: int, total: int) -> None:
+        if (done, total) != (self.progress.value(), self.progress.maximum()):
+            # Left to itself, the bar repaints the whole window there and then, canvas and all.
+            self.progress.setUpdatesEnabled(False)
+            self.progress.setRange(0, total)
+            self.progress.setValue(done)
+            self.progress.setUpdatesEnabled(True)
+
+    def _show_status(self, text: str, is_problem: bool = False) -> None:
+        style = NOTICE_STYLE if is_problem else ""
+        if style != self.status.styleSheet():
+            self.status.setStyleSheet(style)
+        self.status.setText(text)

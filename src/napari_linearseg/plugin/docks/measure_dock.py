@@ -1,0 +1,128 @@
+"""The "Measure" dock: length, width and branching of one mask layer."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from napari.layers import Layer
+from qtpy.QtWidgets import QTabWidget
+
+from ...workflows.plots.branch_plots import draw_histogram, heading_of
+from ..jobs.measuring import Measuring, Settings
+from ..state.runner import Job
+from ..state.session import Session
+from ..widgets.column_table import ColumnTable, figure
+from ..widgets.controls import Choice, advanced, button, form, row, text_label
+from ..widgets.file_dialogs import ask_for_folder
+from ..widgets.measure_fields import MeasureFields
+from ..widgets.plot_view import PlotView
+from .dock import Dock
+
+if TYPE_CHECKING:
+    from napari.components import ViewerModel
+
+    from ...workflows.measuring.branch_map import BranchMap
+
+NO_MASK = "Segment an image in the Segment lines dock, or open a mask with File > Open."
+_FIRST_COLUMNS = ("time", "branch", "length", "mean_width")
+
+
+class MeasureDock(Dock):
+    def __init__(self, napari_viewer: ViewerModel) -> None:
+        super().__init__(napari_viewer, _next_step)
+        self.measuring = Measuring.of(self.session)
+        self._chosen: Layer | None = None
+        self._shown: BranchMap | None = None
+        self._plotted: object = None
+        self.mask_choice = Choice(self._choose, "The mask or drawing to measure.")
+        self.settings = MeasureFields("as the layer says")
+        self.summary = text_label()
+        self.colour = Choice(self.measuring.colour_by, "The column that colours the centrelines.")
+        self.table = ColumnTable()
+        self.table.setToolTip("Click a row to go to its branch, and a heading to sort.")
+        self.table.picked.connect(self.measuring.centre)
+        self.histogram = PlotView("The column that colours the centrelines.", 90)
+        self.views = QTabWidget()
+        self.views.addTab(self.table, "Branches")
+        self.views.addTab(self.histogram, "Histogram")
+        measure = self.action(
+            "Measure", self._measure, _before_measuring, "Find the centrelines, and measure them."
+        )
+        self.export = button(
+            "Export…", self._export, "Save the tables as CSV and the lines as SWC and GeoJSON."
+        )
+        self.body.addLayout(form({"Mask": self.mask_choice}))
+        self.body.addWidget(advanced("size and clean-up", self.settings.rows))
+        self.body.addLayout(row(measure, self.export))
+        self.body.addWidget(self.summary)
+        self.body.addLayout(form({"Colour by": self.colour}))
+        self.body.addWidget(self.views, 1)
+        self.refresh()
+
+    def refresh(self) -> None:
+        super().refresh()
+        branches, column = self.measuring.branches, self.measuring.column
+        masks = self.measuring.masks()
+        self._chosen = self._chosen if self._chosen in masks else None
+        self.mask_choice.offer([(layer.name, layer) for layer in masks], self._chosen)
+        # Otherwise they are its image's, which are named in step 1.
+        self.settings.axes.setEnabled(not masks or not self.measuring.owner(self._mask()))
+        self.export.setEnabled(branches is not None and not self.session.runner.busy)
+        self.colour.setEnabled(branches is not None)
+        if branches is None:
+            return
+        columns, unit = branches.columns, branches.found[0].unit
+        self.colour.offer([(heading_of(name, unit), name) for name in columns], column)
+        if branches is not self._shown:
+            self._shown = branches
+            self.summary.setText(_describe(self.measuring.mask_name, branches))
+            names = [name for name in dict.fromkeys([*_FIRST_COLUMNS, *columns]) if name in columns]
+            self.table.show_columns({heading_of(name, unit): columns[name] for name in names})
+        if self._plotted != (branches, column):
+            self._plotted = branches, column
+            draw = partial(draw_histogram, column=column, values=columns[column], unit=unit)
+            self.histogram.show_plot(draw)
+
+    def _choose(self, layer: Layer) -> None:
+        self._chosen = layer
+        self.refresh()
+
+    def _mask(self) -> Layer:
+        return self.measuring.masks()[0] if self._chosen is None else self._chosen
+
+    def _measure(self, _session: Session) -> Job[Any]:
+        fields = self.settings
+        settings = Settings(fields.axes.text().strip(), fields.pixel_size.text(), fields.clean_up)
+        return self.measuring.measure(self._mask(), settings)
+
+    def _export(self) -> None:
+        from ...workflows.measuring.measurements import SUMMARY
+
+        if folder := ask_for_folder(self, "Folder for the measurements", SUMMARY):
+            self.run(partial(self.measuring.export, folder=folder))
+
+
+def _before_measuring(session: Session) -> str:
+    return "" if Measuring.of(session).masks() else NO_MASK
+
+
+def _next_step(session: Session) -> str:
+    if Measuring.of(session).branches is not None:
+        return "Click a row to see its branch, or Export the tables."
+    return _before_measuring(session) or "Choose a mask, and click Measure."
+
+
+def _describe(name: str, branches: BranchMap) -> str:
+    first, count = branches.found[0], len(branches.found)
+    figures = first.summary
+    if not figures["branches"] and count == 1:
+        return "The mask is empty."
+    heading = name + ", in 3D" * first.is_stack + f", at the first of {count} times" * (count > 1)
+    if not figures["branches"]:
+        return f"{heading}: empty"
+    length, width = (f"{figure(figures[n])} {first.unit}" for n in ("total_length", "mean_width"))
+    return f"{heading}:\nTotal length {length}, mean width {width}\n" + (
+        "Junctions: {junctions}, ends: {end_points}, loops: {loops}, pieces: {components}\n"
+        "Fills {fraction:.1%} of the field of view"
+    ).format(**figures)

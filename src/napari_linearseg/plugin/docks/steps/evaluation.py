@@ -1,0 +1,205 @@
+"""Step 4: the scores, the curves that set the threshold, and the legend of the errors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from qtpy.QtGui import QColor, QPixmap
+from qtpy.QtWidgets import QDoubleSpinBox, QLabel, QTabWidget
+from superqt.utils import signals_blocked
+
+from ....core.errors import LinearsegError
+from ....core.metrics.curves import FALSE_NEGATIVE, FALSE_POSITIVE, TRUE_POSITIVE, Curve, Scores
+from ....workflows.evaluation.model_scores import ImageScores, ModelScores
+from ....workflows.plots.curve_plots import (
+    Trace,
+    draw_precision_recall,
+    draw_roc,
+    precision_recall_points,
+    roc_points,
+)
+from ...jobs.correction import FROM_RESULT
+from ...jobs.score_history import ScoreHistory
+from ...layers.results import ERROR_COLOURS
+from ...state.entries import Kind
+from ...widgets.controls import button, row, text_label
+from ...widgets.curve_plot import CurvePlot
+from ...widgets.file_dialogs import SCORES, ask_to_save
+from ...widgets.table import Table
+from .step import Step
+
+if TYPE_CHECKING:
+    from ..compare_window import CompareWindow
+
+MEANINGS = {
+    TRUE_POSITIVE: "found (true positive)",
+    FALSE_POSITIVE: "wrongly marked (false positive)",
+    FALSE_NEGATIVE: "missed (false negative)",
+}
+# Mid tones, which show on the light theme and on the dark.
+PRESENT_COLOUR = "#2b8fe8"
+EARLIER_COLOURS = ("#e07b1a", "#2fa36b", "#b565d1")
+
+
+class EvaluationStep(Step):
+    title = "Evaluation"
+
+    def build(self) -> None:
+        self.history = ScoreHistory.of(self.session)
+        self.scores, self.caveat = text_label(), text_label()
+        self.roc = CurvePlot(draw_roc, roc_points)
+        self.precision_recall = CurvePlot(draw_precision_recall, precision_recall_points)
+        self.table = Table(["Image", "Trained on", "F1", "AUC", "clDice"])
+        self.views = QTabWidget()
+        for title, plot in (("ROC", self.roc), ("Precision-recall", self.precision_recall)):
+            plot.threshold_picked.connect(self.session.set_threshold)
+            self.views.addTab(plot, title)
+        self.views.addTab(self.table, "Per image")
+        self.tpr = self._rate_field(Curve.at_tpr, "True positive rate: the share of lines to find.")
+        self.fpr = self._rate_field(
+            Curve.at_fpr, "False positive rate: the share of background that may be marked."
+        )
+        self.export = button(
+            "Export…", self._export, "Save the scores and curves of every model, as CSV and PNG."
+        )
+        self.forget = button(
+            "Clear earlier", self.history.forget_earlier, "Drop the curves of earlier models."
+        )
+        self.compare = button(
+            "Compare methods…", self._compare, "Train several methods and score them side by side."
+        )
+        self.compare_window: CompareWindow | None = None
+        self.buttons = row(self.export, self.forget, self.compare)
+        self.legend = {value: text_label() for value in MEANINGS}
+
+        rates = row(QLabel("TPR"), self.tpr, QLabel("FPR"), self.fpr, stretch=1)
+        rates.setStretch(3, 1)
+        self.column.setSpacing(3)
+        self.column.addWidget(self.scores)
+        self.column.addWidget(self.caveat)
+        self.column.addWidget(self.views, 1)
+        self.column.addLayout(rates)
+        for value, label in self.legend.items():
+            self.column.addLayout(row(_swatch(ERROR_COLOURS[value]), label, stretch=1))
+        self.column.addLayout(self.buttons)
+
+    def refresh(self) -> None:
+        self.history.update()
+        current = self.history.current
+        groups, images = (current.groups, current.images) if current else ([], ())
+        threshold = current.threshold if current else 0
+        scores = [group.curve.at(threshold) for group in groups]
+        lines = map(_describe, groups, scores)
+        self.scores.setText("\n".join(lines) or "Click Evaluate to score the model on the labels.")
+        self.caveat.setText(self._caveat(groups))
+        self.caveat.setVisible(bool(self.caveat.text()))
+        counts = {
+            TRUE_POSITIVE: sum(score.tp for score in scores),
+            FALSE_POSITIVE: sum(score.fp for score in scores),
+            FALSE_NEGATIVE: sum(score.fn for score in scores),
+        }
+        for value, label in self.legend.items():
+            label.setText(MEANINGS[value] + f": {counts[value]:,} px" * bool(scores))
+        traces = _traces(current, self.history.earlier)
+        self.roc.show_traces(traces)
+        self.precision_recall.show_traces(traces)
+        self.table.show_rows([_table_row(image, threshold) for image in images])
+        _show_rate(self.tpr, scores[0].recall if scores else math.nan)
+        _show_rate(self.fpr, scores[0].fpr if scores else math.nan)
+        self.export.setEnabled(self.is_idle and bool(self.history.models))
+        self.forget.setEnabled(bool(self.history.earlier))
+
+    def _rate_field(self, find: Callable[[Curve, float], Scores], tip: str) -> QDoubleSpinBox:
+        field = QDoubleSpinBox()
+        field.setDecimals(4)
+        field.setRange(0, 1)
+        field.setSingleStep(0.01)
+        field.setKeyboardTracking(False)
+        field.setToolTip(f"{tip} Type one to set the threshold, by the first scores above.")
+        field.valueChanged.connect(partial(self._set_rate, find))
+        return field
+
+    def _set_rate(self, find: Callable[[Curve, float], Scores], rate: float) -> None:
+        if self.history.current is not None:
+            try:
+                scores = find(self.history.current.groups[0].curve, rate)
+            except LinearsegError as error:
+                self.session.say(str(error), is_problem=True)
+            else:
+                self.session.set_threshold(scores.threshold)
+
+    def _caveat(self, groups: list[ImageScores]) -> str:
+        if not groups:
+            return ""
+        notes, entries = [], self.session.data.labelled
+        if groups[0].is_trained_on:
+            notes.append("The model has seen these labels, so expect less on new images.")
+        elif not self.session.trained_on:
+            notes.append("A model file does not say which images it was trained on.")
+        if any(entry.likely_kind() is Kind.SCRIBBLES for entry in entries):
+            notes.append("With scribbles, only painted pixels are scored.")
+        if any(e.labels is not None and FROM_RESULT in e.labels.metadata for e in entries):
+            notes.append("Truth made from a result flatters the model.")
+        return " ".join(notes)
+
+    def _compare(self) -> None:
+        from ..compare_window import CompareWindow
+
+        if self.compare_window is None:
+            self.compare_window = CompareWindow(self, self.session, self.run)
+        self.compare_window.show()
+        self.compare_window.raise_()
+
+    def _export(self) -> None:
+        if path := ask_to_save(self, SCORES):
+            self.run(partial(self.history.export, path=path))
+
+
+def _traces(current: ModelScores | None, earlier: list[ModelScores]) -> list[Trace]:
+    """Both groups of the present model, then the more honest one of the last few before it."""
+
+    def trace(model: ModelScores, group: ImageScores, colour: str) -> Trace:
+        name = model.name + ", trained on" * group.is_trained_on
+        threshold = model.threshold if model is current else None
+        return Trace(name, group.curve, colour, group.is_trained_on, threshold)
+
+    present = [trace(current, group, PRESENT_COLOUR) for group in current.groups] if current else []
+    recent = zip(reversed(earlier), EARLIER_COLOURS, strict=False)
+    return present + [trace(model, model.groups[0], colour) for model, colour in recent]
+
+
+def _show_rate(field: QDoubleSpinBox, rate: float) -> None:
+    field.setEnabled(not math.isnan(rate))
+    shown = 0 if math.isnan(rate) else round(rate, field.decimals())
+    # Setting the same value would wipe what is being typed.
+    if shown != field.value():
+        with signals_blocked(field):
+            field.setValue(shown)
+
+
+def _describe(group: ImageScores, scores: Scores) -> str:
+    f1, auc, precision, recall = map(
+        _number, (scores.f1, group.curve.auc, scores.precision, scores.recall)
+    )
+    cldice = f", clDice {_number(group.figures(scores.threshold)['cldice'])}" * bool(group.overlap)
+    return f"On {group.name}: F1 {f1}{cldice}\nprecision {precision}, recall {recall}, AUC {auc}"
+
+
+def _table_row(image: ImageScores, threshold: float) -> tuple[str, ...]:
+    scores = map(image.figures(threshold).__getitem__, ("f1", "auc", "cldice"))
+    return image.name, "yes" if image.is_trained_on else "no", *map(_number, scores)
+
+
+def _number(value: float) -> str:
+    return "n/a" if math.isnan(value) else f"{value:.3f}"
+
+
+def _swatch(colour: str) -> QLabel:
+    square = QPixmap(12, 12)
+    square.fill(QColor(colour))
+    label = QLabel()
+    label.setPixmap(square)
+    return label

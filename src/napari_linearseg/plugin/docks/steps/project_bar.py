@@ -1,0 +1,66 @@
+"""The top of step 1: the project's buttons, missing images, and the offer of lost strokes."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from qtpy.QtWidgets import QVBoxLayout, QWidget
+
+from ...project.autosave import Autosave
+from ...project.keeper import ProjectKeeper
+from ...widgets.controls import NOTICE_STYLE, button, first_names, row, text_label
+from ...widgets.file_dialogs import PROJECT, ask_to_open, ask_to_save
+from .step import Step
+
+
+class ProjectBar(Step):
+    def build(self) -> None:
+        self.keeper, self.autosave = ProjectKeeper.of(self.session), Autosave.of(self.session)
+        self.open_project = button(
+            "Open project…", self._open, "Add a saved project's images, labels and model."
+        )
+        self.save_project = button(
+            "Save project…",
+            self._save,
+            "One file holds the labels, settings, filters and model, and where the images are.",
+        )
+        self.offer_text, self.missing = text_label(), text_label()
+        for notice in (self.offer_text, self.missing):
+            notice.setStyleSheet(NOTICE_STYLE)
+        restore = button(
+            "Restore", lambda: self.run(self.autosave.restore), "Open them with their images."
+        )
+        discard = button("Discard", self.autosave.discard, "Delete them for good.")
+        self.offer = QWidget()
+        offer = QVBoxLayout(self.offer)
+        offer.setContentsMargins(0, 0, 0, 6)
+        offer.addWidget(self.offer_text)
+        offer.addLayout(row(restore, discard))
+
+        self.column.setContentsMargins(0, 0, 0, 0)
+        self.column.addWidget(self.offer)
+        self.column.addWidget(self.missing)
+        self.column.addLayout(row(self.open_project, self.save_project))
+
+    def refresh(self) -> None:
+        orphans, names = self.autosave.orphans, [image.info.name for image in self.keeper.waiting]
+        self.offer.setVisible(bool(orphans))
+        self.offer.setEnabled(self.is_idle)
+        if orphans:
+            self.offer_text.setText(f"Strokes of {orphans[0].written:%d %b, %H:%M} were not saved.")
+        self.missing.setVisible(bool(names))
+        self.missing.setText(
+            f"Missing: {first_names(names)}. "
+            "The labels are kept, and come back when you open the image."
+        )
+        self.open_project.setEnabled(self.is_idle)
+        self.save_project.setEnabled(self.is_idle and bool(self.session.data.candidates or names))
+
+    def _open(self) -> None:
+        if path := ask_to_open(self, PROJECT):
+            self.run(partial(self.keeper.open, path=path))
+
+    def _save(self) -> None:
+        self.keeper.prepare()
+        if path := ask_to_save(self, PROJECT, self.keeper.path):
+            self.run(partial(self.keeper.save, path=path))

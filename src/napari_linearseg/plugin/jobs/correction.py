@@ -1,0 +1,48 @@
+"""Copying a result into a labels layer, to be corrected and used as truth."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from napari.layers import Labels, Layer
+
+from ...core.data.arrays import fill
+from ...core.data.labels import STRUCTURE
+from ...core.progress import OnProgress
+from ...io.scratch import blank
+from ..layers.conversion import drawing_options, pick_brush, pixels_of, placement
+from ..state.runner import Job
+from ..state.session import Session
+from ..state.training_list import SCRIBBLE_BRUSH_PIXELS
+
+# A key of `layer.metadata`.
+FROM_RESULT = "linearseg_from_result"
+
+
+def current_mask(session: Session) -> Layer | None:
+    entry = session.data.current
+    return None if entry is None else session.result_layers.of(entry.image).get("mask")
+
+
+def copy_result(session: Session) -> Job[np.ndarray]:
+    """The labels that the image had stay in the viewer, hidden."""
+    entry, mask = session.data.current, current_mask(session)
+    assert entry is not None and mask is not None
+    values, place = pixels_of(mask), placement(mask, "Y" * mask.ndim)
+
+    def work(_: OnProgress) -> Iterator[np.ndarray]:
+        yield fill(blank(values.shape, np.uint8), values)
+
+    def receive(copy: np.ndarray) -> None:
+        layer = Labels(copy, **drawing_options(f"{entry.image.name} truth", "truth"), **place)
+        layer.metadata[FROM_RESULT] = 1
+        layer.brush_size = SCRIBBLE_BRUSH_PIXELS
+        for covering in (entry.labels, *session.result_layers.of(entry.image).values()):
+            if covering is not None:
+                covering.visible = False
+        session.data.choose(entry, "labels", session.viewer.add_layer(layer))
+        pick_brush(layer, STRUCTURE)
+        session.say("Add missed lines with Structure, and rub out wrong ones with Background.")
+
+    return Job("Copying the result", work, receive, [entry.image])

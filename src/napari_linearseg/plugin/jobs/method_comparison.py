@@ -1,0 +1,78 @@
+"""The latest comparison of methods, and the jobs that make it and export it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ...core.errors import require
+from ...core.presets import PRESETS
+from ...core.progress import OnProgress
+from ...workflows.comparison.method_scores import MethodScores, save_comparison
+from ...workflows.comparison.methods import SHARED_OPTIONS, choose_methods
+from ..state.companion import Companion
+from ..state.entries import Role, layers_of
+from ..state.examples import alike, channel_in
+from ..state.runner import Job
+from ..state.session import Session
+from .kinds import saving_job
+
+
+class MethodComparison(Companion):
+    """It leaves the session's filters, model and results alone."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.outcomes: tuple[MethodScores, ...] = ()
+        self.held_out: list[str] = []
+
+    @property
+    def changed_options(self) -> dict[str, Any]:
+        """The settings under Advanced that differ from the preset's, and so go to every method."""
+        ours, preset = self.session.preset, PRESETS[self.session.preset_name]
+        values = {option: option.value_in(ours) for option in SHARED_OPTIONS}
+        return {o.name: value for o, value in values.items() if value != o.value_in(preset)}
+
+    def compare(
+        self, session: Session, names: Sequence[str]
+    ) -> Job[tuple[list[str], MethodScores]]:
+        presets, channel = choose_methods(names, **self.changed_options), session.channel
+        training = session.data.training
+        aside = [entry for entry in session.data.labelled if entry.role is Role.HELD_OUT]
+        require(training, "Every image is held out. Set one to be trained on.")
+        readers = [[entry.reader() for entry in entries] for entries in (training, aside)]
+        outcomes: list[MethodScores] = []
+
+        def work(report: OnProgress) -> Iterator[tuple[list[str], MethodScores]]:
+            from ...io.sources import Source
+            from ...workflows.comparison.comparison import Comparison
+            from ...workflows.comparison.split import split_sources
+
+            examples, held_out = ([read() for read in group] for group in readers)
+            examples = alike(examples)
+            chosen = channel_in(examples[0], channel)
+            split = split_sources(
+                [*map(Source.of, examples)], [*map(Source.of, held_out)], channel=chosen
+            )
+            comparison = Comparison(split, channel=chosen)
+            for name, preset in presets.items():
+                yield (
+                    [source.name for source in split.held_out],
+                    comparison.run(name, preset, report),
+                )
+
+        def receive(news: tuple[list[str], MethodScores]) -> None:
+            outcomes.append(news[1])
+            self.held_out, self.outcomes = news[0], tuple(outcomes)
+            problems = [f"{o.method}: {o.problem}" for o in outcomes if o.problem]
+            done = f"Compared {len(outcomes) - len(problems)} of {len(presets)} methods."
+            session.conclude(done, problems)
+
+        return Job("Comparing methods", work, receive, layers_of([*training, *aside]))
+
+    def export(self, session: Session, path: Path) -> Job[object]:
+        save = partial(save_comparison, path, path.with_name(f"{path.stem}_roc.png"), self.outcomes)
+        done = f"Saved {path.name}, and the plot beside it."
+        return saving_job(session, "Exporting the comparison", save, done)

@@ -1,0 +1,95 @@
+"""The jobs that segment and score the open images."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...core.data.arrays import blocks
+from ...core.progress import OnProgress, counted, silent
+from ...workflows.evaluation.scoring import predict
+from ...workflows.faults import attempts
+from ..layers.results import Result
+from ..state.entries import Entry, layers_of
+from ..state.examples import channel_in
+from ..state.runner import Job
+from ..state.session import Session
+from .kinds import each_job
+
+Cut = tuple[Result, dict[str, Any]]
+
+
+def segment(session: Session) -> Job[Cut]:
+    entry = session.data.current
+    assert entry is not None
+    run, threshold = _predictor(session, entry), session.current_model.threshold
+
+    def work(report: OnProgress) -> Iterator[Cut]:
+        yield run(report)
+
+    def receive(cut: Cut) -> Iterator[None]:
+        yield from session.result_layers.add_gradually(*cut)
+        session.add_result(*cut, threshold)
+        session.say(f"Segmented {entry.image.name}.")
+
+    return Job("Segmenting", work, receive, entry.layers)
+
+
+def evaluate(session: Session) -> Job[Cut | None]:
+    return _for_each(session, session.data.labelled, "Evaluating", "Evaluated", scored=True)
+
+
+def segment_all(session: Session) -> Job[Cut | None]:
+    return _for_each(session, session.data.entries, "Segmenting", "Segmented", scored=False)
+
+
+def _for_each(
+    session: Session, entries: Sequence[Entry], task: str, done: str, *, scored: bool
+) -> Job[Cut | None]:
+    threshold, finished, problems = session.current_model.threshold, list[Result](), list[str]()
+    named = [(entry.image.name, entry) for entry in entries]
+    ready = attempts(
+        named, lambda e, _: (e.image.name, _predictor(session, e, scored)), task, silent, problems
+    )
+
+    def receive(cut: Cut) -> Iterator[None]:
+        if cut[0].image in session.viewer.layers:
+            yield from session.result_layers.add_gradually(*cut)
+            if scored and not finished:
+                # Scores against labels that have since been taken away must not be pooled.
+                for image, result in session.results.items():
+                    session.results[image] = replace(result, labels=None, curve=None)
+            finished.append(cut[0])
+            session.add_result(*cut, threshold)
+            session.say(f"{done} {counted(len(finished), 'image')}.")
+
+    layers = layers_of(entries) if scored else ()
+    return each_job(session, task, list(ready), operator.call, receive, layers, problems)
+
+
+def _predictor(session: Session, entry: Entry, scored: bool = False) -> Callable[[OnProgress], Cut]:
+    model, layer = session.current_model, entry.image
+    chosen = session.channel if len(model.layout.channels) == 1 else None
+    read = entry.reader(model.layout.axes, with_labels=scored)
+    earlier = None if scored else session.results.get(layer)
+
+    def run(report: OnProgress) -> Cut:
+        example = read()
+        found, axes = (
+            predict(model, example, channel_in(example, chosen), report),
+            model.layout.settle(example.image).axes,
+        )
+        result = Result(**vars(found), image=layer, axes=axes, is_dense=example.truth is not None)
+        if earlier is not None and _are_equal(earlier.probability, found.probability):
+            result = earlier  # the same answer keeps its scores
+        return result, result.cut(model.threshold)
+
+    return run
+
+
+def _are_equal(a: np.ndarray, b: np.ndarray) -> bool:
+    return a.shape == b.shape and all(map(np.array_equal, blocks(a), blocks(b)))

@@ -1,0 +1,82 @@
+"""The jobs that learn filters, train, and find where to label next."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ...core.filters.bank import Bank
+from ...core.progress import OnProgress, counted
+from ..layers.view import look_at
+from ..state.entries import Kind, layers_of
+from ..state.examples import alike, channel_in, learn_from
+from ..state.runner import Job
+from ..state.session import Session
+from .segmenting import segment
+
+if TYPE_CHECKING:
+    from ...core.interactive.suggestions import Spot
+    from ...core.model.model import Model
+
+
+def learn(session: Session) -> Job[Bank]:
+    entries, preset, channel = session.data.training, session.preset, session.channel
+    readers, origin = [entry.reader() for entry in entries], session.bank_origin()
+
+    def receive(bank: Bank) -> None:
+        session.set_bank(bank, origin)
+        session.say(f"Learned {bank.count} filters.")
+
+    work = partial(learn_from, readers, preset, channel)
+    return Job("Learning filters", work, receive, layers_of(entries))
+
+
+def train(session: Session) -> Job[Model]:
+    entries, preset, channel = session.data.training, session.preset, session.channel
+    readers, origin = [entry.reader() for entry in entries], session.bank_origin()
+    bank = session.usable_bank if preset.has_bank else None
+    labelled = frozenset(entry.image.unique_id for entry in entries if entry.has_labels)
+    # Someone who watched the live result expects to see the final one in its place.
+    was_live = session.is_live
+
+    def work(report: OnProgress) -> Iterator[Model]:
+        from ...core.training.training import train_model
+
+        examples = alike([read() for read in readers])
+        yield train_model(
+            examples, preset, bank=bank, channel=channel_in(examples[0], channel), progress=report
+        )
+
+    def receive(model: Model) -> None:
+        if bank is None and model.bank is not None:
+            session.set_bank(model.bank, origin)
+        session.set_model(model, labelled)
+        session.say(f"Trained on {counted(len(labelled), 'image')}.")
+        if was_live and session.data.current is not None:
+            session.run_next(segment)
+
+    return Job("Training", work, receive, layers_of(entries))
+
+
+def suggest(session: Session) -> Job[Spot]:
+    model, channel = session.current_model, session.channel
+    entries = [entry for entry in session.data.training if entry.likely_kind() is not Kind.TRUTH]
+    readers = [entry.reader(model.layout.axes) for entry in entries]
+    seen = [list(session.suggested.get(entry.image.unique_id, ())) for entry in entries]
+
+    def work(report: OnProgress) -> Iterator[Spot]:
+        from ...core.interactive.suggestions import next_spot
+
+        yield next_spot(model, [read() for read in readers], channel, seen, report)
+
+    def receive(spot: Spot) -> None:
+        entry = entries[spot.example]
+        session.suggested.setdefault(entry.image.unique_id, []).append(spot.position)
+        if len(session.data.entries) > 1:
+            session.bring_forward(entry)
+        session.viewer.dims.ndisplay = 2  # for painting
+        look_at(session.viewer, entry.image, spot.axes, spot.position)
+        session.say(f"The model is unsure in the middle of this view of {entry.image.name}.")
+
+    return Job("Looking for a place to label", work, receive, layers_of(entries))

@@ -1,0 +1,1 @@
+"""napari's layers as the core's images, and results as layers."""

@@ -1,0 +1,236 @@
+"""Between napari's layers and the core's images."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from napari.layers import Labels, Layer
+from napari.utils import CyclicLabelColormap
+
+from ...core.data.arrays import Array, fill, reduced
+from ...core.data.image import UNKNOWN, Image
+from ...core.data.labels import BACKGROUND, STRUCTURE, mask_from
+from ...core.data.units import PIXEL, factor, is_length, symbol_of
+from ...core.errors import LinearsegError
+from ...io.scratch import blank, sparse
+
+# Keys of `layer.metadata`. A purpose is "image", "truth", "scribbles" or "field_of_view".
+PURPOSE = "linearseg_purpose"
+AXES = "linearseg_axes"
+# The axes as they came, where they have been put in another order to be shown.
+FILE_AXES = "linearseg_file_axes"
+BEST_CHANNEL = "linearseg_channel"
+NO_DATA = "linearseg_no_data"
+PLACE = "linearseg_place"
+HAS_DATA = "linearseg_has_data"
+# napari has no public way to set a layer's source.
+FILE = "linearseg_file"
+# Set on a field of view that was found in its image.
+IS_FOUND = "linearseg_is_found"
+# The purpose of a layer that is only there to be looked at.
+VIEW = "view"
+
+GLANCE_PIXELS = 2**18
+CHUNK_SIDE = 1024
+AXIS_WORDS = {"t": "T", "time": "T", "c": "C", "channel": "C", "z": "Z"}
+# How the name of a layer ends, by its purpose. "<image> mask" is a result.
+LAYER_WORDS = {"field_of_view": "field of view", "truth": "truth", "scribbles": "scribbles"}
+DRAWING_COLOURS: dict[str, dict[int, str]] = {
+    "scribbles": {STRUCTURE: "yellow", BACKGROUND: "dodgerblue"},
+    "truth": {1: "yellow"},
+    "field_of_view": {1: "white"},
+}
+
+
+def pixels_of(layer: Layer) -> Any:
+    """The full resolution, which stays lazy if it is."""
+    return layer.data[0] if layer.multiscale else layer.data
+
+
+def is_rgb(layer: Layer) -> bool:
+    return bool(getattr(layer, "rgb", False))
+
+
+def glance(layer: Layer) -> np.ndarray | None:
+    """An even sample of the pixels, small enough for the GUI thread; None for lazy data."""
+    data = pixels_of(layer)
+    if not isinstance(data, np.ndarray):
+        return None
+    shape = data.shape[: layer.ndim]
+    long_axes = max(sum(length > 1 for length in shape), 1)
+    step = max(1, math.ceil((math.prod(shape) / GLANCE_PIXELS) ** (1 / long_axes)))
+    return data[(slice(None, None, step),) * layer.ndim]
+
+
+def drawing_from(data: Array, rgb: bool) -> np.ndarray:
+    """A copy of labels, which later strokes do not change, without any colour axis."""
+    if rgb:
+        data = reduced(lambda samples: samples[:3].max(axis=0), data, len(data.shape) - 1)
+    return fill(sparse(data.shape, data.dtype), data)
+
+
+def binary(drawing: Array) -> np.ndarray:
+    """As `mask_from`, in an array that can be painted on."""
+    return fill(blank(drawing.shape, bool), mask_from(drawing))
+
+
+def image_of(layer: Layer, like: str = "", axes: str = "") -> Image:
+    """The layer as an image, with `axes` in place of its own if they are given.
+
+    Axes that the layer does not name are named after `like`. Failing that, a single one is Z,
+    since that is how the viewer shows it.
+    """
+    axes = axes or layer.metadata.get(AXES, "")
+    if not axes:
+        named = [AXIS_WORDS.get(str(label).lower(), UNKNOWN) for label in layer.axis_labels[:-2]]
+        axes = "".join(named) + "YX" + "S" * is_rgb(layer)
+    no_data = float(layer.metadata[NO_DATA]) if NO_DATA in layer.metadata else None
+    outside = no_data, layer.metadata.get(PLACE), layer.metadata.get(HAS_DATA)
+    image = Image(pixels_of(layer), axes, None, PIXEL, layer.name, *outside)
+    for guess in (like, "ZYX"):
+        with suppress(LinearsegError):
+            image = image.settled(guess)
+    steps = dict(zip(image.axes, np.abs(layer.scale), strict=False))
+    units = dict(zip(image.axes, layer.units, strict=False))
+    unit = _symbol(units.get("X", layer.units[-1]))
+    # Some readers give the z step in another unit.
+    spacing = tuple(
+        float(steps[a] * (factor(_symbol(units[a]), unit) or 1)) for a in "ZYX" if a in steps
+    )
+    if len(spacing) < 2 or (unit == "px" and set(spacing) == {1.0}):
+        return image
+    return replace(image, spacing=spacing, unit=unit)
+
+
+def placement(layer: Layer, axes: str) -> dict[str, Any]:
+    """Keywords that lay a layer without channels over `layer`, whose axes are `axes`."""
+    kept = [i for i, axis in enumerate(axes[: layer.ndim]) if axis not in "CS"]
+    with_offset = [*kept, layer.ndim]
+    shear = np.eye(layer.ndim)
+    if np.ndim(layer.shear) == 1:
+        shear[np.triu_indices(layer.ndim, 1)] = layer.shear
+    else:
+        shear = np.asarray(layer.shear)
+    return {
+        "scale": [layer.scale[i] for i in kept],
+        "translate": [layer.translate[i] for i in kept],
+        "rotate": np.asarray(layer.rotate)[np.ix_(kept, kept)],
+        "shear": shear[np.ix_(kept, kept)],
+        "affine": layer.affine.affine_matrix[np.ix_(with_offset, with_offset)],
+        "units": [layer.units[i] for i in kept],
+        "axis_labels": [layer.axis_labels[i] for i in kept],
+    }
+
+
+def plane_position(layer: Layer) -> np.ndarray:
+    """Where three corners of a square of 1,000 pixels lie in the world's last two axes."""
+    lead = (0,) * (layer.ndim - 2)
+    corners = [(0, 0), (1000, 0), (0, 1000)]
+    return np.array([layer.data_to_world((*lead, *corner))[-2:] for corner in corners], float)
+
+
+def lies_over(drawing: Layer, image: Layer) -> bool:
+    """Whether the pixels of both layers are shown in the same places."""
+    expected = plane_position(image)
+    half_pixel = np.linalg.norm(expected[1] - expected[0]) / 2000
+    return bool(np.abs(plane_position(drawing) - expected).max() < half_pixel)
+
+
+def is_unplaced(layer: Layer) -> bool:
+    """Whether the layer has no pixel size or position of its own."""
+    return np.allclose(plane_position(layer), [(0, 0), (1000, 0), (0, 1000)])
+
+
+def image_layer_data(image: Image) -> tuple[Any, dict[str, Any]]:
+    """The array and the keywords that show `image`."""
+    rgb = image.axes.endswith("S") and image.data.shape[-1] in (3, 4)
+    axes = image.axes if rgb else image.axes.replace("S", "C")
+    order = [*channels_first(axes.removesuffix("S")), *[len(axes) - 1] * rgb]
+    image = replace(image, data=transposed(image.data, order), axes="".join(axes[i] for i in order))
+    metadata = {PURPOSE: "image", **notes_of(image, rgb)}
+    if image.axes != axes:
+        metadata[FILE_AXES] = axes
+    options = {"name": image.name, "rgb": rgb, "metadata": metadata}
+    return image.data, {**options, **size_options(image, len(axes) - rgb)}
+
+
+def channels_first(axes: str) -> list[int]:
+    """The order that ends in the axes of labels and results, which napari lines layers up by."""
+    return sorted(range(len(axes)), key=lambda i: "C?TZYX".index(axes[i].replace("S", "C")))
+
+
+def in_file_order(axes: str, layers: Sequence[Layer]) -> str:
+    """A model's `axes` in the order of its images' files, for other files that name none."""
+    for stored in (layer.metadata.get(FILE_AXES, "") for layer in layers):
+        if set(axes) <= set(stored):
+            return "".join(sorted(axes, key=stored.index))
+    return axes
+
+
+def transposed(data: Any, order: Sequence[int] | None = None) -> Any:
+    """A view. Lazy data stays so, as a Dask array."""
+    import dask.array as da
+
+    if not isinstance(data, np.ndarray | da.Array):
+        chunks = [CHUNK_SIDE if n > 4 else n for n in data.shape]
+        # A plane of a stack is read without the others.
+        last = max((i for i, n in enumerate(data.shape) if n > 4), default=0)
+        chunks[: max(last - 1, 0)] = [1] * max(last - 1, 0)
+        meta = np.empty((0,) * len(chunks), data.dtype)
+        data = da.from_array(data, tuple(chunks), name=False, fancy=False, meta=meta)
+    return data if order is None or list(order) == sorted(order) else data.transpose(order)
+
+
+def notes_of(image: Image, rgb: bool) -> dict[str, Any]:
+    """What a layer's metadata must hold for `image_of` to give `image` back."""
+    axes = image.axes if rgb else image.axes.replace("S", "C")
+    notes = {
+        AXES: None if UNKNOWN in axes else axes,
+        NO_DATA: None if image.no_data is None else repr(float(image.no_data)),
+        PLACE: image.place,
+        HAS_DATA: image.has_data,
+    }
+    return {key: value for key, value in notes.items() if value is not None}
+
+
+def size_options(image: Image, ndim: int) -> dict[str, Any]:
+    """The scale and units of a layer that shows the first `ndim` axes of `image`."""
+    if image.spacing is None:
+        return {}
+    steps, shown = dict(zip("XYZ", reversed(image.spacing), strict=False)), image.axes[:ndim]
+    options: dict[str, Any] = {"scale": [steps.get(axis, 1.0) for axis in shown]}
+    if is_length(image.unit):
+        options["units"] = [image.unit if axis in steps else "pixel" for axis in shown]
+    return options
+
+
+def drawing_options(name: str, purpose: str) -> dict[str, Any]:
+    """The keywords of a labels layer that holds truth, scribbles or a field of view."""
+    return {
+        "name": name,
+        "metadata": {PURPOSE: purpose},
+        "colormap": colormap(DRAWING_COLOURS[purpose]),
+        "opacity": 0.9 if purpose == "scribbles" else 0.4,
+        "visible": purpose != "field_of_view",
+    }
+
+
+def colormap(colours: dict[int, str]) -> CyclicLabelColormap:
+    """Colours for the values 1, 2, … in a row."""
+    # The first use of a DirectLabelColormap compiles code on the GUI thread, for seconds.
+    return CyclicLabelColormap(colors=["transparent", *(colours[key] for key in sorted(colours))])
+
+
+def pick_brush(layer: Labels, value: int) -> None:
+    layer.visible = True
+    layer.selected_label = value
+    layer.mode = "paint"
+
+
+def _symbol(unit: object) -> str:
+    return PIXEL if str(unit) == "pixel" else symbol_of(str(unit))

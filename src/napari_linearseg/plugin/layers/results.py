@@ -1,0 +1,149 @@
+"""The layers that are made of each image: its probability, mask, errors and the like."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from napari import layers
+from napari.layers import Layer
+from napari.utils import Colormap
+
+from ...core.data.arrays import Array, is_large, mapped
+from ...core.interactive.uncertainty import uncertainty
+from ...core.metrics.curves import FALSE_NEGATIVE, FALSE_POSITIVE, TRUE_POSITIVE
+from ...workflows.evaluation.scoring import Prediction
+from .conversion import colormap, pixels_of, placement
+from .pyramids import result_levels
+
+if TYPE_CHECKING:
+    from napari.components import ViewerModel
+
+ERROR_COLOURS = {
+    TRUE_POSITIVE: "red",
+    FALSE_POSITIVE: "lime",
+    FALSE_NEGATIVE: "blue",
+}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Result(Prediction):
+    """What a model made of the layer `image`, whose axes are `axes`."""
+
+    image: Layer
+    axes: str
+    is_dense: bool = False
+
+    def cut(self, threshold: float, with_uncertainty: bool = False) -> dict[str, Array]:
+        """The arrays that depend on the threshold, by the last word of their layer's name."""
+        arrays = {"mask": mapped(lambda mask: mask.view(np.uint8), self.mask(threshold))}
+        if self.labels is not None:
+            arrays["errors"] = self.errors(threshold)
+        if with_uncertainty:
+            arrays["uncertainty"] = mapped(lambda p: uncertainty(p, threshold), self.probability)
+        return arrays
+
+
+class ResultLayers:
+    """Makes each result layer once, and from then on updates it in place."""
+
+    def __init__(self, viewer: Callable[[], ViewerModel]) -> None:
+        self._viewer = viewer
+        self._layers: dict[tuple[Layer, str], Layer] = {}
+        self._made: set[Any] = set()
+
+    def __contains__(self, layer: Layer) -> bool:
+        if layer.unique_id in self._made:
+            return True
+        # A probability layer that was saved and opened again.
+        source = layer.name.removesuffix(" probability")
+        return source != layer.name and source in self._viewer().layers
+
+    def of(self, image: Layer) -> dict[str, Layer]:
+        return {name: layer for (source, name), layer in self._layers.items() if source is image}
+
+    def forget(self, removed: Layer) -> None:
+        self._layers = {
+            key: layer for key, layer in self._layers.items() if removed not in (layer, key[0])
+        }
+
+    def show(self, result: Result, arrays: dict[str, Array]) -> None:
+        """Show `result` and its `cut`."""
+        for name, data in {"probability": result.probability, **arrays}.items():
+            self.put(result, name, data)
+        shown = self.of(result.image)
+        shown["mask"].visible = result.image.visible and "errors" not in arrays
+        if "errors" in shown:
+            shown["errors"].visible = result.image.visible and "errors" in arrays
+
+    def add_gradually(self, result: Result, arrays: dict[str, Array]) -> Iterator[None]:
+        """Add the layers that `show` would, pausing after each, since napari is slow at it."""
+        for name, data in {"probability": result.probability, **arrays}.items():
+            if result.image in self._viewer().layers and name not in self.of(result.image):
+                self.put(result, name, data)
+                if not result.image.visible:
+                    self.of(result.image)[name].visible = False
+                yield
+
+    def update(self, image: Layer, arrays: dict[str, Array]) -> None:
+        """Change the pixels of those layers that are still open."""
+        for name, layer in self.of(image).items():
+            if name in arrays:
+                layer.data = result_levels(arrays[name])
+
+    def put(self, result: Result, name: str, data: Array, under: Layer | None = None) -> None:
+        """Show one array, and leave the brush where it was. A new layer goes below `under`."""
+        options = {"name": f"{result.image.name} {name}", **placement(result.image, result.axes)}
+        layer = self._layers.get((result.image, name))
+        levels, options["multiscale"] = result_levels(data), is_large(data.shape)
+        if layer is not None and pixels_of(layer).shape == data.shape:
+            del options["multiscale"]
+            if pixels_of(layer) is not data:
+                layer.data = levels
+            # Each assignment redraws the layer.
+            now = {"name": layer.name, **placement(layer, "Y" * layer.ndim)}
+            for key, value in options.items():
+                if not np.array_equal(np.array(now[key], object), np.array(value, object)):
+                    setattr(layer, key, value)
+            return
+        if name == "probability":
+            layer = layers.Image(
+                levels,
+                rgb=False,
+                colormap="magma",
+                contrast_limits=(0, 1),
+                visible=False,
+                **options,
+            )
+        elif name == "uncertainty":
+            # Clear where the model is sure, so that the image shows through.
+            veil = Colormap([(1, 0, 1, 0), (1, 0, 1, 0.55)], name="uncertainty")
+            layer = layers.Image(
+                levels, rgb=False, colormap=veil, contrast_limits=(0, 1), **options
+            )
+        elif name == "mask":
+            layer = layers.Labels(levels, colormap=colormap({1: "cyan"}), opacity=0.6, **options)
+        else:
+            layer = layers.Labels(levels, colormap=colormap(ERROR_COLOURS), opacity=1, **options)
+        self.replace(result.image, name, layer, under)
+
+    def replace(self, image: Layer, name: str, layer: Layer, under: Layer | None = None) -> None:
+        """Add `layer` where the image's last of that name was, and leave the selection alone."""
+        stack, before = self._viewer().layers, self._layers.get((image, name))
+        index = next((stack.index(at) for at in (before, under) if at in stack), len(stack))
+        if before in stack:
+            stack.remove(before)
+        self._layers[image, name] = layer
+        self._made.add(layer.unique_id)
+        selected, active = set(stack.selection), stack.selection.active
+        # napari selects a new layer. Unheard, that and its undoing redraw no controls.
+        with stack.selection.events.blocker_all() if active is not None else nullcontext():
+            stack.insert(index, layer)
+            if active is not None:
+                stack.selection.active = active
+            else:
+                stack.selection.clear()
+                stack.selection.update(selected)

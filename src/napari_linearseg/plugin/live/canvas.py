@@ -1,0 +1,67 @@
+"""The result layers of the image that is being painted, filled in patch by tile."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from napari.layers import Labels
+
+from ...core.data.arrays import Array
+from ...core.data.volume import Volume
+from ...io.scratch import sparse
+from ..layers.conversion import image_of, pixels_of
+from ..layers.geometry import arrange
+from ..layers.results import Result, ResultLayers
+from ..state.entries import Entry
+
+if TYPE_CHECKING:
+    from ...core.model.model import Model
+    from ...core.model.segmenting import Tile
+
+TYPES = {"mask": np.uint8, "probability": np.float32, "uncertainty": np.float32}
+
+
+class LiveCanvas:
+    """`shows` is the model whose answer fills all of it, if any does."""
+
+    def __init__(self, entry: Entry, layers: ResultLayers, with_uncertainty: bool) -> None:
+        self.entry, self._layers = entry, layers
+        self.shows: Model | None = None
+        arrange(entry.image)
+        image = image_of(entry.image)
+        self._arrays = {
+            name: sparse(image.grid_shape, dtype)
+            for name, dtype in TYPES.items()
+            if with_uncertainty or name != "uncertainty"
+        }
+        self.result = Result(self._arrays["probability"], image=entry.image, axes=image.axes)
+        self._is_new = True
+
+    @property
+    def lacks_layers(self) -> bool:
+        return not self._arrays.keys() <= self._layers.of(self.entry.image).keys()
+
+    def add_a_layer(self) -> None:
+        """Only one, because napari holds the window up while it adds each."""
+        name = next(name for name in self._arrays if name not in self._layers.of(self.entry.image))
+        strokes = self.entry.labels if isinstance(self.entry.labels, Labels) else None
+        self._layers.put(self.result, name, self._arrays[name], under=strokes)
+
+    def draw(self, volume: Volume, tile: Tile, cuts: dict[str, Array]) -> None:
+        layers = self._layers.of(self.entry.image)
+        for name, block in {"probability": tile.probability, **cuts}.items():
+            array = self._arrays[name]
+            volume.put(array, tile.window, np.asarray(block))
+            if name in layers and pixels_of(layers[name]) is array:
+                layers[name].refresh(extent=False)
+            elif name in layers:
+                self._layers.put(self.result, name, array)
+        if "errors" in layers and layers["errors"].visible:
+            # They are those of an earlier model, and stood in for the mask.
+            layers["errors"].visible = False
+            if "mask" in layers:
+                layers["mask"].visible = True
+        if self._is_new:
+            self._is_new = False
+            self.entry.uncover()

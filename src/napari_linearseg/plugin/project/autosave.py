@@ -1,0 +1,207 @@
+"""Saves strokes as they are made, and offers back those that no running napari owns."""
+
+from __future__ import annotations
+
+import os
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from napari.layers import Labels, Layer, Shapes
+from platformdirs import user_state_path
+from qtpy.QtCore import QLockFile, QTimer
+
+from ...core.progress import OnProgress
+from ..state.companion import Companion
+from ..state.runner import Job, Runner
+from ..state.session import Session
+from ..widgets.file_dialogs import PROJECT
+from .keeper import Change, ProjectKeeper
+
+if TYPE_CHECKING:
+    from ...io.archives.image_links import ImageLink
+    from ...io.archives.project_file import Project
+
+FOLDER_VARIABLE = "LINEARSEG_AUTOSAVE_DIR"
+DELAY_MILLISECONDS = 1000
+# The file is rewritten often, so large images without a file of their own stay out of it.
+MAX_COPIED_IMAGE_BYTES = 64 * 2**20
+
+
+def autosave_folder() -> Path:
+    return Path(os.environ.get(FOLDER_VARIABLE) or user_state_path("napari-linearseg") / "autosave")
+
+
+@dataclass(frozen=True)
+class Orphan:
+    """An autosave whose napari has gone. The lock keeps other windows from offering it too."""
+
+    path: Path
+    written: datetime
+    lock: QLockFile
+
+    def delete(self) -> None:
+        self.path.unlink(missing_ok=True)
+        self.lock.unlock()
+
+
+class Autosave(Companion):
+    """`path` exists while there are strokes that no project file holds."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.path = autosave_folder() / f"{uuid.uuid4().hex}{PROJECT.suffix}"
+        self.orphans = _claim_orphans(self.path.parent)
+        self._keeper = ProjectKeeper.of(session)
+        self._lock = _lock_of(self.path)
+        self._restored: list[Orphan] = []
+        self._edited: set[Any] = set()
+        self._links: dict[tuple[Path, int], ImageLink | None] = {}
+        self._saved_checksum: int | None = None
+        self._written_checksum: int | None = None
+        self._next: Job[list[Orphan]] | None = None
+        self._runner = Runner()
+        self._runner.ended.connect(self._written)
+        self._timer = QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.setInterval(DELAY_MILLISECONDS)
+        self._timer.timeout.connect(self._save)
+
+        self._keeper.saved.connect(self._project_saved)
+        layers = session.viewer.layers
+        layers.events.inserted.connect(self._layer_added)
+        layers.events.removing.connect(self._flush)
+        layers.events.removed.connect(self._ignore_redraws, position="last")
+        for layer in layers:
+            self._watch(layer)
+
+    @property
+    def is_pending(self) -> bool:
+        return self._timer.isActive() or self._runner.busy
+
+    def restore(self, session: Session) -> Job[Change]:
+        """The newest orphan. Its file stays until its strokes are safe in another."""
+        orphan = self.orphans[0]
+
+        def hand_over() -> None:
+            self.orphans.remove(orphan)
+            self._restored.append(orphan)
+            self._save()
+
+        return self._keeper.open(session, orphan.path, hand_over)
+
+    def discard(self) -> None:
+        try:
+            self.orphans.pop(0).delete()
+        except OSError as error:
+            self.session.say(f"Cannot delete {error.filename}: {error.strerror}.", is_problem=True)
+        else:
+            self.session.say("Discarded the unsaved strokes.")
+
+    def _layer_added(self, event: Any) -> None:
+        self._watch(event.value)
+
+    def _watch(self, layer: Layer) -> None:
+        if isinstance(layer, Labels | Shapes) and layer not in self.session.result_layers:
+            layer.events.data.connect(self._note_edit)
+            if isinstance(layer, Labels):
+                layer.events.paint.connect(self._note_edit)
+                layer.events.set_data.connect(self._note_redraw)
+
+    def _note_edit(self, event: Any) -> None:
+        if not self._edited:
+            self._keeper.prepare()
+        self._edited.add(event.source.unique_id)
+        self._note_redraw(event)
+
+    def _note_redraw(self, event: Any) -> None:
+        # Undo and redo announce nothing else. Not restarted, so that steady painting is saved too.
+        if event.source.unique_id in self._edited and not self._timer.isActive():
+            self._timer.start()
+
+    def _flush(self, _event: Any) -> None:
+        # A closing viewer removes its layers, and the last stroke with them.
+        if self._timer.isActive():
+            self._save()
+
+    def _ignore_redraws(self, _event: Any) -> None:
+        # Removing a layer redraws the rest, which must not save a half-closed viewer.
+        self._timer.stop()
+
+    def _project_saved(self, checksum: int) -> None:
+        self._saved_checksum = checksum
+        self._save()
+
+    def _save(self) -> None:
+        from .snapshot import snapshot
+
+        self._timer.stop()
+        session, restored = self.session, list(self._restored)
+        if session.viewer is None:
+            return
+        drawn = [
+            e for e in session.data.entries if (e.labels, e.field_of_view, e.paths) != (None,) * 3
+        ]
+        read = snapshot(session, drawn, self._keeper.waiting, MAX_COPIED_IMAGE_BYTES, self._link)
+        self._next = Job("Autosaving", partial(self._write, read, restored), self._forget)
+        self._start_next()
+
+    def _write(
+        self, read: Callable[[], Project], restored: list[Orphan], _: OnProgress
+    ) -> Iterator[list[Orphan]]:
+        from ...io.archives.project_file import save_project
+
+        project = replace(read(), bank=None, model=None)
+        checksum = project.drawings_checksum()
+        if checksum == self._saved_checksum:
+            self.path.unlink(missing_ok=True)
+        elif (project.images or project.spare) and checksum != self._written_checksum:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            if not self._lock.isLocked():
+                self._lock.tryLock(0)
+            save_project(project, self.path)
+        self._written_checksum = checksum
+        for orphan in restored:
+            orphan.delete()
+        yield restored
+
+    def _forget(self, deleted: list[Orphan]) -> None:
+        self._restored = [orphan for orphan in self._restored if orphan not in deleted]
+
+    def _link(self, path: Path, pixels: Any) -> ImageLink | None:
+        from ...io.archives.image_links import ImageLink
+
+        if (path, id(pixels)) not in self._links:
+            self._links[path, id(pixels)] = ImageLink.to(path, pixels)
+        return self._links[path, id(pixels)]
+
+    def _start_next(self) -> None:
+        if self._next is not None and not self._runner.busy:
+            job, self._next = self._next, None
+            self._runner.start(job)
+
+    def _written(self, problem: str) -> None:
+        if problem:
+            self.session.say(f"Strokes are not being autosaved. {problem}", is_problem=True)
+        self._start_next()
+
+
+def _lock_of(path: Path) -> QLockFile:
+    lock = QLockFile(str(path.with_suffix(".lock")))
+    lock.setStaleLockTime(0)  # Stale only once its process has gone, however old it is.
+    return lock
+
+
+def _claim_orphans(folder: Path) -> list[Orphan]:
+    orphans = []
+    with suppress(OSError):
+        # Names that start with a dot are half written.
+        for path in folder.glob(f"[!.]*{PROJECT.suffix}"):
+            if (lock := _lock_of(path)).tryLock(0):
+                orphans.append(Orphan(path, datetime.fromtimestamp(path.stat().st_mtime), lock))
+    return sorted(orphans, key=lambda orphan: orphan.written, reverse=True)

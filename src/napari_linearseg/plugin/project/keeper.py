@@ -1,0 +1,205 @@
+"""The jobs that save and open a project."""
+
+from __future__ import annotations
+
+import importlib
+import threading
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from napari.layers import Layer
+from qtpy.QtCore import Qt, Signal
+
+from ...core.data.labels import looks_like_scribbles
+from ...core.errors import LinearsegError
+from ...core.progress import OnProgress, Progress
+from ..layers.conversion import FILE, HAS_DATA, PLACE, PURPOSE, pixels_of, transposed
+from ..layers.pyramids import image_levels
+from ..state.companion import Companion
+from ..state.entries import Entry, Kind, Role
+from ..state.runner import Job
+from ..state.session import BankOrigin, Session
+
+if TYPE_CHECKING:
+    from ...io.archives.project_file import Drawing, Project, ProjectImage
+
+MAX_COPIED_IMAGE_BYTES = 2**30
+
+# Opening is a series of these, each run on the GUI thread in a turn of its own.
+Change = Callable[[], object]
+
+
+class ProjectKeeper(Companion):
+    """`waiting` holds the images that could not be opened, so that saving keeps their labels."""
+
+    # With the checksum of the drawings.
+    saved = Signal(object)
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.path: Path | None = None
+        self.waiting: list[ProjectImage] = []
+        # Queued, since layers cannot be added while napari is announcing another.
+        session.data.changed.connect(self._reunite, Qt.ConnectionType.QueuedConnection)
+
+    def prepare(self) -> None:
+        """Load the code that saves, off the GUI thread, shortly before it is needed."""
+        module = f"{__package__}.snapshot"
+        threading.Thread(target=importlib.import_module, args=(module,)).start()
+
+    def save(self, session: Session, path: Path) -> Job[Change]:
+        from ...io.archives.project_file import save_project
+        from .snapshot import snapshot
+
+        read = snapshot(session, session.data.entries, self.waiting, MAX_COPIED_IMAGE_BYTES)
+
+        def work(_: OnProgress) -> Iterator[Change]:
+            project = read()
+            save_project(project, path)
+            left_out = [i.info.name for i in project.images if i.link is None and i.pixels is None]
+            yield partial(finish, project.drawings_checksum(), left_out)
+
+        def finish(checksum: int, left_out: list[str]) -> None:
+            self.path = path
+            self.saved.emit(checksum)
+            notes = [f"{name} is too large to copy in. Its labels are saved." for name in left_out]
+            session.conclude(f"Saved {path.name}.", notes)
+
+        return Job("Saving the project", work, _apply)
+
+    def open(self, session: Session, path: Path, on_restored: Change | None = None) -> Job[Change]:
+        """Add the project to what is open. With `on_restored`, the file is an autosave."""
+        open_images = {entry.image.name: entry.image for entry in session.data.entries}
+        open_pixels = {name: pixels_of(layer) for name, layer in open_images.items()}
+        problems: list[str] = []
+        trained_on: set[Any] = set()
+
+        def work(report: OnProgress) -> Iterator[Change]:
+            from ...io.archives.image_links import are_same
+            from ...io.archives.project_file import load_project
+            from . import records as project_layers  # noqa: F401  (so that the window does not wait for it)
+
+            project = load_project(path)
+            for index, image in enumerate(project.images):
+                report(Progress("Opening the project", index, len(project.images)))
+                try:
+                    notes, pixels = _pixels(image, path.parent)
+                except LinearsegError as error:
+                    problems.append(str(error))
+                    yield partial(self._wait_for, image)
+                    continue
+                name = image.info.name
+                if name in open_pixels and are_same(pixels, open_pixels[name]):
+                    yield partial(show, image, notes, pixels, open_images[name])
+                else:
+                    yield partial(show, image, notes, image_levels(pixels, image.rgb, report), None)
+            for drawing in project.spare:
+                yield partial(self._add_spare, drawing)
+            yield partial(finish, project)
+
+        def show(
+            image: ProjectImage, notes: dict[str, Any], pixels: Any, layer: Layer | None
+        ) -> None:
+            from .records import image_layer
+
+            if layer is None or layer not in session.viewer.layers:
+                layer = image_layer(image, pixels)
+                layer.metadata.update(notes)
+                session.viewer.add_layer(layer)
+            if image.is_trained_on:
+                trained_on.add(layer.unique_id)
+            self._furnish(next(e for e in session.data.entries if e.image is layer), image)
+
+        def finish(project: Project) -> None:
+            _apply_settings(session, project, frozenset(trained_on))
+            if session.data.current is not None:
+                session.bring_forward(session.data.current)
+            if on_restored is None:
+                self.path = path
+            else:
+                on_restored()
+            done = f"Opened {path.name}." if on_restored is None else "Restored your strokes."
+            session.conclude(done, problems)
+
+        return Job("Opening the project", work, _apply)
+
+    def _wait_for(self, image: ProjectImage) -> None:
+        self.waiting.append(image)
+        self._reunite()
+
+    def _reunite(self) -> None:
+        """Give waiting labels to an open image of the same name and shape."""
+        for image in list(self.waiting):
+            names = {image.info.name, Path(image.link.file_name).stem if image.link else ""}
+            for entry in self.session.data.entries:
+                if entry.image.name in names and pixels_of(entry.image).shape == image.shape:
+                    self._furnish(entry, image)
+                    self.waiting.remove(image)
+                    if image.is_trained_on:
+                        self.session.trained_on |= {entry.image.unique_id}
+                    self.session.say(f"{entry.image.name} has its labels back.")
+                    break
+
+    def _furnish(self, entry: Entry, image: ProjectImage) -> None:
+        from .records import drawing_layer, paths_layer
+
+        viewer, data = self.session.viewer, self.session.data
+        for slot, drawing in (("field_of_view", image.field_of_view), ("labels", image.labels)):
+            if drawing is not None:
+                purpose = (
+                    "field_of_view"
+                    if slot == "field_of_view"
+                    else image.labels_kind or _purpose(drawing)
+                )
+                data.choose(entry, slot, viewer.add_layer(drawing_layer(drawing, purpose)))
+        if image.paths is not None:
+            paths = viewer.add_layer(paths_layer(image.paths))
+            for other in data.entries:
+                if other.paths is paths:
+                    other.paths = None
+            entry.paths = paths
+        kind = None if image.labels_kind is None else Kind(image.labels_kind)
+        data.describe(entry, kind=kind, role=Role(image.role))
+
+    def _add_spare(self, drawing: Drawing) -> None:
+        from .records import drawing_layer
+
+        layer = drawing_layer(drawing, str(drawing.info.notes.get(PURPOSE)))
+        layer.visible = False
+        self.session.data.add_aside(layer)
+
+
+def _apply(change: Change) -> None:
+    change()
+
+
+def _pixels(image: ProjectImage, folder: Path) -> tuple[dict[str, Any], Any]:
+    """With the layer's metadata that comes from the file."""
+    if image.link is not None:
+        file, stored = image.link.read(image.shape, folder)
+        notes = {FILE: str(file.absolute()), PLACE: stored.place, HAS_DATA: stored.has_data}
+        return notes, transposed(stored.data, image.link.order)
+    if image.pixels is None:
+        raise LinearsegError(f"{image.info.name} was too large to be kept with its labels.")
+    return {}, image.pixels
+
+
+def _purpose(drawing: Drawing) -> str:
+    guess = Kind.SCRIBBLES if looks_like_scribbles(drawing.values) else Kind.TRUTH
+    return str(drawing.info.notes.get(PURPOSE, guess))
+
+
+def _apply_settings(session: Session, project: Project, trained_on: frozenset[Any]) -> None:
+    session.set_preset(project.preset)
+    for name, value in project.options.items():
+        session.set_option(name, value)
+    session.set_channel(project.channel)
+    if project.bank is not None:
+        elsewhere = BankOrigin(None, None, frozenset())
+        session.set_bank(
+            project.bank, elsewhere if project.is_bank_stale else session.bank_origin()
+        )
+    if project.model is not None:
+        session.set_model(project.model, trained_on)

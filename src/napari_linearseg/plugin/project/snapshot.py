@@ -1,0 +1,84 @@
+"""The session as a project, noted on the GUI thread and read on another."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari.layers import Labels
+
+from ...io.archives.image_links import ImageLink
+from ...io.archives.project_file import Project, ProjectImage
+from ..layers.conversion import FILE, is_rgb, pixels_of
+from ..state.entries import Entry
+from ..state.session import Session
+from .records import drawing_reader, info_of, paths_of
+
+FindLink = Callable[[Path, Any], ImageLink | None]
+
+
+def snapshot(
+    session: Session,
+    entries: Sequence[Entry],
+    waiting: Sequence[ProjectImage],
+    max_pixel_bytes: int,
+    find_link: FindLink = ImageLink.to,
+) -> Callable[[], Project]:
+    """An image that no file gives back is copied in, if it is within `max_pixel_bytes`."""
+    readers = [_image_reader(session, entry, max_pixel_bytes, find_link) for entry in entries]
+    used = {layer for entry in session.data.entries for layer in entry.layers}
+    spare = [
+        drawing_reader(layer)
+        for layer in session.data.candidates
+        if isinstance(layer, Labels) and layer not in used
+    ]
+    settings = Project(
+        images=tuple(waiting),
+        spare=(),
+        preset=session.preset_name,
+        options=dict(session.options),
+        channel=session.channel,
+        bank=session.bank,
+        is_bank_stale=session.usable_bank is None,
+        model=session.model,
+    )
+    return lambda: replace(
+        settings,
+        images=(*(read() for read in readers), *settings.images),
+        spare=tuple(filter(None, (read() for read in spare))),
+    )
+
+
+def _image_reader(
+    session: Session, entry: Entry, max_pixel_bytes: int, find_link: FindLink
+) -> Callable[[], ProjectImage]:
+    layer, data = entry.image, pixels_of(entry.image)
+    file = layer.metadata.get(FILE) or layer.source.path
+    read_labels, read_field = drawing_reader(entry.labels), drawing_reader(entry.field_of_view)
+    info = info_of(layer)
+    info.notes.pop(FILE, None)
+    kind: Any = entry.kind and entry.kind.value
+    role: Any = entry.role.value
+    image = ProjectImage(
+        info,
+        tuple(data.shape),
+        is_rgb(layer),
+        labels_kind=kind,
+        paths=paths_of(entry.paths),
+        role=role,
+        is_trained_on=layer.unique_id in session.trained_on,
+    )
+
+    def read() -> ProjectImage:
+        link = find_link(Path(file), data) if file else None
+        fits = math.prod(data.shape) * np.dtype(data.dtype).itemsize <= max_pixel_bytes
+        pixels = np.asarray(data) if link is None and fits else None
+        return replace(
+            image, link=link, pixels=pixels, labels=read_labels(), field_of_view=read_field()
+        )
+
+    return read

@@ -1,0 +1,83 @@
+"""The layers that are drawn on, and the tools that draw on them."""
+
+from __future__ import annotations
+
+import importlib
+import threading
+from functools import cache
+
+import numpy as np
+from napari.layers import Labels, Shapes
+
+from ...core.data.image import Image
+from ...core.data.labels import BACKGROUND, STRUCTURE
+from ...core.errors import LinearsegError
+from ...io.scratch import sparse
+from ..layers.conversion import drawing_options, image_of, pick_brush, placement
+from ..layers.geometry import arrange
+from .entries import Entry, Kind
+from .session import Session
+
+
+@cache
+def prepare_labels() -> None:
+    """napari imports pandas at its first labels layer, which would hold the window up."""
+    threading.Thread(target=importlib.import_module, args=("pandas",)).start()
+
+
+def new_scribbles(session: Session) -> None:
+    _add_scribbles(session)
+    take_brush(session, STRUCTURE)
+
+
+def take_brush(session: Session, value: int | None) -> None:
+    """Take up a brush, or with None the eraser, on a new layer if there is none."""
+    if (entry := session.data.current) is None:
+        return
+    if entry.labels is None:
+        _add_scribbles(session)
+    layer = entry.labels
+    if not isinstance(layer, Labels) or layer.multiscale:
+        raise LinearsegError("These labels cannot be painted. Click New scribbles.")
+    session.viewer.layers.selection.active = layer
+    if value is None:
+        layer.visible, layer.mode = True, "erase"
+    else:
+        # In truth, background is whatever is not drawn.
+        pick_brush(layer, 0 if value == BACKGROUND and entry.likely_kind() is Kind.TRUTH else value)
+
+
+def take_pen(session: Session) -> None:
+    entry, image = _current(session)
+    if entry.paths is None:
+        session.viewer.add_layer(
+            Shapes(
+                name=f"{image.name} paths",
+                ndim=len(image.grid_shape),
+                edge_color="yellow",
+                edge_width=2,
+                **placement(entry.image, image.axes),
+            )
+        )
+    if entry.paths is not None:
+        session.viewer.layers.selection.active = entry.paths
+        entry.paths.visible, entry.paths.mode = True, "add_polyline"
+
+
+def _add_scribbles(session: Session) -> None:
+    entry, image = _current(session)
+    layer = Labels(
+        sparse(image.grid_shape, np.uint8),
+        **drawing_options(f"{image.name} scribbles", "scribbles"),
+        **placement(entry.image, image.axes),
+    )
+    session.viewer.add_layer(layer)
+    session.data.choose(entry, "labels", layer)
+
+
+def _current(session: Session) -> tuple[Entry, Image]:
+    """Labels take their shape from the axes, so those have to be known first."""
+    entry = session.data.current
+    assert entry is not None
+    arrange(entry.image)
+    return entry, image_of(entry.image).settled()

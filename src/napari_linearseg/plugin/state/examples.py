@@ -1,0 +1,50 @@
+"""Making one training set of whatever images are open."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from ...core.data.labels import Example
+from ...core.data.volume import Layout
+from ...core.errors import LinearsegError
+from ...core.presets import Preset
+from ...core.progress import OnProgress
+
+if TYPE_CHECKING:
+    from ...core.filters.bank import Bank
+
+
+def alike(examples: list[Example]) -> list[Example]:
+    """Labelled examples, then those others that match them: any image may happen to be open."""
+    labelled = [e for e in examples if e.truth is not None or e.scribbles is not None]
+    # The first sets the layout, and grey can stand in for a colour but not the reverse.
+    labelled = sorted(labelled, key=lambda e: -e.image.channel_count) or examples[:1]
+    first = Layout.of(labelled[0].image)
+
+    def matches(example: Example) -> bool:
+        try:
+            layout = Layout.of(example.image)
+        except LinearsegError:
+            return False
+        return (layout.ndim, layout.channels) == (first.ndim, first.channels)
+
+    return labelled + [e for e in examples if e not in labelled and matches(e)]
+
+
+def channel_in(example: Example, channel: int | None) -> int | None:
+    """The chosen channel, which an image with only one ignores."""
+    return channel if example.image.channel_count > 1 else None
+
+
+def learn_from(
+    readers: Sequence[Callable[[], Example]],
+    preset: Preset,
+    channel: int | None,
+    report: OnProgress,
+) -> Iterator[Bank]:
+    """The work of a job that learns filters."""
+    from ...core.training.training import learn_bank
+
+    examples = alike([read() for read in readers])
+    yield learn_bank(examples, preset, channel=channel_in(examples[0], channel), progress=report)

@@ -1,0 +1,132 @@
+"""Correcting an image's axes, pixel size and channels."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from napari import layers
+from napari.layers import Layer
+
+from ...core.data.image import UNKNOWN, Image
+from ...core.data.units import PIXEL, PixelSize
+from ...core.errors import require
+from ..layers.conversion import (
+    AXES,
+    FILE_AXES,
+    PURPOSE,
+    VIEW,
+    image_of,
+    is_rgb,
+    lies_over,
+    pixels_of,
+    size_options,
+    transposed,
+)
+from ..layers.geometry import arrange, lay_over
+from .entries import Entry
+from .session import Session
+
+
+def name_axes(entry: Entry, axes: str) -> None:
+    """With no letters, go back to guessing."""
+    layer = entry.image
+    named = Image(pixels_of(layer), axes, name=layer.name).axes if axes else ""
+    require(
+        not (is_rgb(layer) and named) or named[-1] in "CS",
+        f"The last axis of {layer.name} holds colours: name it S.",
+    )
+    named = named if is_rgb(layer) else named.replace("S", "C")
+    if named and FILE_AXES in layer.metadata:
+        # A correction renames the file's axes too.
+        renaming = dict(zip(image_of(layer).axes, named, strict=True))
+        layer.metadata[FILE_AXES] = "".join(renaming.get(a, a) for a in layer.metadata[FILE_AXES])
+    layer.metadata[AXES] = named
+    arrange(layer)
+
+
+def set_pixel_size(session: Session, entry: Entry, text: str) -> None:
+    """With no text, go back to pixels."""
+    image = image_of(entry.image)
+    size = typed_size(text, "Z" in image.axes) or PixelSize((1, 1), PIXEL)
+    options = size_options(image.with_pixel_size(size), entry.image.ndim)
+    entry.image.scale, entry.image.units = options["scale"], options.get("units")
+    for layer in (entry.labels, entry.field_of_view, entry.paths):
+        if layer is not None:
+            lay_over(layer, entry.image)
+    for layer in session.result_layers.of(entry.image).values():
+        lay_over(layer, entry.image)
+    session.viewer.reset_view()
+
+
+def channel_layers(session: Session) -> list[Layer]:
+    """The layers that may be channels of the current image: those selected, or of its file."""
+    if session.data.current is None:
+        return []
+    image, selected = session.data.current.image, session.viewer.layers.selection
+    alike = [
+        layer
+        for layer in (entry.image for entry in session.data.entries)
+        if pixels_of(layer).shape == pixels_of(image).shape and not is_rgb(layer)
+    ]
+    chosen = [layer for layer in alike if layer in selected]
+    if len(chosen) < 2:
+        path = image.source.path
+        chosen = [layer for layer in alike if path and layer.source.path == path]
+    return chosen if len(chosen) > 1 else []
+
+
+def join_channels(session: Session) -> None:
+    """Stack them lazily in a new layer. They stay in the viewer, only to be looked at."""
+    import dask.array as da
+
+    parts = channel_layers(session)
+    require(parts, "Select the channels' layers in the layer list first.")
+    first, axes = parts[0], image_of(parts[0]).axes
+    require("C" not in axes and UNKNOWN not in axes, f"Name the axes of {first.name}, with no C.")
+    require(all(lies_over(part, first) for part in parts), "These layers lie in different places.")
+
+    def stacked(arrays: Any) -> Any:
+        is_held = all(isinstance(array, np.ndarray) for array in arrays)
+        return np.stack(arrays) if is_held else da.stack([transposed(a) for a in arrays])
+
+    pyramids = [part.data if part.multiscale else [part.data] for part in parts]
+    levels = [stacked(arrays) for arrays in zip(*pyramids, strict=False)]
+    joined = layers.Image(
+        levels if len(levels) > 1 else levels[0],
+        name=Path(first.source.path).stem if first.source.path else f"{first.name} joined",
+        rgb=False,
+        contrast_limits=(
+            min(part.contrast_limits[0] for part in parts),
+            max(part.contrast_limits[1] for part in parts),
+        ),
+        metadata={PURPOSE: "image", AXES: f"C{axes}"},
+        scale=[1, *first.scale],
+        translate=[0, *first.translate],
+        rotate=first.rotate,
+        affine=first.affine.affine_matrix,
+        units=["pixel", *first.units],
+    )
+    owners = [entry for entry in session.data.entries if entry.image in parts]
+    drawn = {
+        s: [getattr(e, s) for e in owners if getattr(e, s)] for s in ("labels", "field_of_view")
+    }
+    for part in parts:
+        part.metadata[PURPOSE], part.visible = VIEW, False
+    stack = session.viewer.layers
+    stack.insert(stack.index(first), joined)
+    entry = next(entry for entry in session.data.entries if entry.image is joined)
+    for slot, drawings in drawn.items():
+        if drawings:
+            session.data.choose(entry, slot, drawings[0])
+    entry.paths = next((owner.paths for owner in owners if owner.paths is not None), None)
+    session.data.current = entry
+    session.say(f"Joined {len(parts)} channels into {joined.name}.")
+
+
+def typed_size(text: str, has_depth: bool) -> PixelSize | None:
+    size = PixelSize.parse(text)
+    is_whole = size is None or not has_depth or len(size.steps) == 3
+    require(is_whole, "Type the pixel size of a stack as Z Y X, such as 1.5 0.5 0.5 µm.")
+    return size

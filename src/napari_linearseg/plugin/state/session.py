@@ -1,0 +1,315 @@
+"""The state that all docks of one viewer share. It outlives a closed dock."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from napari.layers import Layer
+from qtpy.QtCore import QObject, Signal
+
+from ...core.errors import LinearsegError
+from ...core.presets import DEFAULT_PRESET, Preset, choose
+from ...core.progress import OnProgress
+from ..layers.conversion import BEST_CHANNEL, in_file_order, is_rgb
+from ..layers.results import Result, ResultLayers
+from .entries import Entry
+from .runner import IN_STEP_ONE, Job, Runner, dock_sentence, in_dock_words, list_problems
+from .shapes import PathPairing
+from .training_list import TrainingList
+
+if TYPE_CHECKING:
+    from napari.components import ViewerModel
+
+    from ...core.filters.bank import Bank
+    from ...core.model.model import Model
+
+_sessions: dict[int, Session] = {}
+
+
+@dataclass(frozen=True)
+class BankOrigin:
+    """What a bank was learned with."""
+
+    settings: object
+    channel: int | None
+    images: frozenset[Any]
+
+
+def _source_of_events(viewer: ViewerModel) -> ViewerModel:
+    """The viewer itself. A dock gets a proxy, whose layers are new objects each time."""
+    sources = []
+
+    def note(event: Any) -> None:
+        sources.append(event.source)
+
+    viewer.events.help.connect(note)
+    viewer.events.help(value=viewer.help)
+    viewer.events.help.disconnect(note)
+    return sources[0]
+
+
+class Session(QObject):
+    """Widgets read the attributes, call the methods, and redraw on `changed`."""
+
+    changed = Signal()
+
+    @classmethod
+    def of(cls, viewer: ViewerModel) -> Session:
+        viewer = _source_of_events(viewer)
+        if id(viewer) not in _sessions:
+            _sessions[id(viewer)] = cls(viewer)
+            weakref.finalize(viewer, _sessions.pop, id(viewer))
+        return _sessions[id(viewer)]
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        super().__init__()
+        self._viewer: Any = weakref.ref(viewer)
+        self.preset_name = DEFAULT_PRESET
+        self.options: dict[str, Any] = {}
+        self.channel: int | None = None
+        self.bank: Bank | None = None
+        self.model: Model | None = None
+        self.trained_on: frozenset[Any] = frozenset()
+        self.results: dict[Layer, Result] = {}
+        self.message, self.is_problem = "", False
+        self._bank_origin: BankOrigin | None = None
+        self._is_channel_chosen = False
+        self.is_live = False
+        self.shows_uncertainty = False
+        self._hidden: list[Layer] = []
+        # The places that were proposed for labelling, by the image's id.
+        self.suggested: dict[Any, list[tuple[int, ...]]] = {}
+
+        self._next: tuple[Callable[[Session], Job[Any]], object] | None = None
+        self.runner = Runner()
+        self.runner.started.connect(self.changed)
+        self.runner.ended.connect(self._job_ended)
+        # The threshold has a runner of its own, so that dragging it disables nothing.
+        self._cutter = Runner()
+        self._cutter.ended.connect(self._cut_ended)
+        self._is_cut_stale = False
+
+        self.result_layers = ResultLayers(self._viewer)
+        self.data = TrainingList(self._viewer, self.result_layers)
+        self._path_pairing = PathPairing(self._viewer, self.data, self.result_layers)
+        self.data.changed.connect(self._data_changed)
+        viewer.layers.events.removed.connect(self._layer_removed)
+        self._data_changed()
+
+    @property
+    def viewer(self) -> ViewerModel:
+        return self._viewer()
+
+    @property
+    def preset(self) -> Preset:
+        return choose(self.preset_name, **self.options)
+
+    @property
+    def current_model(self) -> Model:
+        """For jobs whose button is off while there is none."""
+        assert self.model is not None
+        return self.model
+
+    def say(self, message: str, *, is_problem: bool = False) -> None:
+        self.message, self.is_problem = message, is_problem
+        self.changed.emit()
+
+    def conclude(self, message: str, problems: list[str]) -> None:
+        """Say what was done, and then what could not be."""
+        problems = [in_dock_words(problem, IN_STEP_ONE) for problem in problems]
+        self.say(f"{message}\n{list_problems(problems)}".strip(), is_problem=bool(problems))
+
+    def run(self, make_job: Callable[[Session], Job[Any]], owner: object = None) -> None:
+        if self.runner.busy:
+            return
+        try:
+            self.data.follow_files()
+            job = make_job(self)
+        except LinearsegError as error:
+            self.say(dock_sentence(error), is_problem=True)
+        else:
+            self.message, self.is_problem = "", False
+            self.runner.start(job, owner)
+
+    def attempt(self, change: Callable[[], object]) -> bool:
+        """Make a quick change on the GUI thread, or say why it cannot be made."""
+        try:
+            self.data.follow_files()
+            change()
+        except LinearsegError as error:
+            self.say(dock_sentence(error), is_problem=True)
+            return False
+        return True
+
+    def run_next(self, make_job: Callable[[Session], Job[Any]]) -> None:
+        """Follow the running job with another, if it runs to its end."""
+        self._next = make_job, self.runner.owner
+
+    def set_live(self, is_live: bool) -> None:
+        if is_live != self.is_live:
+            self.is_live = is_live
+            self.say("")
+
+    def set_uncertainty_shown(self, is_shown: bool) -> None:
+        self.shows_uncertainty = is_shown
+        for entry in self.data.entries:
+            if (layer := self.result_layers.of(entry.image).get("uncertainty")) is not None:
+                layer.visible = is_shown and entry.image.visible
+        self._is_cut_stale = is_shown or self._is_cut_stale
+        self._follow_threshold()
+        self.changed.emit()
+
+    @property
+    def is_result_hidden(self) -> bool:
+        return any(not layer.visible for layer in self._hidden)
+
+    def set_result_hidden(self, is_hidden: bool) -> None:
+        """Hide every result layer, or bring back those that this hid."""
+        if is_hidden:
+            made = [layer for layer in self.viewer.layers if layer in self.result_layers]
+            self._hidden = [layer for layer in made if layer.visible or layer in self._hidden]
+        for layer in self._hidden:
+            layer.visible = not is_hidden
+        if not is_hidden:
+            self._hidden = []
+        self.changed.emit()
+
+    def set_preset(self, name: str) -> None:
+        self.preset_name, self.options = name, {}
+        self.changed.emit()
+
+    def set_option(self, name: str, value: Any) -> None:
+        try:
+            choose(self.preset_name, **{**self.options, name: value})
+        except LinearsegError as error:
+            self.say(str(error), is_problem=True)
+        else:
+            self.options[name] = value
+            self.changed.emit()
+
+    def set_channel(self, channel: int | None) -> None:
+        self.channel, self._is_channel_chosen = channel, True
+        self.changed.emit()
+
+    def bank_origin(self) -> BankOrigin:
+        """The origin of a bank learned now."""
+        images = frozenset(entry.image.unique_id for entry in self.data.training)
+        return BankOrigin(self.preset.bank_recipe, self.channel, images)
+
+    @property
+    def usable_bank(self) -> Bank | None:
+        """The bank, unless it was learned with other settings or from other images only."""
+        then, now = self._bank_origin, self.bank_origin()
+        if then is None or (then == replace(now, images=then.images) and then.images & now.images):
+            return self.bank
+        return None
+
+    def set_bank(self, bank: Bank | None, origin: BankOrigin | None = None) -> None:
+        """A bank with no origin, such as one from a file, is used whatever the settings."""
+        self.bank, self._bank_origin = bank, origin
+        self.changed.emit()
+
+    def set_model(
+        self, model: Model, trained_on: frozenset[Any] = frozenset(), *, is_live: bool = False
+    ) -> None:
+        # Otherwise the next stroke would replace a model that was trained or opened.
+        self.is_live = self.is_live and is_live
+        images = [e.image for e in self.data.entries if e.image.unique_id in trained_on]
+        if (axes := in_file_order(model.layout.axes, images)) != model.layout.axes:
+            model = replace(model, layout=replace(model.layout, axes=axes))
+        self.model, self.trained_on, self.results = model, trained_on, {}
+        self.changed.emit()
+
+    def add_result(self, result: Result, arrays: dict[str, Any], threshold: float) -> None:
+        """Show a result that was cut into `arrays` at `threshold`, if its image is still open."""
+        if result.image not in self.viewer.layers:
+            return
+        self.results[result.image] = result
+        self.result_layers.show(result, arrays)
+        for entry in self.data.entries:
+            if entry.image is result.image:
+                entry.uncover()
+        if self.model is not None and (self.model.threshold != threshold or self.shows_uncertainty):
+            self.set_threshold(self.model.threshold)
+        self.changed.emit()
+
+    def set_threshold(self, threshold: float) -> None:
+        """The model keeps it, and the mask and error layers follow."""
+        if self.model is not None:
+            self.model = replace(self.model, threshold=threshold)
+            self._is_cut_stale = True
+            self._follow_threshold()
+            self.changed.emit()
+
+    def bring_forward(self, entry: Entry) -> None:
+        """Show this entry and hide the others, which lie over and under it."""
+        for other in sorted(self.data.entries, key=lambda other: other is entry):
+            for layer in (other.image, other.labels, other.paths):
+                if layer is not None:
+                    layer.visible = other is entry
+            result = self.results.get(other.image)
+            best = "errors" if result is not None and result.labels is not None else "mask"
+            wanted = [best, "centrelines", "junctions", *["uncertainty"] * self.shows_uncertainty]
+            for name, layer in self.result_layers.of(other.image).items():
+                layer.visible = other is entry and name in wanted
+        self._hidden = []
+        if entry.image in self.results:
+            entry.uncover()
+        self.data.current = entry
+        self.viewer.layers.selection.active = entry.image if entry.labels is None else entry.labels
+        self.changed.emit()
+
+    def _cut_ended(self, problem: str) -> None:
+        if problem:
+            self.say(f"The mask does not follow the threshold. {problem}", is_problem=True)
+        self._follow_threshold()
+
+    def _follow_threshold(self) -> None:
+        if self._cutter.busy or not self._is_cut_stale or self.model is None:
+            return
+        self._is_cut_stale = False
+        results, threshold = list(self.results.values()), self.model.threshold
+        with_uncertainty = self.shows_uncertainty
+
+        def work(_: OnProgress) -> Iterator[list[dict[str, Any]]]:
+            yield [result.cut(threshold, with_uncertainty) for result in results]
+
+        def receive(cuts: list[dict[str, Any]]) -> None:
+            for result, arrays in zip(results, cuts, strict=True):
+                if self.results.get(result.image) is result:
+                    self.result_layers.update(result.image, arrays)
+                    is_new = "uncertainty" not in self.result_layers.of(result.image)
+                    if is_new and with_uncertainty and self.shows_uncertainty:
+                        self.result_layers.put(result, "uncertainty", arrays["uncertainty"])
+                        layer = self.result_layers.of(result.image)["uncertainty"]
+                        layer.visible = result.image.visible
+
+        self._cutter.start(Job("Thresholding", work, receive))
+
+    def _data_changed(self) -> None:
+        if not self._is_channel_chosen:
+            in_colour = [entry.image for entry in self.data.entries if is_rgb(entry.image)]
+            hints = {layer.metadata.get(BEST_CHANNEL) for layer in in_colour}
+            self.channel = hints.pop() if len(hints) == 1 else None
+        self.changed.emit()
+
+    def _layer_removed(self, event: Any) -> None:
+        layer = event.value
+        self.results.pop(layer, None)
+        self._hidden = [other for other in self._hidden if other is not layer]
+        self.result_layers.forget(layer)
+        if self.runner.job is not None and layer in self.runner.job.layers:
+            self.runner.cancel(f"Stopped, because the layer '{layer.name}' was deleted.")
+        self.changed.emit()
+
+    def _job_ended(self, stop_reason: str) -> None:
+        following, self._next = self._next, None
+        if stop_reason:
+            self.say(stop_reason, is_problem=True)
+        elif following is not None and self.data.current is not None:
+            self.run(*following)
+        else:
+            self.changed.emit()

@@ -1,0 +1,1 @@
+"""Whole jobs, which the docks, the command and Python all call."""

@@ -1,0 +1,1 @@
+"""Segmenting and measuring a folder."""

@@ -1,0 +1,141 @@
+"""Spreading a batch over a dask.distributed cluster, whose workers see the same files."""
+
+from __future__ import annotations
+
+import logging
+import pickle
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
+
+from ...core.errors import Cancelled, LinearsegError, require
+from ...core.model.model import Model
+from ...core.progress import OnProgress, Progress
+from .file_task import FileNotes, FileTask
+
+# A larger image goes out tile by tile. A smaller one goes to one worker, which reads and writes it.
+WHOLE_PIXELS = 2**25
+CONNECT_SECONDS = 10
+_POLL_SECONDS = 0.05
+# Workers may join in mid-run, so many more files are queued than there are workers at first.
+_FILES_AT_ONCE = 64
+# Tiles wait in this process's memory until their turn to be written.
+_MOST_TILES = 32
+
+
+@contextmanager
+def connect(address: str, model: Model) -> Iterator[Cluster]:
+    # Given no address, Dask would start a cluster of its own.
+    require(address.strip(), "--scheduler takes an address, such as tcp://node1:8786.")
+    try:
+        from distributed import Client
+    except ImportError:
+        raise LinearsegError(
+            "--scheduler needs Dask. Install it with: pip install 'dask[distributed]'"
+        ) from None
+    try:
+        client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        cause = str(error) or f"it gave no answer in {CONNECT_SECONDS} seconds."
+        raise LinearsegError(f"Cannot reach a Dask scheduler at {address}: {cause}") from error
+    # Dask logs a traceback when it loses the scheduler, which `Cluster` says in a sentence.
+    log = logging.getLogger("distributed.client")
+    was_disabled, log.disabled = log.disabled, True
+    try:
+        yield Cluster(client, model)
+    finally:
+        client.close()
+        log.disabled = was_disabled
+
+
+class Cluster:
+    """The scheduler gives the tasks of a worker that dies to the others."""
+
+    def __init__(self, client: Any, model: Model) -> None:
+        self._client, self._model = client, model
+        self._shared_model = self._share(model)
+        self._tiling = threading.Lock()
+        self._is_lost = False
+        self._workers, self._counted = len(client.nthreads()), time.monotonic()
+        self.files_at_once = max(_FILES_AT_ONCE, 2 * self._workers)
+
+    def state(self) -> str:
+        """What to call the work now. It raises once the scheduler is gone."""
+        require(
+            self._client.status == "running" and not self._is_lost,
+            "The connection to the scheduler was lost. Run the same command to go on.",
+        )
+        if time.monotonic() > self._counted + 1:
+            with suppress(OSError):  # the client is about to notice
+                self._workers, self._counted = len(self._client.nthreads()), time.monotonic()
+        return "Segmenting" if self._workers else "Waiting for workers"
+
+    def run(self, task: FileTask, progress: OnProgress) -> FileNotes:
+        """As `FileTask.run`, and on any thread."""
+        task, latest = task.absolute(), Progress("Segmenting", 0, 1)
+
+        def report(step: Progress | None = None) -> None:
+            nonlocal latest
+            progress(latest := step or latest)
+
+        # A partial, because Dask takes dataclasses among a task's arguments apart.
+        whole = partial(task.run_if_small, WHOLE_PIXELS)
+        notes = self._result(self._submit(whole, self._shared_model), report)
+        if isinstance(notes, FileNotes):
+            return notes
+        with self._tiling:
+            report()
+            return task.run(self._model, report, partial(self._map, check=report))
+
+    def _submit(self, function: Callable[[Any], Any], argument: Any) -> Any:
+        with self._noticing_loss():
+            return self._client.submit(function, argument, pure=False)
+
+    def _share(self, value: Any) -> Any:
+        """Sent once. Unlike scattered data, it outlives the workers that hold it."""
+        return self._submit(pickle.loads, pickle.dumps(value))
+
+    def _map(
+        self, function: Callable[[Any], Any], tasks: Iterable[Any], check: Callable[[], None]
+    ) -> Iterator[Any]:
+        shared, pending = self._share(function), deque[Any]()
+        for task in tasks:
+            pending.append(self._submit(partial(_apply, task), shared))
+            while len(pending) > min(2 * max(self._workers, 1), _MOST_TILES):
+                yield self._result(pending.popleft(), check)
+        while pending:
+            yield self._result(pending.popleft(), check)
+
+    def _result(self, future: Any, check: Callable[[], None]) -> Any:
+        from distributed import KilledWorker
+
+        while not future.done():
+            check()
+            time.sleep(_POLL_SECONDS)
+        try:
+            with self._noticing_loss():
+                return future.result()
+        except KilledWorker:
+            raise LinearsegError(
+                "Every worker that took it died. It may need more memory than they have."
+            ) from None
+
+    @contextmanager
+    def _noticing_loss(self) -> Iterator[None]:
+        """Losing the scheduler is no fault of the file in hand, which stays waiting."""
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, CancelledError) or self._client.status != "running":
+                self._is_lost = True
+                raise Cancelled from None
+            raise
+
+
+def _apply(task: Any, function: Callable[[Any], Any]) -> Any:
+    return function(task)

@@ -1,0 +1,1 @@
+"""Scoring several methods side by side."""

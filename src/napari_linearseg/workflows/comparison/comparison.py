@@ -1,0 +1,68 @@
+"""Several methods trained on the same images, and scored on the same held-out ones."""
+
+from __future__ import annotations
+
+from time import perf_counter
+
+from ...core.errors import Cancelled
+from ...core.filters.bank import Bank
+from ...core.presets import Preset
+from ...core.progress import OnProgress, Progress, silent
+from ...core.training import training
+from ...io.sources import Examples
+from ..evaluation.scoring import evaluate_sources
+from ..faults import explain
+from .method_scores import MethodScores
+from .split import SourceSplit
+
+
+class Comparison:
+    """Runs methods one by one. A bank is learned once, and its time counts for all who use it."""
+
+    def __init__(self, split: SourceSplit, *, channel: int | None = None, seed: int = 0) -> None:
+        self._training, self._held_out = Examples(split.training), split.held_out
+        self._channel, self._seed = channel, seed
+        self._banks: dict[object, tuple[Bank, float]] = {}
+
+    def run(self, method: str, preset: Preset, progress: OnProgress = silent) -> MethodScores:
+        """Only cancelling raises, so that one method's failure does not stop the rest."""
+
+        def report(step: Progress) -> None:
+            progress(Progress(f"{method}: {step.task}", step.done, step.total))
+
+        try:
+            return self._score(method, preset, report)
+        except Cancelled:
+            raise
+        except Exception as error:
+            return MethodScores(method, problem=explain(error))
+
+    def _score(self, method: str, preset: Preset, report: OnProgress) -> MethodScores:
+        bank, filter_seconds = self._bank(preset, report) if preset.has_bank else (None, 0.0)
+        start = perf_counter()
+        model = training.train_model(
+            self._training,
+            preset,
+            bank=bank,
+            channel=self._channel,
+            seed=self._seed,
+            progress=report,
+        )
+        trained, problems = perf_counter(), list[str]()
+        scores = evaluate_sources(
+            model, self._held_out, progress=report, problems=problems, with_centrelines=False
+        )
+        seconds = filter_seconds, trained - start, perf_counter() - trained
+        return MethodScores(
+            method, scores.pooled.curve, model.threshold, *seconds, " ".join(problems)
+        )
+
+    def _bank(self, preset: Preset, report: OnProgress) -> tuple[Bank, float]:
+        recipe = preset.bank_recipe
+        if recipe not in self._banks:
+            start = perf_counter()
+            bank = training.learn_bank(
+                self._training, preset, channel=self._channel, seed=self._seed, progress=report
+            )
+            self._banks[recipe] = bank, perf_counter() - start
+        return self._banks[recipe]

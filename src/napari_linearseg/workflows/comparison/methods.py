@@ -1,0 +1,48 @@
+"""The methods that can be compared, by name. This module imports nothing heavy."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...core.errors import require
+from ...core.presets import PRESETS, Preset, Setting, choose
+from ...options import OPTIONS
+
+
+@dataclass(frozen=True)
+class Method:
+    summary: str
+    preset: str = "paper"
+    features: str | None = None
+    classifier: str | None = None
+
+
+METHODS = {
+    **{name: Method(preset.summary, name) for name, preset in PRESETS.items()},
+    "paper-adaboost": Method("The report's filters with AdaBoost.", classifier="adaboost"),
+    "paper-projections": Method(
+        "The report's filters with AdaBoost on random projections.",
+        classifier="adaboost-projections",
+    ),
+    "paper-random": Method("Random filters with the SVM, as a control.", features="random"),
+    "paper-sparse": Method("Optimised sparse maps with the SVM. The slowest.", features="sparse"),
+    "steerable": Method("Steerable filters with the SVM.", features="steerable"),
+    "frangi": Method("Frangi's vesselness, tuned on the training images.", features="frangi"),
+}
+DEFAULT_METHODS = ("accurate", "fast", "steerable", "frangi")
+# The other two options are what tells the methods apart.
+SHARED_OPTIONS = tuple(o for o in OPTIONS if o.name not in ("features", "classifier"))
+
+
+def choose_methods(names: Sequence[str], **options: Setting) -> dict[str, Preset]:
+    """The settings of each named method, with any of `SHARED_OPTIONS` changed in all of them."""
+    require(names, "Choose at least one method.")
+    chosen = {}
+    for name in names:
+        require(name in METHODS, f"There is no method '{name}'. Choose from {', '.join(METHODS)}.")
+        method = METHODS[name]
+        chosen[name] = choose(
+            method.preset, features=method.features, classifier=method.classifier, **options
+        )
+    return chosen

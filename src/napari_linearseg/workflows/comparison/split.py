@@ -1,0 +1,96 @@
+"""Holding out labelled images, or a part of the only one, to score on."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.data.labels import BACKGROUND, STRUCTURE, field_on_grid
+from ...core.data.volume import Layout
+from ...core.errors import require
+from ...core.metrics.curves import scored_labels
+from ...io.sources import Source
+
+HELD_OUT_SHARE = 1 / 3
+SMALLEST_PART = 32
+
+
+@dataclass(frozen=True)
+class SourceSplit:
+    training: Sequence[Source]
+    held_out: Sequence[Source]
+
+
+def split_sources(
+    sources: Sequence[Source],
+    held_out: Sequence[Source] = (),
+    *,
+    channel: int | None = None,
+    seed: int = 0,
+) -> SourceSplit:
+    """Unless `held_out` is given, it is a seeded third of the sources that have labels."""
+    require(seed >= 0, f"A seed is 0 or more, not {seed}.")
+    labelled = [source for source in sources if _has_labels(source)]
+    require(labelled, "No image to train on has labels.")
+    if held_out:
+        scored = [source for source in held_out if _has_labels(source)]
+        require(scored, "No held-out image has labels to score against.")
+        trained = {source.image.resolve() for source in sources if isinstance(source.image, Path)}
+        for source in scored:
+            is_trained_on = isinstance(source.image, Path) and source.image.resolve() in trained
+            require(not is_trained_on, f"{source.name} is both trained on and held out.")
+        return SourceSplit(sources, scored)
+    if len(labelled) == 1:
+        kept, rest = _cut_in_two(labelled[0], channel)
+        return SourceSplit(
+            [kept if source is labelled[0] else source for source in sources], [rest]
+        )
+    order = np.random.default_rng(seed).permutation(len(labelled))
+    drawn = [labelled[index] for index in sorted(order[: round(HELD_OUT_SHARE * len(order))])]
+    return SourceSplit([source for source in sources if source not in drawn], drawn)
+
+
+def _has_labels(source: Source) -> bool:
+    return any(source.drawings.get(kind) is not None for kind in ("truth", "scribbles"))
+
+
+def _cut_in_two(source: Source, channel: int | None) -> tuple[Source, Source]:
+    """Cut across the longer side, so that the second part has a third of the structure."""
+    example = source.read()
+    layout = Layout.of(example.image, channel)
+    image = layout.settle(example.image)
+    labels = scored_labels(example, layout, channel)
+    field = field_on_grid(image, example.field_of_view)
+    letter = max("XY", key=image.length)
+    axis, length = image.grid_axes.index(letter), image.length(letter)
+    structure = np.cumsum(np.moveaxis(labels == STRUCTURE, axis, 0).reshape(length, -1).sum(axis=1))
+    cut = int(np.searchsorted(structure, (1 - HELD_OUT_SHARE) * structure[-1]))
+    cut = max(SMALLEST_PART, min(cut, length - SMALLEST_PART))
+
+    def part(start: int, stop: int) -> Source:
+        def window(axes: str) -> tuple[slice, ...]:
+            return tuple(slice(start, stop) if a == letter else slice(None) for a in axes)
+
+        on_grid = window(image.grid_axes)
+        marks = labels[on_grid]
+        require(
+            stop - start >= SMALLEST_PART and STRUCTURE in marks and BACKGROUND in marks,
+            f"Only {source.name} has labels, and it cannot be cut into a part to train on and a "
+            f"part to score on: each needs {SMALLEST_PART} pixels of width, with both structure "
+            "and background. Label more of it, or a second image.",
+        )
+        drawings: dict[str, Any] = (
+            {"scribbles": marks} if example.truth is None else {"truth": marks == STRUCTURE}
+        )
+        if field is not None:
+            drawings["field_of_view"] = field[on_grid]
+        name = f"{source.name}, {'columns' if letter == 'X' else 'rows'} {start} to {stop - 1}"
+        return Source(
+            name, replace(image, data=image.data[window(image.axes)], has_data=None), drawings
+        )
+
+    return part(0, cut), part(cut, length)

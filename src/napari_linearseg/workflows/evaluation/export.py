@@ -1,0 +1,88 @@
+"""Scores as files: tables, curves, and pictures of the errors."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...core.data.labels import Example
+from ...core.data.volume import volumes
+from ...core.metrics.curves import THRESHOLDS
+from ...core.model.model import Model
+from ...core.progress import OnProgress, silent
+from ...io.images.pictures import write_png
+from ...io.outputs import result_paths
+from ...io.sources import Source
+from ...io.tables import write_table
+from ..plots.curve_plots import save_precision_recall, save_roc
+from ..plots.pictures import errors_picture
+from .model_scores import ModelScores
+from .scoring import Prediction, evaluate_sources
+
+
+def evaluate_into(
+    folder: Path,
+    model: Model,
+    sources: Sequence[Source],
+    problems: list[str],
+    *,
+    tpr: float | None = None,
+    fpr: float | None = None,
+    channel: int | None = None,
+    progress: OnProgress = silent,
+) -> ModelScores:
+    """Write scores.csv, roc.png and each image's errors. A source that fails is in `problems`."""
+    paths = dict(zip(sources, result_paths(sources, folder, ["_errors.png"]), strict=True))
+
+    def draw(source: Source, example: Example, found: Prediction, threshold: float) -> None:
+        parts = volumes(example.image, model.layout, example.field_of_view, channel)
+        write_png(paths[source][0], errors_picture(parts, found.errors(threshold)))
+
+    scores = evaluate_sources(
+        model,
+        sources,
+        tpr=tpr,
+        fpr=fpr,
+        channel=channel,
+        progress=progress,
+        problems=problems,
+        on_scored=draw,
+    )
+    pooled, threshold = scores.pooled, scores.threshold
+    save_roc(folder / "roc.png", {pooled.name: pooled.curve}, pooled.curve.at(threshold))
+    rows = [{"image": one.name, **one.figures(threshold)} for one in (*scores.images, pooled)]
+    write_table(folder / "scores.csv", rows)
+    return scores
+
+
+def export_scores(path: Path, models: Sequence[ModelScores]) -> None:
+    """Write the scores to `path`, and beside it the curves as a table and as two pictures."""
+    rows = [
+        {"model": m.name, "image": i.name, "trained_on": i.is_trained_on, **i.figures(m.threshold)}
+        for m in models
+        for i in (*m.images, *m.groups)
+    ]
+    write_table(path, rows)
+    points = [row for model in models for row in _curve_rows(model)]
+    write_table(path.with_name(f"{path.stem}_curves.csv"), points)
+    curves = {f"{m.name}, {group.name}": group.curve for m in models for group in m.groups}
+    point = models[-1].groups[0].curve.at(models[-1].threshold)
+    save_roc(path.with_name(f"{path.stem}_roc.png"), curves, point)
+    save_precision_recall(path.with_name(f"{path.stem}_precision_recall.png"), curves, point)
+
+
+def _curve_rows(model: ModelScores) -> Iterator[dict[str, Any]]:
+    for group in model.groups:
+        curve = group.curve
+        columns = {"tpr": curve.tpr, "fpr": curve.fpr, "precision": curve.precision}
+        # Most thresholds give the same mask as the next.
+        for index in np.flatnonzero(np.diff(curve.tp + curve.fp, append=-1)):
+            yield {
+                "model": model.name,
+                "trained_on": group.is_trained_on,
+                "threshold": THRESHOLDS[index],
+                **{name: values[index] for name, values in columns.items()},
+            }

@@ -1,0 +1,1 @@
+"""Plots and pictures. matplotlib is loaded by the first plot, on whichever thread draws it."""

@@ -1,0 +1,69 @@
+"""A plot as a file, or as pixels for a dock."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...core.errors import require
+from ...io.atomic import atomic_path
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+PLOT_SUFFIXES = (".png", ".pdf", ".svg")
+# At this resolution, a plot's text is about as large as a window's.
+SCREEN_DPI = 80
+Draw = Callable[["Axes"], None]
+# matplotlib's fonts and caches are not made for two threads at once.
+_drawing = threading.Lock()
+
+
+@dataclass(frozen=True, eq=False)
+class Rendering:
+    """A plot as RGBA. `locate` maps rows of (x, y) on its axes to points from the top left."""
+
+    pixels: np.ndarray
+    locate: Callable[[np.ndarray], np.ndarray]
+
+
+def save_plot(path: Path, draw: Draw) -> None:
+    from matplotlib.figure import Figure
+
+    require(
+        path.suffix.lower() in PLOT_SUFFIXES,
+        f"A plot's name ends in one of {', '.join(PLOT_SUFFIXES)}, unlike {path.name}.",
+    )
+    with _drawing, atomic_path(path) as unfinished:
+        figure = Figure(figsize=(5, 5), dpi=120, layout="constrained")
+        draw(figure.add_subplot())
+        figure.savefig(unfinished)
+
+
+def render(draw: Draw, size: tuple[int, int], ink: str, zoom: float = 1) -> Rendering:
+    """A plot in `ink` on a clear ground, of `size` (width, height) points of `zoom` pixels."""
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+    from matplotlib.figure import Figure
+
+    inches = size[0] / SCREEN_DPI, size[1] / SCREEN_DPI
+    with _drawing:
+        figure = Figure(inches, SCREEN_DPI * zoom, facecolor="none", layout="constrained")
+        canvas, ax = FigureCanvasAgg(figure), figure.add_subplot(facecolor="none")
+        draw(ax)
+        ax.tick_params(which="both", colors=ink)
+        ax.spines[:].set_color(ink)
+        key = ax.get_legend()
+        for text in (ax.title, ax.xaxis.label, ax.yaxis.label, *(key.get_texts() if key else ())):
+            text.set_color(ink)
+        canvas.draw()
+        pixels = np.array(canvas.buffer_rgba())
+
+    def locate(points: np.ndarray) -> np.ndarray:
+        return (ax.transData.transform(points) * (1, -1) + (0, len(pixels))) / zoom
+
+    return Rendering(pixels, locate)

@@ -1,0 +1,73 @@
+"""The docks, the command and Python give the same masks and tables for the same files."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import tifffile
+from qtpy.QtWidgets import QFileDialog
+
+import napari_linearseg
+from napari_linearseg.samples import branching_lines
+
+NEEDS_WINDOW = False
+NAMES = ("a1", "a2")
+
+
+@pytest.fixture
+def files(tmp_path, write_map):
+    """Maps with a pixel size, of which one has a corner with no data."""
+    for folder in ("images", "truth"):
+        (tmp_path / folder).mkdir()
+    for seed, name in enumerate(NAMES):
+        example, has_data = branching_lines(seed, (96, 112)), np.tri(96, 112, 70 + 99 * seed, bool)
+        write_map(tmp_path / f"images/{name}.tif", example.image.data[None], has_data)
+        tifffile.imwrite(tmp_path / f"truth/{name}_truth.tif", 255 * example.truth)
+    return tmp_path
+
+
+def test_the_same_files_give_the_same_masks_and_tables(user, linearseg, files, monkeypatch):
+    images, truth, path = files / "images", files / "truth", files / "command.linearseg"
+    assert not linearseg("train", images, "--truth", truth, "--preset", "fast", "-o", path).status
+    assert not linearseg("segment", path, images, "--measure", "-o", files / "command").status
+    assert not linearseg("evaluate", path, images, "--truth", truth, "-o", files / "command").status
+    summary, branches, scores = (
+        pd.read_csv(files / f"command/{table}.csv") for table in ("summary", "branches", "scores")
+    )
+    masks = [tifffile.imread(files / f"command/{name}_mask.tif") > 0 for name in NAMES]
+    assert summary["field_size"][0] < summary["field_size"][1]
+
+    model = napari_linearseg.train(images, truth=truth, preset="fast")
+    for name, mask in zip(NAMES, masks, strict=True):
+        assert np.array_equal(model.segment(images / f"{name}.tif"), mask)
+    written = sorted(files.glob("command/*_mask.tif"))
+    assert_same(pd.DataFrame(napari_linearseg.measure(written).summary), summary)
+    evaluation = napari_linearseg.evaluate(model, images, truth=truth)
+    rows = [{c: getattr(one, c, "") for c in scores} for one in (*evaluation.images, evaluation)]
+    assert_same(pd.DataFrame(rows), scores)
+
+    user.pick("Open images…", *sorted(images.iterdir()))
+    user.pick("Open labels…", *sorted(truth.iterdir()))
+    user.click("Train")
+    user.click("Evaluate")
+    user.wait_for_centrelines()
+    for name, mask in zip(NAMES, masks, strict=True):
+        assert np.array_equal(user.viewer.layers[f"{name} mask"].data, mask)
+    user.pick("Export…", files / "dock.csv")
+    assert_same(pd.read_csv(files / "dock.csv")[list(scores)], scores)
+
+    _, batch = user.open_dock("Batch segment")
+    batch.images.text.setText(str(images))
+    batch.with_measures.click()
+    user.click("Segment folder", batch)
+    assert_same(pd.read_csv(files / "images_results/branches.csv"), branches)
+    _, measure = user.open_dock("Measure")
+    measure.mask_choice.setCurrentText("a1 mask")
+    user.click("Measure", measure)
+    monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(files / "dock"))
+    user.click("Export…", measure)
+    assert_same(pd.read_csv(files / "dock/summary.csv"), summary[:1])
+
+
+def assert_same(found, expected):
+    found, expected = (table.drop(columns="image") for table in (found, expected))
+    pd.testing.assert_frame_equal(found, expected, check_dtype=False)
