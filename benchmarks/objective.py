@@ -9,7 +9,7 @@ import numpy as np
 from scipy import fft
 
 from napari_linearseg.core.filters.batches import crop_batches
-from napari_linearseg.core.preprocessing.crop import Crop
+from napari_linearseg.core.preprocessing.model_input import Crop
 from napari_linearseg.core.preprocessing.pyramid import plan_strides
 from napari_linearseg.core.presets import FilterSettings, ReadingSettings
 from napari_linearseg.core.runtime.parallel import in_parallel, pieces

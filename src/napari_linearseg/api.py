@@ -13,38 +13,23 @@ from typing import Any
 
 import numpy as np
 
-from .core.data.image import Image
+from .core.data.image import Image  # noqa: F401
 from .core.data.units import PixelSize
-from .core.errors import LinearsegError, require
+from .core.errors import LinearsegError, require  # noqa: F401
 from .core.filters import bank as core_bank
-from .core.measuring.cleaning import CleanUp
+from .core.measuring.settings import CleanUp
 from .core.metrics.curves import THRESHOLDS, Curve, binarise, check_threshold
 from .core.model import model as core_model
 from .core.presets import DEFAULT_PRESET, Setting, choose
 from .core.progress import OnProgress, silent
 from .core.training import training
 from .io.archives import model_file
-from .io.images.reader import read_image
+from .io.images.reader import read_image  # noqa: F401
 from .io.sources import Examples, Images, find_sources
 from .options import OPTIONS
 from .workflows.evaluation.model_scores import ImageScores
 from .workflows.evaluation.scoring import check_operating_point, evaluate_sources, with_truth
 from .workflows.measuring.measurements import Measurements, find_masks, measure_sources
-
-__all__ = [
-    "Bank",
-    "Evaluation",
-    "Image",
-    "LinearsegError",
-    "Measurements",
-    "Model",
-    "evaluate",
-    "learn_filters",
-    "load_model",
-    "measure",
-    "read_image",
-    "train",
-]
 
 # Called with (task, done, total). Whatever it raises stops the work.
 ProgressCallback = Callable[[str, int, int], None]

@@ -3,8 +3,6 @@
 Their defaults and their limits are in `core.presets`. This module imports nothing heavy.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

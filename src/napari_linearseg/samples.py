@@ -1,7 +1,5 @@
 """Sample data that needs no download."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import numpy as np

@@ -6,7 +6,7 @@ from napari_linearseg.core.data.image import Image
 from napari_linearseg.core.data.labels import Example, mask_from
 from napari_linearseg.core.data.volume import Layout
 from napari_linearseg.core.errors import LinearsegError
-from napari_linearseg.core.metrics import curves as evaluation
+from napari_linearseg.core.metrics import curves
 from napari_linearseg.core.metrics.curves import Curve
 
 rng = np.random.default_rng(0)
@@ -52,8 +52,8 @@ def test_a_rate_past_one_is_refused():
 def test_errors_are_counted_only_inside_the_mask_and_off_nan():
     image = Image(np.array([[1, 2, 3], [4, 5, np.nan]]))
     truth, mask = np.array([[1, 0, 1], [0, 1, 1]]), np.array([[1, 1, 1], [1, 0, 1]])
-    labels = evaluation.scored_labels(Example(image, truth, field_of_view=mask), Layout.of(image))
-    errors = evaluation.error_map(np.array([[1, 1, 0], [0, 1, 1]], bool), labels)
+    labels = curves.scored_labels(Example(image, truth, field_of_view=mask), Layout.of(image))
+    errors = curves.error_map(np.array([[1, 1, 0], [0, 1, 1]], bool), labels)
     assert errors.tolist() == [[1, 2, 3], [0, 0, 0]]
 
 

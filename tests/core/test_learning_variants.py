@@ -12,7 +12,7 @@ from napari_linearseg.core.filters import objective
 from napari_linearseg.core.filters import supervision as guidance
 from napari_linearseg.core.filters.batches import crop_batches
 from napari_linearseg.core.filters.whitening import whitening_filter
-from napari_linearseg.core.preprocessing.crop import Crop
+from napari_linearseg.core.preprocessing.model_input import Crop
 from napari_linearseg.core.presets import FilterSettings, choose
 from napari_linearseg.core.training.training import learn_bank, train_model
 from napari_linearseg.io.archives.model_file import load_bank, load_model, save_bank, save_model

@@ -70,11 +70,16 @@ def test_accurate_beats_fast_on_noisy_lines(labels):
     )
 
 
-def test_one_small_picture_gets_one_small_context_stage():
-    _, context = train_model(
-        [noisy(TRAINING[0], 0)], choose("accurate", steps=12, samples=60_000)
-    ).stages
-    assert [len(weight) for weight in context.classifier.weights[1:]] == [32, 16]
+def test_one_small_picture_tries_one_small_context_stage(monkeypatch):
+    fits = []
+
+    def noted(*arguments):
+        fits.append(fit_context(*arguments))
+        return fits[-1]
+
+    monkeypatch.setattr("napari_linearseg.core.training.context_stage.fit_context", noted)
+    train_model(TRAINING[:1], choose("accurate", steps=12, samples=60_000))
+    assert [[len(weight) for weight in fit.weights[1:]] for fit in fits] == [[32, 16]]
 
 
 def test_one_seed_gives_one_model():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from napari_linearseg.core.preprocessing.crop import Crop
+from napari_linearseg.core.preprocessing.model_input import Crop
 from napari_linearseg.core.training.strokes import widened
 
 

@@ -17,7 +17,7 @@ from napari_linearseg.io.archives.model_file import load_model
 from napari_linearseg.io.images.reader import read_image
 from napari_linearseg.io.sources import find_sources
 from napari_linearseg.samples import branching_lines
-from napari_linearseg.workflows.batch.result_files import write_results
+from napari_linearseg.workflows.batch.file_task import write_results
 
 LINES = branching_lines(5, (160, 160)).image.data
 

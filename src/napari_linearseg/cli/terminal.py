@@ -62,61 +62,44 @@ def show_pairs(sources: Sequence[Source]) -> None:
 
 
 @contextmanager
-def progress_bars() -> Iterator[OnProgress]:
-    """A report that draws a bar for each task. A log file gets each bar once, at the end."""
+def progress_bars(describe: Callable[[Progress], str] | None = None) -> Iterator[OnProgress]:
+    """Draws a bar for each task. A log file gets each bar once, at the end.
+
+    With `describe`, that gives a bar's text, and a log file gets it now and then.
+    """
     from rich import progress as bars
 
-    display = bars.Progress(
-        bars.TextColumn("{task.description}"),
-        bars.BarColumn(),
-        bars.TaskProgressColumn(),
-        bars.TimeRemainingColumn(elapsed_when_finished=True),
-        console=_err,
-        redirect_stdout=False,
-    )
+    clock = [] if describe else [bars.TimeRemainingColumn(elapsed_when_finished=True)]
+    columns: tuple = "{task.description}", bars.BarColumn(), bars.TaskProgressColumn(), *clock
+    is_log = describe is not None and not _err.is_terminal
+    display = bars.Progress(*columns, console=_err, redirect_stdout=False, disable=is_log)
     tasks: dict[str, bars.TaskID] = {}
+    line_due = time.monotonic() + LOG_SECONDS
 
     def finish_tasks() -> None:
         for task in display.tasks:
             display.update(task.id, completed=task.total)
 
     def report(step: Progress) -> None:
-        if step.task not in tasks:
+        nonlocal line_due
+        text, is_new = describe(step) if describe else step.task, step.task not in tasks
+        if is_new:
             finish_tasks()
-            tasks[step.task] = display.add_task(step.task, total=step.total)
+            tasks[step.task] = display.add_task(text, total=step.total)
             display.start()
-        display.update(tasks[step.task], completed=step.done, total=step.total)
+        display.update(tasks[step.task], description=text, completed=step.done, total=step.total)
+        if is_log and (
+            time.monotonic() >= line_due or (is_new and step.task.startswith("Waiting"))
+        ):
+            _err.print(text)
+            line_due = time.monotonic() + LOG_SECONDS
 
     try:
         yield report
         finish_tasks()
     finally:
-        if tasks:
+        if tasks and not is_log:
             display.stop()
-
-
-@contextmanager
-def batch_progress(describe: Callable[[Progress], str]) -> Iterator[OnProgress]:
-    """A bar with the images done and the time left. A log file gets a line now and then."""
-    from rich import progress as bars
-
-    columns = bars.BarColumn(), bars.TaskProgressColumn(), "{task.description}"
-    display = bars.Progress(
-        *columns, console=_err, redirect_stdout=False, transient=True, disable=not _err.is_terminal
-    )
-    bar = display.add_task("Starting", total=None)
-    line_due, last_task = time.monotonic() + LOG_SECONDS, "Segmenting"
-
-    def report(step: Progress) -> None:
-        nonlocal line_due, last_task
-        text = describe(step)
-        display.update(bar, description=text, completed=step.done, total=step.total)
-        if display.disable and (time.monotonic() >= line_due or step.task != last_task):
-            _err.print(text)
-            line_due, last_task = time.monotonic() + LOG_SECONDS, step.task
-
-    with display:
-        yield report
 
 
 def _printable(text: str, console: Console) -> str:

@@ -1,7 +1,5 @@
 """Every setting of training, and its default. This module imports nothing heavy."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from collections.abc import Collection

@@ -1,7 +1,5 @@
 """How long work reports itself, to a progress bar or a dock alike."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 

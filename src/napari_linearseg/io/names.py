@@ -1,7 +1,5 @@
 """What a file's name says that it holds."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """Where results go, so that none overwrites another or an input."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Which labels belong to which image, by their names."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import defaultdict

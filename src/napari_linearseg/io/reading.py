@@ -1,16 +1,18 @@
-"""What every reader shares: its limits, its optional library and its way of failing."""
-
-from __future__ import annotations
+"""What every reader shares: its result, its limits, its optional library and its way of failing."""
 
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from ..core.data.arrays import Array
+from ..core.data.image import Place
+from ..core.data.units import PixelSize
 from ..core.errors import LinearsegError, require
 
 # A larger image stays on disk, and is read window by window.
@@ -67,3 +69,19 @@ def byte_count(shape: tuple[int, ...], dtype: Any) -> int:
 
 def claim(shape: tuple[int, ...]) -> str:
     return f"its header claims a size of {' × '.join(f'{length:,}' for length in shape)}"
+
+
+@dataclass(frozen=True, eq=False)
+class Stored:
+    """A file's pixels, described as in `Image`, before any of the user's corrections.
+
+    With a `palette`, which is (count, 3), `data` holds indices into it.
+    """
+
+    data: Array
+    axes: str
+    pixel_size: PixelSize | None = None
+    palette: np.ndarray | None = None
+    no_data: float | None = None
+    place: Place | None = None
+    has_data: Array | None = None

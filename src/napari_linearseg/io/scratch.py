@@ -1,7 +1,5 @@
 """Arrays to be filled that are too large for memory: kept in temporary files, or sparse."""
 
-from __future__ import annotations
-
 import errno
 import math
 import mmap

@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeGuard, overload
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -87,13 +87,7 @@ class Examples(Sequence[Example]):
     def __len__(self) -> int:
         return len(self._sources)
 
-    @overload
-    def __getitem__(self, index: int) -> Example: ...
-    @overload
-    def __getitem__(self, index: slice) -> Examples: ...
-    def __getitem__(self, index: int | slice) -> Example | Examples:
-        if isinstance(index, slice):
-            return Examples(self._sources[index])
+    def __getitem__(self, index: int) -> Example:  # type: ignore[override]
         return self._sources[index].read()
 
 

@@ -1,7 +1,5 @@
 """The samples in napari's File > Open Sample menu."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

@@ -1,7 +1,5 @@
 """What to say when something fails, and going on after it."""
 
-from __future__ import annotations
-
 import logging
 import os
 import platform

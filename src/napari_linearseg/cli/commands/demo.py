@@ -17,7 +17,7 @@ def demo(output: OutputFolder) -> None:
     from ...io.images.pictures import write_png
     from ...workflows.evaluation.scoring import predict
     from ...workflows.plots import pictures
-    from ...workflows.plots.curve_plots import save_roc
+    from ...workflows.plots.curve_plots import save_curves
 
     check_writable(output)
     say("Training on the truth of generated lines, then scoring on lines it has not seen.")
@@ -30,7 +30,7 @@ def demo(output: OutputFolder) -> None:
     write_png(output / "bank.png", pictures.bank_picture(model.bank))
     write_png(output / "result.png", pictures.mask_picture(parts, found.mask(model.threshold)))
     write_png(output / "errors.png", pictures.errors_picture(parts, found.errors(model.threshold)))
-    save_roc(output / "roc.png", {"unseen lines": found.curve}, scores)
+    save_curves(output / "roc.png", {"unseen lines": found.curve}, model.threshold)
     say(f"AUC {found.curve.auc:.3f}, F1 {scores.f1:.3f}\n")
 
     say("Training on a few strokes on a retina photograph, then segmenting all of it.")

@@ -1,6 +1,5 @@
 """`linearseg evaluate`."""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
@@ -48,6 +47,7 @@ def evaluate(
     spacing: Spacing = None,
 ) -> None:
     """Score a model against truth: a table, the ROC plot and a picture of each image's errors."""
+    from ...core.metrics.curves import score_text
     from ...io.archives.model_file import load_model
     from ...io.sources import find_sources
     from ...workflows.evaluation.export import evaluate_into
@@ -72,7 +72,7 @@ def evaluate(
             progress=report,
         )
     rows = [
-        [one.name, *(_rounded(one.figures(scores.threshold)[column]) for column in HEADINGS)]
+        [one.name, *(score_text(one.figures(scores.threshold)[column]) for column in HEADINGS)]
         for one in (*scores.images, scores.pooled)
     ]
     show_columns([["image", *HEADINGS.values()], *rows])
@@ -81,7 +81,3 @@ def evaluate(
         f"{scores.threshold}. Errors are drawn with hits red, false alarms green and misses blue."
     )
     conclude([done, f"Wrote scores.csv, roc.png and the errors to {output}"], problems)
-
-
-def _rounded(score: float) -> str:
-    return "-" if math.isnan(score) else f"{score:.3f}"

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from ...core.data.units import PixelSize
+from ...core.measuring.settings import CleanUp, MeasureSettings
 from ...options import CLEAN_UP
 from ..arguments import Axes, OutputFolder, Spacing
 from ..terminal import conclude, progress_bars, show_pairs
@@ -38,9 +39,8 @@ def measure(
     geojson: GeoJson = False,
 ) -> None:
     """Write the length, width and branching of masks to summary.csv and branches.csv."""
-    from ...core.measuring.cleaning import CleanUp
     from ...io.atomic import check_writable
-    from ...workflows.measuring.measurements import MeasureSettings, find_masks, measure_into
+    from ...workflows.measuring.measurements import find_masks, measure_into
 
     settings = MeasureSettings(CleanUp(min_size, prune, bridge), swc, geojson)
     check_writable(output)

@@ -8,8 +8,9 @@ from typer import Option
 
 from ...core.data.units import PixelSize
 from ...core.errors import require
+from ...core.measuring.settings import CleanUp, MeasureSettings
 from ..arguments import Axes, Channel, ImagePaths, Mask, ModelFile, OutputFolder, Spacing
-from ..terminal import batch_progress, complain, conclude, show_pairs
+from ..terminal import complain, conclude, progress_bars, show_pairs
 from .measure import PANEL, Bridge, GeoJson, MinSize, Prune, Swc
 
 
@@ -46,12 +47,7 @@ def segment(
     from ...io.sources import find_sources
     from ...workflows.batch.batch import Batch, BatchSettings
 
-    measuring = None
-    if measure:
-        from ...core.measuring.cleaning import CleanUp
-        from ...workflows.measuring.measurements import MeasureSettings
-
-        measuring = MeasureSettings(CleanUp(min_size, prune, bridge), swc, geojson)
+    measuring = MeasureSettings(CleanUp(min_size, prune, bridge), swc, geojson) if measure else None
     require(
         measure or not any((min_size, prune, bridge, swc, geojson)),
         "--min-size, --prune, --bridge, --swc and --geojson need --measure.",
@@ -64,7 +60,7 @@ def segment(
     )
     show_pairs(sources)
     batch = Batch(model, sources, output, BatchSettings(channel, probability, measuring, scheduler))
-    with batch_progress(batch.describe) as report, closing(batch.run(report)) as results:
+    with progress_bars(batch.describe) as report, closing(batch.run(report)) as results:
         # At once, since the rest may take all night.
         for problem in filter(None, (result.problem for result in results)):
             complain(problem)

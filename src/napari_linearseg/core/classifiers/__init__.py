@@ -1,7 +1,5 @@
 """Classifiers: each turns feature vectors into the log-odds of structure, with arrays alone."""
 
-from __future__ import annotations
-
 from typing import ClassVar, Protocol, runtime_checkable
 
 import numpy as np
@@ -36,9 +34,4 @@ class Layered(Protocol):
     def scores_after(self, products: np.ndarray) -> np.ndarray: ...
 
 
-CLASSIFIERS: dict[str, type[Classifier]] = {
-    Mlp.kind: Mlp,
-    Svm.kind: Svm,
-    AdaBoost.kind: AdaBoost,
-    Rescaling.kind: Rescaling,
-}
+CLASSIFIERS: dict[str, type[Classifier]] = {c.kind: c for c in (Mlp, Svm, AdaBoost, Rescaling)}

@@ -1,7 +1,5 @@
 """The report's AdaBoost (Eq. 4.1), with thresholds on single features or on random projections."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import ClassVar

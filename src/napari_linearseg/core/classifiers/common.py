@@ -1,7 +1,5 @@
 """What the classifiers share."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..errors import require

@@ -1,7 +1,5 @@
 """A small perceptron, fitted to a stream of samples so that augmentation costs no memory."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """What stands in for a classifier when one feature already ranks the pixels."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import ClassVar

@@ -1,7 +1,5 @@
 """The report's Gaussian SVM (Eq. 4.2): fitted by libsvm, applied as matrix products."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar

@@ -1,7 +1,5 @@
 """Finding the lit disc of a fundus photograph."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """What the values in truth, scribbles and masks mean."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import partial
 
@@ -94,3 +92,10 @@ def _checked(name: str, scribbles: np.ndarray) -> np.ndarray:
             "0 (unlabelled), 1 (structure) and 2 (background); a full drawing is truth.",
         )
     return scribbles.astype(np.uint8)
+
+
+def skeleton_of(mask: np.ndarray) -> np.ndarray:
+    """scikit-image's, for (Z, Y, X). One plane is thinned as a plane."""
+    from skimage.morphology import skeletonize
+
+    return skeletonize(mask[0])[None] if len(mask) == 1 else skeletonize(mask)

@@ -1,7 +1,5 @@
 """Lines and outlines, drawn as dense truth on an image's grid."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Cutting a volume into windows whose results join without seams."""
 
-from __future__ import annotations
-
 import itertools
 import math
 

@@ -9,14 +9,8 @@ from .sparse import SparseFeatures
 from .steerable import SteerableFeatures
 from .steered import SteeredFeatures
 
-EXTRACTORS: dict[str, type[Extractor]] = {
-    PlainFeatures.kind: PlainFeatures,
-    PooledFeatures.kind: PooledFeatures,
-    SteeredFeatures.kind: SteeredFeatures,
-    SparseFeatures.kind: SparseFeatures,
-    SeparableFeatures.kind: SeparableFeatures,
-    SteerableFeatures.kind: SteerableFeatures,
-    FrangiFeatures.kind: FrangiFeatures,
-}
+_LEARNED = (PlainFeatures, PooledFeatures, SparseFeatures, SeparableFeatures)
+_FIXED = (SteeredFeatures, SteerableFeatures, FrangiFeatures)
+EXTRACTORS: dict[str, type[Extractor]] = {kind.kind: kind for kind in (*_LEARNED, *_FIXED)}
 
 __all__ = ["EXTRACTORS", "Extractor", "Sampler"]

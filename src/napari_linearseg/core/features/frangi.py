@@ -1,7 +1,5 @@
 """The report's Hessian baseline: scikit-image's multi-scale Frangi filter."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from typing import ClassVar
@@ -23,6 +21,8 @@ class FrangiFeatures:
     """
 
     kind: ClassVar[str] = "frangi"
+    stride: ClassVar[tuple[int, ...]] = (1, 1, 1)
+    scales: ClassVar[int] = 1
     sigmas: tuple[float, ...]
     gammas: tuple[float, ...]
     dark: bool
@@ -50,16 +50,9 @@ class FrangiFeatures:
         radius = math.ceil(7 * max(self.sigmas))
         return 0 if self.planar else radius, radius, radius
 
-    @property
-    def stride(self) -> tuple[int, ...]:
-        return (1, 1, 1)
-
     def feature_count(self, channels: int) -> int:
         require((self.channel or 0) < channels, "The Frangi filter reads a missing channel.")
         return 1
-
-    def level_of(self, features: int) -> np.ndarray:
-        return np.zeros(features, int)
 
     def describe(self) -> str:
         scales = ", ".join(f"{sigma:g}" for sigma in self.sigmas)

@@ -1,13 +1,12 @@
 """The report's features (Eq. 3.5): the convolution of the image with each filter."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
-from ..filters.taps import box, check_filters, radius_of, size_text
+from ..filters.bank import check_filters
+from ..filters.taps import box, radius_of, size_text
 from ..preprocessing.pyramid import mirrored
 from ..runtime.patches import coordinates, patches
 from ..runtime.rows import listed_responses
@@ -25,6 +24,8 @@ class PlainFeatures:
     """
 
     kind: ClassVar[str] = "plain"
+    stride: ClassVar[tuple[int, ...]] = (1, 1, 1)
+    scales: ClassVar[int] = 1
     filters: np.ndarray
 
     def __post_init__(self) -> None:
@@ -34,18 +35,11 @@ class PlainFeatures:
     def halo(self) -> tuple[int, ...]:
         return radius_of(self.filters)
 
-    @property
-    def stride(self) -> tuple[int, ...]:
-        return (1, 1, 1)
-
     def feature_count(self, channels: int) -> int:
         return channels * len(self.filters)
 
-    def level_of(self, features: int) -> np.ndarray:
-        return np.zeros(features, int)
-
     def describe(self) -> str:
-        return f"{len(self.filters)} filters of {size_text(self.filters)} at one scale"
+        return f"{len(self.filters)} filters of {size_text(self.filters.shape)} at one scale"
 
     def prepare(self, pixels: np.ndarray) -> Sampler:
         is_mostly_zeros = np.count_nonzero(self.filters) <= _LISTED_SHARE * self.filters.size

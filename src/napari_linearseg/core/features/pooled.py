@@ -11,7 +11,8 @@ from typing import ClassVar
 import numpy as np
 
 from ..errors import require
-from ..filters.taps import check_filters, disc, radius_of, size_text
+from ..filters.bank import check_filters
+from ..filters.taps import disc, radius_of, size_text
 from ..preprocessing.pyramid import Stride, check_strides, gaussian_levels, mirrored, reach
 from ..runtime.lanes import LANES
 from ..runtime.parallel import in_parallel, pieces
@@ -69,14 +70,15 @@ class PooledFeatures:
     def feature_count(self, channels: int) -> int:
         return len(self.strides) * channels * (2 * self.filters.shape[1] + 1)
 
-    def level_of(self, features: int) -> np.ndarray:
-        return np.arange(features) * len(self.strides) // features
+    @property
+    def scales(self) -> int:
+        return len(self.strides)
 
     def describe(self) -> str:
         rotations, count = self.filters.shape[:2]
         return (
-            f"{count} filters of {size_text(self.filters)}, pooled over {2 * rotations} rotations, "
-            f"at {len(self.strides)} scales"
+            f"{count} filters of {size_text(self.filters.shape)}, pooled over {2 * rotations} "
+            f"rotations, at {self.scales} scales"
         )
 
     def prepare(self, pixels: np.ndarray) -> PooledSampler:

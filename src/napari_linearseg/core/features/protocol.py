@@ -1,7 +1,5 @@
 """What a stage asks of a feature extractor."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import ClassVar, Protocol, runtime_checkable
 
@@ -28,8 +26,9 @@ class Extractor(Protocol):
 
     def feature_count(self, channels: int) -> int: ...
 
-    def level_of(self, features: int) -> np.ndarray:
-        """The pyramid level that each of so many `features` comes from."""
+    @property
+    def scales(self) -> int:
+        """The features come in so many equal groups, from fine to coarse."""
 
     def prepare(self, pixels: np.ndarray) -> Sampler:
         """Do the work that all pixels of `pixels`, float32 (C, Z, Y, X), share."""

@@ -1,7 +1,5 @@
 """A bank's responses as linear mixes of those of a few shared separable filters."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,6 +7,7 @@ import numpy as np
 
 from ..errors import require
 from ..filters.bank import MAX_SIZE
+from ..filters.taps import size_text
 from ..preprocessing.pyramid import mirrored
 from ..runtime.patches import coordinates
 from ..runtime.rows import separable_responses
@@ -24,6 +23,8 @@ class SeparableFeatures:
     """
 
     kind: ClassVar[str] = "separable"
+    stride: ClassVar[tuple[int, ...]] = (1, 1, 1)
+    scales: ClassVar[int] = 1
     mix: np.ndarray
     columns: np.ndarray
     rows: np.ndarray
@@ -51,19 +52,13 @@ class SeparableFeatures:
     def halo(self) -> tuple[int, ...]:
         return tuple(side // 2 for side in self._shape)
 
-    @property
-    def stride(self) -> tuple[int, ...]:
-        return (1, 1, 1)
-
     def feature_count(self, channels: int) -> int:
         return channels * len(self.mix)
 
-    def level_of(self, features: int) -> np.ndarray:
-        return np.zeros(features, int)
-
     def describe(self) -> str:
-        size = "×".join(str(side) for side in self._shape if side > 1)
-        return f"{len(self.mix)} filters of {size}, mixed from {len(self.rows)} separable ones"
+        return (
+            f"{len(self.mix)} filters of {size_text(self._shape)} from {len(self.rows)} separable"
+        )
 
     def prepare(self, pixels: np.ndarray) -> Sampler:
         padded = mirrored(pixels, self.halo)

@@ -1,7 +1,5 @@
 """Finding the few separable filters whose mixes come close to a bank."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from ..progress import OnProgress, Progress, silent

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from ..errors import require
-from ..filters.taps import check_filters, size_text
+from ..filters.bank import check_filters
+from ..filters.taps import size_text
 from ..preprocessing.pyramid import mirrored
 from ..runtime.parallel import CORES, in_parallel
 from .protocol import Sampler
@@ -34,6 +35,7 @@ class SparseFeatures:
     """
 
     kind: ClassVar[str] = "sparse"
+    scales: ClassVar[int] = 1
     filters: np.ndarray
     sparsity: float
     gain: float = 1.0
@@ -85,12 +87,9 @@ class SparseFeatures:
     def feature_count(self, channels: int) -> int:
         return channels * len(self.filters)
 
-    def level_of(self, features: int) -> np.ndarray:
-        return np.zeros(features, int)
-
     def describe(self) -> str:
         return (
-            f"sparse maps of {len(self.filters)} filters of {size_text(self.filters)} "
+            f"sparse maps of {len(self.filters)} filters of {size_text(self.filters.shape)} "
             f"(λ = {self.sparsity:g})"
         )
 

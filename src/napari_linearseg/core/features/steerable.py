@@ -29,6 +29,7 @@ class SteerableFeatures:
     """
 
     kind: ClassVar[str] = "steerable"
+    stride: ClassVar[tuple[int, ...]] = (1, 1, 1)
     sigmas: tuple[float, ...]
 
     def __post_init__(self) -> None:
@@ -48,15 +49,12 @@ class SteerableFeatures:
         radius = _radius(max(self.sigmas))
         return 0, radius, radius
 
-    @property
-    def stride(self) -> tuple[int, ...]:
-        return (1, 1, 1)
-
     def feature_count(self, channels: int) -> int:
         return len(self.sigmas) * channels * len(DERIVATIVES)
 
-    def level_of(self, features: int) -> np.ndarray:
-        return np.arange(features) * len(self.sigmas) // features
+    @property
+    def scales(self) -> int:
+        return len(self.sigmas)
 
     def describe(self) -> str:
         scales = ", ".join(f"{sigma:g}" for sigma in self.sigmas)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import require
 from ..filters.bank import MAX_SIZE
-from ..filters.taps import disc
+from ..filters.taps import disc, size_text
 from ..preprocessing.pyramid import (
     Stride,
     check_strides,
@@ -73,14 +73,14 @@ class SteeredFeatures:
     def feature_count(self, channels: int) -> int:
         return len(self.channel_of(channels))
 
-    def level_of(self, features: int) -> np.ndarray:
-        return np.arange(features) * len(self.strides) // features
+    @property
+    def scales(self) -> int:
+        return len(self.strides)
 
     def describe(self) -> str:
-        size = "×".join(str(side) for side in self.size if side > 1)
         return (
-            f"patches of {size} on the image and the scores so far, turned along the structure, "
-            f"at {len(self.strides)} scales"
+            f"patches of {size_text(self.size)} on the image and the scores so far, turned "
+            f"along the structure, at {self.scales} scales"
         )
 
     def prepare(self, pixels: np.ndarray) -> SteeredSampler:

@@ -1,7 +1,5 @@
 """A bank of convolution filters."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 
@@ -12,6 +10,20 @@ from ..progress import Progress
 
 MAX_FILTERS = 512
 MAX_SIZE = 63
+
+
+def check_filters(filters: np.ndarray, ndim: int) -> None:
+    """`filters` has `ndim` axes, of which the last three are a filter's Z, Y and X."""
+    shape = filters.shape
+    require(
+        len(shape) == ndim
+        and filters.size
+        and all(side % 2 and side <= MAX_SIZE for side in shape[-3:])
+        and shape[-1] == shape[-2]
+        and filters.dtype == np.float32
+        and np.isfinite(filters).all(),
+        f"These are not filters: {filters.dtype} of shape {shape}.",
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,21 +39,10 @@ class Bank:
     whitening: np.ndarray | None = None
 
     def __post_init__(self) -> None:
-        shape = self.filters.shape
-        require(
-            len(shape) == 4
-            and 0 < shape[0] <= MAX_FILTERS
-            and all(side % 2 and side <= MAX_SIZE for side in shape[1:])
-            and shape[2] == shape[3],
-            f"A bank cannot have the shape {shape}.",
-        )
-        require(
-            self.filters.dtype == np.float32 and np.isfinite(self.filters).all(),
-            "Filters must be finite float32 numbers.",
-        )
+        check_filters(self.filters, 4)
+        require(self.count <= MAX_FILTERS, f"A bank holds at most {MAX_FILTERS} filters.")
         if self.whitening is not None:
-            # What holds for a bank of one filter holds for this, and for the two in turn.
-            Bank(self.whitening[None])
+            check_filters(self.whitening[None], 4)
             require(
                 self.size + self.whitening.shape[-1] - 1 <= MAX_SIZE,
                 "The filters and their whitening are too wide.",

@@ -1,13 +1,11 @@
 """The crops that filters learn from."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from ..errors import require
-from ..preprocessing.crop import Crop
+from ..preprocessing.model_input import Crop
 from ..preprocessing.pyramid import Stride, gaussian_levels
 from ..presets import FilterSettings
 from .objective import Batch

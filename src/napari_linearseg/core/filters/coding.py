@@ -4,8 +4,6 @@ Signals are (n, Z, Y, X) and their maps (n, filters, Z, Y, X). Convolution is ci
 give the border no weight, or pad.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import fft
 

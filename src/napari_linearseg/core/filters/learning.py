@@ -7,8 +7,6 @@ first two terms are taken per pixel, so that ξ does not depend on the size of t
 that carry weights or truth change the first term (see `Batch`).
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import islice
 

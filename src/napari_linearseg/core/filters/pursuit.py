@@ -5,8 +5,6 @@ correlates the residual with every filter, adds the places that most violate the
 optimality condition, and runs coordinate descent on the list alone.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,13 +1,11 @@
 """What dense truth can tell filter learning: where structure is, and where it branches."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..data.labels import BACKGROUND, STRUCTURE
-from ..preprocessing.crop import Crop
+from ..data.labels import BACKGROUND, STRUCTURE, skeleton_of
+from ..preprocessing.model_input import Crop
 
 
 def truth_sign(crops: Sequence[Crop], polarity: str) -> int:
@@ -31,10 +29,9 @@ def signed_truth(crop: Crop, sign: int) -> np.ndarray:
 def junction_bumps(crop: Crop, sigma: float) -> np.ndarray:
     """A Gaussian of height 1 on each place where three or more centrelines meet, as float32."""
     from scipy import ndimage
-    from skimage.morphology import skeletonize
 
     structure = (crop.labels == STRUCTURE) & crop.is_dense
-    lines = skeletonize(structure[0])[None] if len(structure) == 1 else skeletonize(structure)
+    lines = skeleton_of(structure)
     around = ndimage.convolve(np.uint8(lines), np.ones((3, 3, 3), np.uint8), mode="constant")
     junctions = lines & (around > 3)
     if not junctions.any():

@@ -1,11 +1,6 @@
 """The pixels that a filter reads, as a list of positions."""
 
-from __future__ import annotations
-
 import numpy as np
-
-from ..errors import require
-from .bank import MAX_SIZE
 
 
 def box(shape: tuple[int, ...]) -> np.ndarray:
@@ -24,19 +19,5 @@ def radius_of(filters: np.ndarray) -> tuple[int, int, int]:
     return z, y, x
 
 
-def check_filters(filters: np.ndarray, ndim: int) -> None:
-    """`filters` has `ndim` axes, of which the last three are a filter's Z, Y and X."""
-    shape = filters.shape
-    require(
-        len(shape) == ndim
-        and filters.size
-        and all(side % 2 and side <= MAX_SIZE for side in shape[-3:])
-        and shape[-1] == shape[-2]
-        and filters.dtype == np.float32
-        and np.isfinite(filters).all(),
-        f"These are not filters: {filters.dtype} of shape {shape}.",
-    )
-
-
-def size_text(filters: np.ndarray) -> str:
-    return "×".join(str(side) for side in filters.shape[-3:] if side > 1)
+def size_text(shape: tuple[int, ...]) -> str:
+    return "×".join(str(side) for side in shape[-3:] if side > 1)

@@ -1,7 +1,5 @@
 """Keeping every filter useful: centred, in use, and unlike the others."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .coding import filter_spectra, from_spectrum

@@ -1,12 +1,10 @@
 """The filter that makes neighbouring pixels uncorrelated."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..preprocessing.crop import Crop
+from ..preprocessing.model_input import Crop
 from ..preprocessing.pyramid import mirrored
 from ..runtime.patches import coordinates, patches
 from .taps import box

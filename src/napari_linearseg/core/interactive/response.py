@@ -1,7 +1,5 @@
 """What one filter sees in an image."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Live update: the ordinary training with a cache and warm starts, and the view scored first."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Hashable, Iterator, Mapping
@@ -17,8 +15,7 @@ from ..errors import require
 from ..filters.bank import Bank
 from ..model.model import Model
 from ..model.segmenting import Tile, result_windows, segment_window
-from ..preprocessing.crop import Crop
-from ..preprocessing.model_input import ModelInput
+from ..preprocessing.model_input import Crop, ModelInput
 from ..presets import Preset
 from ..progress import OnProgress, Progress, silent
 from ..runtime.cache import Cache

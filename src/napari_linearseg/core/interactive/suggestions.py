@@ -1,7 +1,5 @@
 """Where another stroke would teach the model most."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """How unsure a model is of each pixel."""
 
-from __future__ import annotations
-
 import numpy as np
 
 

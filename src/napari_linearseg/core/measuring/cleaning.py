@@ -1,10 +1,7 @@
 """Optional repairs to a mask before it is measured."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -21,19 +18,6 @@ _TOLL = 0.1
 LONGEST_BRIDGE_PIXELS = 100
 
 Reader = Callable[[Window], np.ndarray | None]
-
-
-@dataclass(frozen=True)
-class CleanUp:
-    """In the image's unit, and off at 0. `min_size` is an area, or in a stack a volume."""
-
-    min_size: float = 0.0
-    prune: float = 0.0
-    bridge: float = 0.0
-
-    def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            require(0 <= value < math.inf, f"{name} must be 0 or more, not {value}.")
 
 
 def without_small_pieces(solid: Solid, least_pixels: float) -> Solid:

@@ -1,7 +1,5 @@
 """The figures of one plane or stack: for each branch, and for the whole."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property, partial
@@ -15,8 +13,9 @@ from ..data.tiling import Window
 from ..data.volume import Layout, Volume, volumes
 from ..errors import LinearsegError, require
 from ..progress import OnProgress, Progress, shares, silent
-from .cleaning import CleanUp, bridged, without_small_pieces
+from .cleaning import bridged, without_small_pieces
 from .network import Network, network_of
+from .settings import CleanUp
 from .solid import Solid
 
 # Measuring takes about 7 bytes for each.

@@ -1,7 +1,5 @@
 """The smooth centrelines of a mask, with their widths."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

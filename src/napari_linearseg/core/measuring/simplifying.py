@@ -1,7 +1,5 @@
 """Removing the spurs and the doubled junctions that thinning makes."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .ends import Stubs, tolerance

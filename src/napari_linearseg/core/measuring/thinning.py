@@ -5,8 +5,6 @@ in 3D erases tubes of even width. So the mask is peeled here: shallowest pixels 
 those, from one side at a time.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 

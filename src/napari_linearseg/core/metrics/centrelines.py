@@ -10,9 +10,10 @@ import numpy as np
 
 from ..data.arrays import Array
 from ..data.image import Image
-from ..data.labels import STRUCTURE, UNLABELLED
+from ..data.labels import STRUCTURE, UNLABELLED, skeleton_of
 from ..data.tiling import surround, tiles
 from ..data.volume import Layout, volumes
+from .curves import ratio
 
 CENTRELINE_SCORES = ("cldice", "centreline_precision", "centreline_recall")
 # A larger volume is thinned in tiles, which is exact for lines narrower than the halo.
@@ -50,8 +51,7 @@ class Overlap:
 
     @property
     def scores(self) -> dict[str, float]:
-        precision = self.right / self.marked if self.marked else math.nan
-        recall = self.found / self.true if self.true else math.nan
+        precision, recall = ratio(self.right, self.marked), ratio(self.found, self.true)
         cldice = 0.0 if self.marked or self.true else math.nan
         if precision + recall > 0:
             cldice = 2 * precision * recall / (precision + recall)
@@ -60,10 +60,9 @@ class Overlap:
 
 def _centreline(mask: np.ndarray, image: Image) -> np.ndarray:
     """In a plane it is scikit-image's, as in the paper, so that scores can be compared."""
-    from skimage.morphology import skeletonize
 
     if len(mask) == 1:
-        return skeletonize(mask[0])[None]
+        return skeleton_of(mask)
     from ..measuring.solid import Solid
     from ..measuring.thinning import thin
 

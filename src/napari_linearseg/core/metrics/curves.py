@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -34,27 +35,27 @@ class Scores:
 
     @property
     def precision(self) -> float:
-        return _ratio(self.tp, self.tp + self.fp)
+        return ratio(self.tp, self.tp + self.fp)
 
     @property
     def recall(self) -> float:
         """The true positive rate."""
-        return _ratio(self.tp, self.tp + self.fn)
+        return ratio(self.tp, self.tp + self.fn)
 
     @property
     def fpr(self) -> float:
-        return _ratio(self.fp, self.fp + self.tn)
+        return ratio(self.fp, self.fp + self.tn)
 
     @property
     def f1(self) -> float:
-        return _ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn)
+        return ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn)
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
     """How many structure (`tp`) and background (`fp`) pixels reach each of `THRESHOLDS`.
 
-    Curves of several images are pooled with `+` or `Curve.pooled`.
+    Curves of several images are `pooled`.
     """
 
     tp: np.ndarray
@@ -72,10 +73,7 @@ class Curve:
 
     @classmethod
     def pooled(cls, curves: list[Curve]) -> Curve:
-        return sum(curves[1:], curves[0])
-
-    def __add__(self, other: Curve) -> Curve:
-        return Curve(self.tp + other.tp, self.fp + other.fp)
+        return cls(np.sum([c.tp for c in curves], axis=0), np.sum([c.fp for c in curves], axis=0))
 
     @property
     def tpr(self) -> np.ndarray:
@@ -169,5 +167,9 @@ def error_map(mask: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return errors
 
 
-def _ratio(part: int, whole: int) -> float:
+def ratio(part: int, whole: int) -> float:
     return part / whole if whole else float("nan")
+
+
+def score_text(score: float, decimals: int = 3) -> str:
+    return "n/a" if math.isnan(score) else f"{score:.{decimals}f}"

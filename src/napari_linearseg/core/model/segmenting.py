@@ -4,8 +4,6 @@ The halos of several stages add up to more than a tile. So a large volume goes t
 passes, and its scores wait in between.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence

@@ -3,8 +3,6 @@
 Scores are log-odds. A kind's formula never changes, because stored models rely on it.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -174,11 +172,7 @@ class SmoothingStage:
         return f"smoothing by σ = {self.sigma:g}"
 
 
-STAGES: dict[str, type[Stage]] = {
-    PixelStage.kind: PixelStage,
-    ContextStage.kind: ContextStage,
-    SmoothingStage.kind: SmoothingStage,
-}
+STAGES: dict[str, type[Stage]] = {s.kind: s for s in (PixelStage, ContextStage, SmoothingStage)}
 
 
 def classify(

@@ -1,7 +1,6 @@
 """A volume as training, segmenting and Live update all read it."""
 
-from __future__ import annotations
-
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -81,3 +80,17 @@ def model_inputs(
         return [ModelInput(part, normalisation, Resampler(part.shape, zoom)) for part in parts]
 
     return cache.get(("inputs", example.image), compute, (layout, normalisation, channel))
+
+
+@dataclass(frozen=True, eq=False)
+class Crop:
+    """Normalised `pixels` (C, Z, Y, X), the field of view, and labels that are 0 outside it.
+
+    `key` is the same whenever the window is read again through one cache.
+    """
+
+    pixels: np.ndarray
+    valid: np.ndarray
+    labels: np.ndarray
+    is_dense: bool
+    key: Hashable = None

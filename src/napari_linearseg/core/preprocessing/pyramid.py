@@ -4,8 +4,6 @@ A level's `stride` is its pixel pitch along each axis, in pixels of the full ima
 lies at i × stride. Borders are mirrored.
 """
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Results that are kept for the next call, in bounded memory."""
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Callable, Hashable
 from typing import TypeVar, cast

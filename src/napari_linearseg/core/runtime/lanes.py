@@ -4,8 +4,6 @@ The compiler vectorises a simple loop, but does not keep several sums in registe
 these it can. LLVM splits them to fit the machine's own vectors, so they run anywhere.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from typing import Any

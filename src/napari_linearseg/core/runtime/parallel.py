@@ -5,8 +5,6 @@ single-threaded BLAS. That beats one threaded BLAS call at a time, and the resul
 on the number of cores.
 """
 
-from __future__ import annotations
-
 import os
 import threading
 from collections import deque

@@ -1,7 +1,5 @@
 """Compiled loops that move pixels into matrices. BLAS does the arithmetic."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .compiled import compiled, unsigned

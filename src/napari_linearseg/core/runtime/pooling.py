@@ -1,7 +1,5 @@
 """The inner loop of pooled features, which is most of the work of segmenting."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .compiled import compiled

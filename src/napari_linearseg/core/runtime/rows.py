@@ -4,8 +4,6 @@ They work on spans: points that follow one another in a row, with small gaps. Ne
 their work, and no map is ever kept.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from .compiled import compiled, unsigned

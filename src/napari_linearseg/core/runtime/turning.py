@@ -1,7 +1,5 @@
 """Reading patches that are turned and zoomed, each by its own frame."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

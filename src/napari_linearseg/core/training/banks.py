@@ -1,7 +1,5 @@
 """The bank that a preset asks for, and its way of making features."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Fitting a context stage: a perceptron on turned patches of the image and the scores so far."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from contextlib import closing

@@ -1,7 +1,5 @@
 """Adding context stages, for as long as they mend errors in labels that they did not see."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +10,7 @@ from ..data.labels import STRUCTURE
 from ..features.steered import SteeredFeatures
 from ..metrics.curves import Curve
 from ..model.stages import Block, ContextStage, SmoothingStage, Stage, log_odds, logistic
-from ..preprocessing.crop import Crop
+from ..preprocessing.model_input import Crop
 from ..preprocessing.pyramid import plan_strides
 from ..presets import ContextSettings
 from ..progress import OnProgress, shares

@@ -1,7 +1,5 @@
 """Reading what training needs from any number of images, in bounded memory."""
 
-from __future__ import annotations
-
 import heapq
 import itertools
 import math
@@ -17,8 +15,7 @@ from ..data.tiling import ends_of, tiles
 from ..data.volume import Layout, volumes
 from ..errors import require
 from ..model.unlike import TrainingSummary, summarise
-from ..preprocessing.crop import Crop
-from ..preprocessing.model_input import model_inputs
+from ..preprocessing.model_input import Crop, model_inputs
 from ..preprocessing.normalisation import Normalisation, skewness
 from ..presets import ReadingSettings
 from ..progress import OnProgress, Progress, silent
@@ -175,6 +172,6 @@ def _normalisation(
 
     if settings.skewness is None or layout.ndim == 3:
         return Normalisation()
-    some = examples[:: math.ceil(len(examples) / _SKEW_IMAGES)]
+    some = (examples[i] for i in range(0, len(examples), math.ceil(len(examples) / _SKEW_IMAGES)))
     median = np.median([cache.get(("skew", e.image), partial(measure, e), layout) for e in some])
     return Normalisation(plane_knee=settings.knee if median > settings.skewness else None)

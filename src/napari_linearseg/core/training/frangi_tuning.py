@@ -1,7 +1,5 @@
 """Choosing the Frangi filter's channel, polarity, scales and constants on training images."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -13,7 +11,7 @@ from ..classifiers.rescaling import fit_rescaling
 from ..data.labels import BACKGROUND, STRUCTURE
 from ..features.frangi import FrangiFeatures, grey_parts
 from ..model.stages import PixelStage
-from ..preprocessing.crop import Crop
+from ..preprocessing.model_input import Crop
 from ..progress import Progress
 from ..runtime.parallel import in_parallel
 from . import sampling

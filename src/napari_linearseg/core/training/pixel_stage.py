@@ -1,7 +1,5 @@
 """Training the first stage: a classifier on the image's features, and its threshold."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -15,7 +13,7 @@ from ..data.labels import BACKGROUND, STRUCTURE
 from ..features.protocol import Extractor, prepared
 from ..metrics.curves import THRESHOLDS, Curve
 from ..model.stages import PixelStage, classify, logistic
-from ..preprocessing.crop import Crop
+from ..preprocessing.model_input import Crop
 from ..progress import OnProgress, Progress, silent
 from ..runtime.cache import NO_CACHE, Cache, checksum
 from ..runtime.parallel import in_parallel, pieces
@@ -176,7 +174,8 @@ def _fit_to_strokes(
 
 def _noise(extractor: Extractor, features: np.ndarray, share: float) -> np.ndarray:
     """Labels are many samples of a fine scale but few of a coarse one, so those get more."""
-    return share * 1.2 ** extractor.level_of(features.shape[1]) * features.std(axis=0)
+    scale = np.arange(features.shape[1]) * extractor.scales // features.shape[1]
+    return share * 1.2**scale * features.std(axis=0)
 
 
 def augmented(

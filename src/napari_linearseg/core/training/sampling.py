@@ -3,14 +3,12 @@
 Each function returns, for each crop, the flat indices of its chosen pixels.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..data.labels import BACKGROUND, STRUCTURE
-from ..preprocessing.crop import Crop
+from ..data.labels import BACKGROUND, STRUCTURE, skeleton_of
+from ..preprocessing.model_input import Crop
 
 # Background within this many pixels of a structure gives the report's hard negatives. The rim is
 # left out: it looks like the structure's own edge, which centreline positives never show.
@@ -43,16 +41,13 @@ def centrelines(crops: Sequence[Crop], count: int, rng: np.random.Generator) -> 
     Strokes are taken as they are, and their background counts as near.
     """
     from scipy import ndimage
-    from skimage.morphology import skeletonize
 
     lines, near, far = [], [], []
     for crop in crops:
         structure, background = crop.labels == STRUCTURE, crop.labels == BACKGROUND
         line, close = structure, background
         if crop.is_dense:
-            line = (
-                skeletonize(structure[0])[None] if len(structure) == 1 else skeletonize(structure)
-            )
+            line = skeleton_of(structure)
             distance = ndimage.distance_transform_edt(~structure)
             close = structure.any() & (distance <= NEAR)
             background &= distance > RIM

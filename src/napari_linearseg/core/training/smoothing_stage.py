@@ -1,7 +1,5 @@
 """Choosing how much to smooth the probability."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from ..model.stages import SmoothingStage, log_odds

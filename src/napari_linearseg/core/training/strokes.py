@@ -4,14 +4,12 @@ People paint along the middle of a line, so a classifier never sees its edges an
 wrong. The image's profile across a stroke shows where those edges are.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np
 
 from ..data.labels import BACKGROUND, STRUCTURE, UNLABELLED
-from ..preprocessing.crop import Crop
+from ..preprocessing.model_input import Crop
 
 # Profiles are read every half pixel, and a line may be up to twice `_REACH` pixels wide.
 _STEP, _REACH = 0.5, 24

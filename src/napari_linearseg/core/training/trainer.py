@@ -12,7 +12,7 @@ from ..classifiers.mlp import Mlp
 from ..data.labels import STRUCTURE
 from ..filters.bank import Bank
 from ..model.stages import Stage
-from ..preprocessing.crop import Crop
+from ..preprocessing.model_input import Crop
 from ..presets import Preset
 from ..progress import OnProgress, silent
 from ..runtime.cache import NO_CACHE, Cache, checksum

@@ -1,7 +1,5 @@
 """From examples to a bank, and to a model."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The container of models, banks and projects: a zip of versioned JSON and .npy arrays."""
 
-from __future__ import annotations
-
 import dataclasses
 import json
 import zipfile

@@ -4,8 +4,6 @@ The numbers here were constants in the release that wrote those files. They neve
 becomes of today's defaults.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Model and bank files. Their records mirror the dataclasses, so new kinds need no code here."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Callable, Mapping
 from functools import partial

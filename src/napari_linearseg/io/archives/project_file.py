@@ -1,7 +1,5 @@
 """Project files: drawings, settings, bank and model, and where the images are."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
@@ -18,7 +16,6 @@ from .image_links import ImageLink
 from .migrations import Record
 from .model_file import build
 
-PROJECT_SUFFIX = ".linearproject"
 # Labels are as large as their images, though they pack to almost nothing.
 MAX_PROJECT_BYTES = 16 * 2**30
 

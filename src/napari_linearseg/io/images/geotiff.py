@@ -1,7 +1,5 @@
 """Where a GeoTIFF lies on the map."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 from typing import Any

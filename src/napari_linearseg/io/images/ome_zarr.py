@@ -1,7 +1,5 @@
 """OME-Zarr images, at full resolution, and plain zarr arrays."""
 
-from __future__ import annotations
-
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -13,8 +11,7 @@ from ...core.data.image import UNKNOWN
 from ...core.data.tiling import Window
 from ...core.data.units import PixelSize, factor, is_length
 from ...core.errors import require
-from ..reading import check_piece, check_size, optional, reading, stays_on_disk
-from .stored import Stored
+from ..reading import Stored, check_piece, check_size, optional, reading, stays_on_disk
 
 _LETTERS = {"time": "T", "channel": "C"}
 

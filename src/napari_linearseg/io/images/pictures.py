@@ -1,7 +1,5 @@
 """PNG, JPEG, GIF, PPM and the other formats of ordinary pictures."""
 
-from __future__ import annotations
-
 import gzip
 import math
 import warnings
@@ -15,7 +13,7 @@ from PIL.Image import DecompressionBombError, DecompressionBombWarning
 from ...core.data.image import UNKNOWN
 from ...core.errors import LinearsegError, require
 from ..atomic import atomic_path
-from .stored import Stored
+from ..reading import Stored
 
 # These formats can only be read whole. The limit is Pillow's, and here counts every frame.
 MAX_PIXELS = 178_956_970

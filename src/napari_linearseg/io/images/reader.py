@@ -1,7 +1,5 @@
 """Images and labels from files of any supported format."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -14,8 +12,7 @@ from ...core.data.tiling import Window
 from ...core.data.units import PIXEL, PixelSize
 from ...core.errors import require
 from ..names import TIFF_SUFFIXES, VENDOR_ADVICE, is_vendor_file, is_zarr
-from ..reading import reading
-from .stored import Stored
+from ..reading import Stored, reading
 from .tiff import read_tiff
 
 

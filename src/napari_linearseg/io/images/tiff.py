@@ -1,7 +1,5 @@
 """TIFF files, with their own axes and pixel size."""
 
-from __future__ import annotations
-
 import io
 import itertools
 import math
@@ -19,9 +17,8 @@ from ...core.data.units import MICRON, PixelSize, factor, symbol_of
 from ...core.errors import require
 from ...core.runtime.parallel import pieces
 from ..atomic import atomic_path
-from ..reading import byte_count
+from ..reading import Stored, byte_count
 from .geotiff import read_no_data, read_place
-from .stored import Stored
 from .tiff_pixels import pixels_of
 
 RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: MICRON}

@@ -1,7 +1,5 @@
 """The pixels of a TIFF: in memory if they are few, and otherwise read tile by tile."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """ImageJ's ROIs: a .roi file, or the RoiSet.zip that its ROI Manager saves."""
 
-from __future__ import annotations
-
 import zipfile
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Truth from files of lines and outlines."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from napari.components import ViewerModel
 from qtpy.QtWidgets import QCheckBox, QSpinBox, QVBoxLayout, QWidget
 
 from ...core.data.units import PixelSize
 from ...core.errors import require
+from ...core.measuring.settings import MeasureSettings
 from ..jobs import files, segmenting
 from ..jobs.folder_batch import Row, segment_folder
 from ..state.runner import Job
 from ..state.session import Session
-from ..widgets.controls import advanced, button, row, scrolling, text_label
-from ..widgets.file_dialogs import MODEL, ask_to_open
+from ..widgets.controls import advanced, row, scrolling, text_label
+from ..widgets.file_dialogs import MODEL, file_button
 from ..widgets.folder_field import FolderField
 from ..widgets.measure_fields import MeasureFields
 from ..widgets.table import Table
@@ -25,8 +26,6 @@ from .dock import Dock
 from .steps.classifier import describe_model
 
 if TYPE_CHECKING:
-    from napari.components import ViewerModel
-
     from ...workflows.batch.batch import Batch
 
 
@@ -34,7 +33,7 @@ class BatchDock(Dock):
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, hints.next_batch_step)
         self.model = text_label()
-        self.open_model = button("Open model…", self._open_model)
+        self.open_model = file_button("Open", MODEL, self.run, files.open_model)
         self.images = FolderField("Folder of images", "Images…", "folder of images")
         self.results = FolderField("Folder for the results", "Results…", "folder for the results")
         self.images.text.textChanged.connect(self._propose_results)
@@ -107,30 +106,22 @@ class BatchDock(Dock):
         require(images and results, "Choose the folder of images and the folder for the results.")
         model, axes = session.current_model, self.measuring.axes.text().strip().upper()
         size = PixelSize.parse(self.measuring.pixel_size.text())
-        field_of_view = "auto" if self.finds_field.isChecked() else None
+        field = "auto" if self.finds_field.isChecked() else None
         channel = None if self.channel.value() < 0 else self.channel.value()
-        with_probability, with_lines = (
+        formats = [self.with_centrelines.isChecked()] * 2
+        measuring = MeasureSettings(self.measuring.clean_up, *formats)
+        options = (
             self.with_probability.isChecked(),
-            self.with_centrelines.isChecked(),
+            measuring if self.with_measures.isChecked() else None,
         )
-        clean_up = self.measuring.clean_up if self.with_measures.isChecked() else None
 
         def make_batch() -> Batch:
-            from ...core.measuring.cleaning import CleanUp
             from ...io.sources import find_sources
             from ...workflows.batch.batch import Batch, BatchSettings
-            from ...workflows.measuring.measurements import MeasureSettings
 
             assert images is not None and results is not None
-            sources = find_sources(
-                images, axes=axes or None, pixel_size=size, field_of_view=field_of_view
-            )
-            measuring = (
-                MeasureSettings(CleanUp(**clean_up), with_lines, with_lines) if clean_up else None
-            )
-            return Batch(
-                model, sources, results, BatchSettings(channel, with_probability, measuring)
-            )
+            sources = find_sources(images, axes=axes or None, pixel_size=size, field_of_view=field)
+            return Batch(model, sources, results, BatchSettings(channel, *options))
 
         self.table.show_rows([])
         return segment_folder(session, make_batch, self._show_rows)
@@ -139,7 +130,3 @@ class BatchDock(Dock):
         # A file may end after the dock has been closed and deleted.
         with suppress(RuntimeError):
             self.table.show_rows(rows)
-
-    def _open_model(self) -> None:
-        if path := ask_to_open(self, MODEL):
-            self.run(partial(files.open_model, path=path))

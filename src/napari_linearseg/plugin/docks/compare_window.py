@@ -1,7 +1,5 @@
 """The window behind "Compare methods…": a choice of methods, their curves and their scores."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 
@@ -13,7 +11,7 @@ from ...workflows.comparison.methods import DEFAULT_METHODS, METHODS
 from ..jobs.method_comparison import MethodComparison
 from ..state.session import Session
 from ..widgets.controls import button, first_names, row, text_label
-from ..widgets.file_dialogs import COMPARISON, ask_to_save
+from ..widgets.file_dialogs import COMPARISON, file_button
 from ..widgets.plot_view import PlotView
 from ..widgets.table import Table
 from . import hints
@@ -33,7 +31,9 @@ class CompareWindow(QDialog):
         self.note, self.status = text_label(), text_label()
         self.start = button("Compare", self._compare)
         self.stop = button("Stop", session.runner.cancel, "The methods that are done are kept.")
-        self.export = button("Export comparison…", self._export, "Save it as CSV and PNG.")
+        self.export = file_button(
+            "Export", COMPARISON, run, self.comparison.export, "Save it as CSV and PNG."
+        )
         self.plot = PlotView("Held-out ROC curves, with a dot at each method's threshold.", 300)
         self.table = Table(HEADINGS)
         self.table.setStyleSheet("QTreeView::item { padding-right: 12px }")
@@ -93,7 +93,3 @@ class CompareWindow(QDialog):
     def _compare(self) -> None:
         names = [name for name, box in self.methods.items() if box.isChecked()]
         self._run(partial(self.comparison.compare, names=names))
-
-    def _export(self) -> None:
-        if path := ask_to_save(self, COMPARISON):
-            self._run(partial(self.comparison.export, path=path))

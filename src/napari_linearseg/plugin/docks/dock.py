@@ -1,10 +1,9 @@
 """What every dock has: a line of guidance, a progress bar with Cancel, and the last message."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from napari.components import ViewerModel
 from qtpy.QtCore import QEvent, QTimer
 from qtpy.QtWidgets import (
     QDockWidget,
@@ -21,9 +20,6 @@ from ..live.update import LiveUpdate
 from ..state.runner import Job
 from ..state.session import Session
 from ..widgets.controls import NOTICE_STYLE, button, row, text_label
-
-if TYPE_CHECKING:
-    from napari.components import ViewerModel
 
 MakeJob = Callable[[Session], Job[Any]]
 

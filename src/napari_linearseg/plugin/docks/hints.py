@@ -1,7 +1,5 @@
 """Which steps can run, and what a newcomer should do next."""
 
-from __future__ import annotations
-
 from ...core.errors import LinearsegError
 from ..layers.conversion import glance, image_of
 from ..state.entries import Kind

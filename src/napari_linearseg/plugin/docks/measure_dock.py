@@ -5,11 +5,12 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from napari.components import ViewerModel
 from napari.layers import Layer
 from qtpy.QtWidgets import QTabWidget
 
 from ...workflows.plots.branch_plots import draw_histogram, heading_of
-from ..jobs.measuring import Measuring, Settings
+from ..jobs.measuring import Measuring
 from ..state.runner import Job
 from ..state.session import Session
 from ..widgets.column_table import ColumnTable, figure
@@ -20,8 +21,6 @@ from ..widgets.plot_view import PlotView
 from .dock import Dock
 
 if TYPE_CHECKING:
-    from napari.components import ViewerModel
-
     from ...workflows.measuring.branch_map import BranchMap
 
 NO_MASK = "Segment an image in the Segment lines dock, or open a mask with File > Open."
@@ -92,9 +91,8 @@ class MeasureDock(Dock):
         return self.measuring.masks()[0] if self._chosen is None else self._chosen
 
     def _measure(self, _session: Session) -> Job[Any]:
-        fields = self.settings
-        settings = Settings(fields.axes.text().strip(), fields.pixel_size.text(), fields.clean_up)
-        return self.measuring.measure(self._mask(), settings)
+        typed = self.settings.axes.text().strip(), self.settings.pixel_size.text()
+        return self.measuring.measure(self._mask(), *typed, self.settings.clean_up)
 
     def _export(self) -> None:
         from ...workflows.measuring.measurements import SUMMARY

@@ -1,7 +1,5 @@
 """The controls and keys that are used while painting."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial

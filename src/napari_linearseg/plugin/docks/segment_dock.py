@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
 
+from napari.components import ViewerModel
 from qtpy.QtCore import QSize
 from qtpy.QtWidgets import QTabWidget
 
@@ -19,9 +19,6 @@ from .steps.data import DataStep
 from .steps.evaluation import EvaluationStep
 from .steps.filters import FiltersStep
 from .steps.step import Step
-
-if TYPE_CHECKING:
-    from napari.components import ViewerModel
 
 
 class SegmentDock(Dock):

@@ -1,20 +1,16 @@
 """Copying a result into a labels layer, to be corrected and used as truth."""
 
-from __future__ import annotations
-
-from collections.abc import Iterator
-
 import numpy as np
 from napari.layers import Labels, Layer
 
 from ...core.data.arrays import fill
 from ...core.data.labels import STRUCTURE
-from ...core.progress import OnProgress
 from ...io.scratch import blank
 from ..layers.conversion import drawing_options, pick_brush, pixels_of, placement
 from ..state.runner import Job
 from ..state.session import Session
 from ..state.training_list import SCRIBBLE_BRUSH_PIXELS
+from .kinds import one_job
 
 # A key of `layer.metadata`.
 FROM_RESULT = "linearseg_from_result"
@@ -31,9 +27,6 @@ def copy_result(session: Session) -> Job[np.ndarray]:
     assert entry is not None and mask is not None
     values, place = pixels_of(mask), placement(mask, "Y" * mask.ndim)
 
-    def work(_: OnProgress) -> Iterator[np.ndarray]:
-        yield fill(blank(values.shape, np.uint8), values)
-
     def receive(copy: np.ndarray) -> None:
         layer = Labels(copy, **drawing_options(f"{entry.image.name} truth", "truth"), **place)
         layer.metadata[FROM_RESULT] = 1
@@ -45,4 +38,6 @@ def copy_result(session: Session) -> Job[np.ndarray]:
         pick_brush(layer, STRUCTURE)
         session.say("Add missed lines with Structure, and rub out wrong ones with Background.")
 
-    return Job("Copying the result", work, receive, [entry.image])
+    return one_job(
+        "Copying the result", lambda: fill(blank(values.shape, np.uint8), values), receive
+    )

@@ -1,7 +1,5 @@
 """The jobs that give images their labels and fields of view."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial

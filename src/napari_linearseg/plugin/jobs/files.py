@@ -14,6 +14,7 @@ from ...core.data.arrays import mapped
 from ...core.data.labels import Example
 from ...core.data.volume import valid_pixels
 from ...core.errors import require
+from ...core.filters.bank import Bank
 from ...core.metrics.curves import binarise
 from ...core.progress import OnProgress, Progress
 from ...io.names import is_zarr, stem_of
@@ -24,7 +25,6 @@ from ..state.session import Session
 from .kinds import each_job, one_job, saving_job
 
 if TYPE_CHECKING:
-    from ...core.filters.bank import Bank
     from ...core.model.model import Model
 
 

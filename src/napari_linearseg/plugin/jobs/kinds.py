@@ -1,7 +1,5 @@
 """The usual shapes of a job."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TypeVar
 

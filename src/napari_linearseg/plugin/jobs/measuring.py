@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,17 +14,17 @@ from napari.layers import Labels, Layer, Points, Vectors
 
 from ...core.data.volume import valid_pixels
 from ...core.errors import LinearsegError, require
+from ...core.measuring.settings import CleanUp
 from ...core.progress import OnProgress
 from ...workflows.plots.branch_plots import colours_of
 from ..layers.conversion import PURPOSE, drawing_from, image_of, is_rgb, pixels_of, placement
 from ..layers.geometry import read_file_facts
 from ..layers.view import look_at
 from ..state.assignment import fits
-from ..state.companion import Companion
 from ..state.entries import Entry, Kind
 from ..state.image_settings import typed_size
 from ..state.runner import IN_STEP_ONE, UNDER_ADVANCED, Job, in_dock_words
-from ..state.session import Session
+from ..state.session import Companion, Session
 from .kinds import saving_job
 
 if TYPE_CHECKING:
@@ -32,15 +32,6 @@ if TYPE_CHECKING:
 
 FIRST_COLOURING = "mean_width"
 _PICKED = (1, 1, 1, 1)
-
-
-@dataclass(frozen=True)
-class Settings:
-    """As they were typed. `axes` are only for a mask that belongs to no image."""
-
-    axes: str
-    pixel_size: str
-    clean_up: dict[str, float]
 
 
 class Measuring(Companion):
@@ -78,7 +69,10 @@ class Measuring(Companion):
                 return entry
         return None
 
-    def measure(self, layer: Layer, settings: Settings) -> Job[BranchMap]:
+    def measure(
+        self, layer: Layer, axes: str, pixel_size: str, clean_up: CleanUp
+    ) -> Job[BranchMap]:
+        """`axes` are only for a mask that belongs to no image."""
         session, entry = self.session, self.owner(layer)
         source, result = layer if entry is None else entry.image, None
         if entry is None:
@@ -90,18 +84,17 @@ class Measuring(Companion):
         like = "" if result is None else result.axes
         read_example = None if entry is None else entry.reader(like, with_labels=False)
         with _naming(UNDER_ADVANCED if entry is None else IN_STEP_ONE):
-            image = image_of(source, like, settings.axes if entry is None else "").settled()
+            image = image_of(source, like, axes if entry is None else "").settled()
         require(
             entry or image.length("C") == 1,
             f"{layer.name} has {image.length('C')} channels, and a mask has one. If they are "
             f"slices, name the axes {UNDER_ADVANCED}.",
         )
-        image = image.with_pixel_size(typed_size(settings.pixel_size, image.length("Z") > 1))
+        image = image.with_pixel_size(typed_size(pixel_size, image.length("Z") > 1))
         data, rgb = pixels_of(layer), is_rgb(layer)
         name, place = layer.name, placement(source, image.axes)
 
         def work(report: OnProgress) -> Iterator[BranchMap]:
-            from ...core.measuring.cleaning import CleanUp
             from ...core.measuring.measurement import measure_mask
             from ...workflows.measuring.branch_map import BranchMap
 
@@ -110,7 +103,6 @@ class Measuring(Companion):
             field = None if read_example is None else valid_pixels(read_example())
             probability = None if result is None else result.probability
             with _naming(UNDER_ADVANCED):
-                clean_up = CleanUp(**settings.clean_up)
                 found = measure_mask(drawn, clean_up, field, probability, report)
             branches = BranchMap(found, drawn.axes)
             # Here, so that the window waits for neither the work nor matplotlib's import.

@@ -1,7 +1,5 @@
 """The latest comparison of methods, and the jobs that make it and export it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,11 +10,10 @@ from ...core.presets import PRESETS
 from ...core.progress import OnProgress
 from ...workflows.comparison.method_scores import MethodScores, save_comparison
 from ...workflows.comparison.methods import SHARED_OPTIONS, choose_methods
-from ..state.companion import Companion
 from ..state.entries import Role, layers_of
 from ..state.examples import alike, channel_in
 from ..state.runner import Job
-from ..state.session import Session
+from ..state.session import Companion, Session
 from .kinds import saving_job
 
 

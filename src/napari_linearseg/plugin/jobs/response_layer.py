@@ -1,7 +1,5 @@
 """The layer that shows one filter's response on the current image."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 import numpy as np
@@ -13,10 +11,9 @@ from ...core.progress import OnProgress
 from ...io.scratch import blank
 from ..layers.conversion import PURPOSE, VIEW, image_of, placement
 from ..layers.pyramids import result_levels
-from ..state.companion import Companion
 from ..state.examples import channel_in
 from ..state.runner import Job
-from ..state.session import Session
+from ..state.session import Companion, Session
 
 
 class ResponseLayer(Companion):

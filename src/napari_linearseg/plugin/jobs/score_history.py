@@ -14,9 +14,8 @@ from ...workflows.evaluation.export import export_scores
 from ...workflows.evaluation.model_scores import ImageScores, ModelScores
 from ..layers.conversion import image_of
 from ..layers.results import Result
-from ..state.companion import Companion
 from ..state.runner import Job, Runner
-from ..state.session import Session
+from ..state.session import Companion, Session
 from .kinds import saving_job
 
 if TYPE_CHECKING:

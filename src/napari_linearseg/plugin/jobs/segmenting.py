@@ -1,7 +1,5 @@
 """The jobs that segment and score the open images."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Between napari's layers and the core's images."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from contextlib import suppress

@@ -1,7 +1,5 @@
 """Telling the viewer an image's axes, channels and pixel size, where its reader did not."""
 
-from __future__ import annotations
-
 from contextlib import suppress
 from pathlib import Path
 

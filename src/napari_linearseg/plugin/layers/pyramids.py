@@ -1,7 +1,5 @@
 """Large arrays as multiscale layers, of which napari reads only the part on screen."""
 
-from __future__ import annotations
-
 import itertools
 from typing import Any
 

@@ -1,14 +1,13 @@
 """The layers that are made of each image: its probability, mask, errors and the like."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from napari import layers
+from napari.components import ViewerModel
 from napari.layers import Layer
 from napari.utils import Colormap
 
@@ -18,9 +17,6 @@ from ...core.metrics.curves import FALSE_NEGATIVE, FALSE_POSITIVE, TRUE_POSITIVE
 from ...workflows.evaluation.scoring import Prediction
 from .conversion import colormap, pixels_of, placement
 from .pyramids import result_levels
-
-if TYPE_CHECKING:
-    from napari.components import ViewerModel
 
 ERROR_COLOURS = {
     TRUE_POSITIVE: "red",

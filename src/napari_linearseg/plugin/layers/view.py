@@ -1,14 +1,8 @@
 """Which part of an image is on screen, and moving the camera to another."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
+from napari.components import ViewerModel
 from napari.layers import Layer
-
-if TYPE_CHECKING:
-    from napari.components import ViewerModel
 
 # Screen pixels for each pixel of the image, at which a thin line can be painted.
 PAINTING_ZOOM = 4

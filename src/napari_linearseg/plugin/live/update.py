@@ -13,18 +13,17 @@ from qtpy.QtWidgets import QApplication
 
 from ...core.data.volume import Volume
 from ...core.errors import LinearsegError
+from ...core.filters.bank import Bank
 from ...core.presets import PRESETS, Preset
 from ...core.progress import OnProgress, Progress
 from ..layers.conversion import AXES
 from ..layers.view import view_of
-from ..state.companion import Companion
 from ..state.examples import alike, channel_in, learn_from
 from ..state.runner import Job, Runner, dock_sentence
-from ..state.session import Session
+from ..state.session import Companion, Session
 from .canvas import LiveCanvas
 
 if TYPE_CHECKING:
-    from ...core.filters.bank import Bank
     from ...core.interactive.retraining import LiveTrainer
     from ...core.model.model import Model
     from ...core.model.segmenting import Tile

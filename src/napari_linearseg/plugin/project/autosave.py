@@ -17,9 +17,8 @@ from platformdirs import user_state_path
 from qtpy.QtCore import QLockFile, QTimer
 
 from ...core.progress import OnProgress
-from ..state.companion import Companion
 from ..state.runner import Job, Runner
-from ..state.session import Session
+from ..state.session import Companion, Session
 from ..widgets.file_dialogs import PROJECT
 from .keeper import Change, ProjectKeeper
 

@@ -17,10 +17,9 @@ from ...core.errors import LinearsegError
 from ...core.progress import OnProgress, Progress
 from ..layers.conversion import FILE, HAS_DATA, PLACE, PURPOSE, pixels_of, transposed
 from ..layers.pyramids import image_levels
-from ..state.companion import Companion
 from ..state.entries import Entry, Kind, Role
 from ..state.runner import Job
-from ..state.session import BankOrigin, Session
+from ..state.session import BankOrigin, Companion, Session
 
 if TYPE_CHECKING:
     from ...io.archives.project_file import Drawing, Project, ProjectImage

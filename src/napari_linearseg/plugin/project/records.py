@@ -1,7 +1,5 @@
 """Between napari's layers and a project's records of them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The session as a project, noted on the GUI thread and read on another."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Works out which open layers are images, and which labels and masks belong to them."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Sequence
 

@@ -1,7 +1,5 @@
 """The layers that are drawn on, and the tools that draw on them."""
 
-from __future__ import annotations
-
 import importlib
 import threading
 from functools import cache

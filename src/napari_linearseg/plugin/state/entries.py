@@ -1,7 +1,5 @@
 """One row of the training list: an image layer, its labels and its field of view."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum

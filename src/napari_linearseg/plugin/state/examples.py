@@ -1,18 +1,13 @@
 """Making one training set of whatever images are open."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from ...core.data.labels import Example
 from ...core.data.volume import Layout
 from ...core.errors import LinearsegError
+from ...core.filters.bank import Bank
 from ...core.presets import Preset
 from ...core.progress import OnProgress
-
-if TYPE_CHECKING:
-    from ...core.filters.bank import Bank
 
 
 def alike(examples: list[Example]) -> list[Example]:

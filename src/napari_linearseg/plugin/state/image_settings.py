@@ -1,7 +1,5 @@
 """Correcting an image's axes, pixel size and channels."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Runs one job at a time off the GUI thread."""
 
-from __future__ import annotations
-
 import re
 import threading
 from collections import deque

@@ -5,12 +5,14 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
+from napari.components import ViewerModel
 from napari.layers import Layer
 from qtpy.QtCore import QObject, Signal
 
 from ...core.errors import LinearsegError
+from ...core.filters.bank import Bank
 from ...core.presets import DEFAULT_PRESET, Preset, choose
 from ...core.progress import OnProgress
 from ..layers.conversion import BEST_CHANNEL, in_file_order, is_rgb
@@ -21,9 +23,6 @@ from .shapes import PathPairing
 from .training_list import TrainingList
 
 if TYPE_CHECKING:
-    from napari.components import ViewerModel
-
-    from ...core.filters.bank import Bank
     from ...core.model.model import Model
 
 _sessions: dict[int, Session] = {}
@@ -313,3 +312,15 @@ class Session(QObject):
             self.run(*following)
         else:
             self.changed.emit()
+
+
+class Companion(QObject):
+    """State that outlives a closed dock: one of each subclass for a session, made on first use."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.session = session
+
+    @classmethod
+    def of(cls, session: Session) -> Self:
+        return session.findChild(cls) or cls(session)

@@ -1,18 +1,14 @@
 """Shapes layers, whose paths and lines count as structure."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Container
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from napari.components import ViewerModel
 from napari.layers import Layer, Shapes
 from qtpy.QtCore import QObject
 
 from .entries import Entry
 from .training_list import TrainingList
-
-if TYPE_CHECKING:
-    from napari.components import ViewerModel
 
 
 class PathPairing(QObject):

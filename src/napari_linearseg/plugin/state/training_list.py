@@ -1,10 +1,9 @@
 """The list of entries, kept in step with the viewer's layers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Container, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 from qtpy.QtCore import QObject, QTimer, Signal
 
@@ -12,9 +11,6 @@ from ..layers.conversion import PURPOSE, VIEW, glance, is_unplaced, lies_over
 from ..layers.geometry import lay_over, read_file_facts
 from .assignment import pair, purpose_of
 from .entries import Entry, Kind, Role
-
-if TYPE_CHECKING:
-    from napari.components import ViewerModel
 
 # napari's brush of 10 pixels is wider than most lines.
 SCRIBBLE_BRUSH_PIXELS = 3

@@ -1,18 +1,14 @@
 """The filters and their objective, painted directly because they change many times a second."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 from qtpy.QtCore import QPoint, QPointF, QRect, QRectF, QSize, Qt, Signal
 from qtpy.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF
 from qtpy.QtWidgets import QSizePolicy, QWidget
 
-if TYPE_CHECKING:
-    from ...core.filters.bank import Bank
+from ...core.filters.bank import Bank
 
 
 class BankPicture(QWidget):

@@ -1,7 +1,5 @@
 """A sortable table of NumPy columns, which may have any number of rows."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Small controls, made the same way in every dock."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

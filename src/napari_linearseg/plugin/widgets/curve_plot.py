@@ -1,7 +1,5 @@
 """A ROC or precision-recall plot on which a click sets the threshold."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial
 

@@ -1,11 +1,13 @@
 """Asking for files."""
 
-from __future__ import annotations
-
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from qtpy.QtWidgets import QFileDialog, QMessageBox, QWidget
+from qtpy.QtWidgets import QFileDialog, QMessageBox, QPushButton, QWidget
+
+from .controls import button
 
 
 class FileType(NamedTuple):
@@ -54,3 +56,16 @@ def ask_to_save(parent: QWidget, kind: FileType, last: Path | None = None) -> Pa
         if proposal == name or not Path(proposal).exists():
             return Path(proposal)
     return None
+
+
+def file_button(
+    verb: str, kind: FileType, run: Callable[[Any], None], job: Callable[..., Any], tip: str = ""
+) -> QPushButton:
+    """Asks for a file to "Open", or else to write, and runs `job` with its `path`."""
+
+    def ask() -> None:
+        if path := (ask_to_open if verb == "Open" else ask_to_save)(widget, kind):
+            run(partial(job, path=path))
+
+    widget = button(f"{verb} {kind.noun}…", ask, tip)
+    return widget

@@ -1,7 +1,5 @@
 """A folder's path, typed or chosen."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 

@@ -1,10 +1,9 @@
 """The settings that the Measure and Batch segment docks share."""
 
-from __future__ import annotations
-
 from qtpy.QtWidgets import QDoubleSpinBox, QLineEdit, QWidget
 
 from ...core.data.units import HOW_TO_TYPE
+from ...core.measuring.settings import CleanUp
 from ...options import CLEAN_UP
 
 _LABELS = {"min_size": "Drop pieces under", "prune": "Prune spurs under", "bridge": "Bridge up to"}
@@ -32,5 +31,5 @@ class MeasureFields:
         return {"Axes": self.axes, "Pixel size": self.pixel_size, **numbers}
 
     @property
-    def clean_up(self) -> dict[str, float]:
-        return {name: field.value() for name, field in self.numbers.items()}
+    def clean_up(self) -> CleanUp:
+        return CleanUp(**{name: field.value() for name, field in self.numbers.items()})

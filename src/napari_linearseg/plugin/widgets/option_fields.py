@@ -1,7 +1,5 @@
 """The table of training options as fields."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Callable, Sequence
 from functools import partial

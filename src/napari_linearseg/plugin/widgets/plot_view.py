@@ -1,7 +1,5 @@
 """Shows a matplotlib plot that is drawn off the GUI thread, in the window's theme."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from qtpy.QtCore import Qt

@@ -1,7 +1,5 @@
 """A read-only table of plain text."""
 
-from __future__ import annotations
-
 import html
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """The threshold, as a slider and a number."""
 
-from __future__ import annotations
-
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import QDoubleSpinBox, QLabel, QSlider, QWidget
 from superqt.utils import signals_blocked

@@ -1,7 +1,5 @@
 """Segmenting many files into a folder, with a table of what became of each."""
 
-from __future__ import annotations
-
 import math
 import threading
 import time
@@ -11,9 +9,9 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ...core.errors import Cancelled, LinearsegError
+from ...core.measuring.settings import MeasureSettings
 from ...core.model.model import Model
 from ...core.progress import OnProgress, Progress, counted, silent
 from ...core.runtime.parallel import single_threaded_blas
@@ -26,9 +24,6 @@ from .cluster import Cluster, connect
 from .file_task import FileNotes, FileTask
 from .journal import Journal, fingerprint
 from .time_left import TimeLeft
-
-if TYPE_CHECKING:
-    from ..measuring.measurements import MeasureSettings
 
 TABLE = "batch.csv"
 # While one file is being read or written, the other keeps the cores busy.

@@ -1,7 +1,5 @@
 """What a folder of results remembers of how each was made, so that a rerun can skip it."""
 
-from __future__ import annotations
-
 import dataclasses
 import hashlib
 import json

@@ -1,7 +1,5 @@
 """Estimating how long the rest of some work will take."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable
 

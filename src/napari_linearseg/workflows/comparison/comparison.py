@@ -1,7 +1,5 @@
 """Several methods trained on the same images, and scored on the same held-out ones."""
 
-from __future__ import annotations
-
 from time import perf_counter
 
 from ...core.errors import Cancelled

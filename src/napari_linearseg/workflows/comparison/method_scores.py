@@ -1,14 +1,12 @@
 """What a comparison found for each method, as a table and as a plot."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from ...core.metrics.curves import Curve
+from ...core.metrics.curves import Curve, score_text
 from ...io.tables import write_table
 from ..plots.curve_plots import Trace, draw_roc
 from ..plots.figures import Draw, save_plot
@@ -53,10 +51,8 @@ class MethodScores:
     @property
     def cells(self) -> tuple[str, ...]:
         """The row under `HEADINGS`."""
-        figures = self.figures
         return self.method, *(
-            "-" if math.isnan(figures[name]) else f"{figures[name]:.{decimals}f}"
-            for name, (_, decimals) in SHOWN.items()
+            score_text(self.figures[n], places) for n, (_, places) in SHOWN.items()
         )
 
 

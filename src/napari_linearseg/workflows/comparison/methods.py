@@ -1,7 +1,5 @@
 """The methods that can be compared, by name. This module imports nothing heavy."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Holding out labelled images, or a part of the only one, to score on."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Scores as files: tables, curves, and pictures of the errors."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -17,7 +15,7 @@ from ...io.images.pictures import write_png
 from ...io.outputs import result_paths
 from ...io.sources import Source
 from ...io.tables import write_table
-from ..plots.curve_plots import save_precision_recall, save_roc
+from ..plots.curve_plots import draw_precision_recall, draw_roc, save_curves
 from ..plots.pictures import errors_picture
 from .model_scores import ModelScores
 from .scoring import Prediction, evaluate_sources
@@ -52,7 +50,7 @@ def evaluate_into(
         on_scored=draw,
     )
     pooled, threshold = scores.pooled, scores.threshold
-    save_roc(folder / "roc.png", {pooled.name: pooled.curve}, pooled.curve.at(threshold))
+    save_curves(folder / "roc.png", {pooled.name: pooled.curve}, threshold)
     rows = [{"image": one.name, **one.figures(threshold)} for one in (*scores.images, pooled)]
     write_table(folder / "scores.csv", rows)
     return scores
@@ -68,10 +66,9 @@ def export_scores(path: Path, models: Sequence[ModelScores]) -> None:
     write_table(path, rows)
     points = [row for model in models for row in _curve_rows(model)]
     write_table(path.with_name(f"{path.stem}_curves.csv"), points)
-    curves = {f"{m.name}, {group.name}": group.curve for m in models for group in m.groups}
-    point = models[-1].groups[0].curve.at(models[-1].threshold)
-    save_roc(path.with_name(f"{path.stem}_roc.png"), curves, point)
-    save_precision_recall(path.with_name(f"{path.stem}_precision_recall.png"), curves, point)
+    curves = {f"{m.name}, {group.name}": group.curve for m in models for group in m.groups[::-1]}
+    for name, draw in (("roc", draw_roc), ("precision_recall", draw_precision_recall)):
+        save_curves(path.with_name(f"{path.stem}_{name}.png"), curves, models[-1].threshold, draw)
 
 
 def _curve_rows(model: ModelScores) -> Iterator[dict[str, Any]]:

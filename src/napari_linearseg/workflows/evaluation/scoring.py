@@ -1,7 +1,5 @@
 """A model's answer for an image, and its scores on many, in bounded memory."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """The branches of one image, over all its time points, laid out on its grid for showing."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

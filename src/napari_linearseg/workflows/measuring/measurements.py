@@ -1,7 +1,5 @@
 """Measuring many masks, and the tables and centreline files that come of it."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,8 +13,8 @@ from ...core.data.arrays import Array
 from ...core.data.image import Image
 from ...core.data.volume import Layout, valid_pixels
 from ...core.errors import require
-from ...core.measuring.cleaning import CleanUp
 from ...core.measuring.measurement import Measurement, measure_mask
+from ...core.measuring.settings import CleanUp, MeasureSettings
 from ...core.progress import OnProgress, counted, silent
 from ...io.images.reader import open_labels
 from ...io.names import MASK_ENDING, PROBABILITY_ENDING, natural_order
@@ -30,13 +28,6 @@ from ..faults import attempts
 SUMMARY, BRANCHES = "summary.csv", "branches.csv"
 # A number, or text for the image, the unit and a branch's kind.
 Row = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class MeasureSettings:
-    clean_up: CleanUp
-    swc: bool = False
-    geojson: bool = False
 
 
 @dataclass(frozen=True, eq=False)

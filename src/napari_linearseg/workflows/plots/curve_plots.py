@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from ...core.metrics.curves import THRESHOLDS, Curve, Scores
+from ...core.metrics.curves import THRESHOLDS, Curve
 from .figures import save_plot
 
 if TYPE_CHECKING:
@@ -114,22 +114,10 @@ def draw_landscape(ax: Axes, landscape: np.ndarray) -> None:
     ax.set_title("Cross-validation error (%)", size="medium")
 
 
-def save_roc(path: Path, curves: dict[str, Curve], point: Scores | None = None) -> None:
-    """Each named curve with its AUC, and the operating `point`."""
-    named = {f"{name} (AUC {curve.auc:.3f})": curve for name, curve in curves.items()}
-    save_plot(path, partial(draw_roc, traces=_traces(named, point)))
-
-
-def save_precision_recall(
-    path: Path, curves: dict[str, Curve], point: Scores | None = None
+def save_curves(
+    path: Path, curves: dict[str, Curve], threshold: float, draw: Callable[..., None] = draw_roc
 ) -> None:
-    save_plot(path, partial(draw_precision_recall, traces=_traces(curves, point)))
-
-
-def _traces(curves: dict[str, Curve], point: Scores | None) -> list[Trace]:
-    return [
-        Trace(f"{name}\ndot at threshold {point.threshold:.3g}", curve, threshold=point.threshold)
-        if point is not None and curve.at(point.threshold) == point
-        else Trace(name, curve)
-        for name, curve in curves.items()
-    ]
+    """Each named curve with its AUC, and a dot at the `threshold` on the last."""
+    *traces, last = (Trace(f"{name} (AUC {c.auc:.3f})", c) for name, c in curves.items())
+    last = Trace(f"{last.name}\ndot at threshold {threshold:.3g}", last.curve, threshold=threshold)
+    save_plot(path, partial(draw, traces=[*traces, last]))

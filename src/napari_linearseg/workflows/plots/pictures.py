@@ -1,7 +1,5 @@
 """Pictures of banks, results and errors."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Callable, Sequence

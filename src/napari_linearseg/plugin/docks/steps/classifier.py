@@ -10,7 +10,7 @@ from ....options import CLASSIFIER_OPTIONS
 from ....workflows.plots.curve_plots import draw_landscape, landscape_of
 from ...jobs import files
 from ...widgets.controls import advanced, button, row, text_label
-from ...widgets.file_dialogs import MASK, MODEL, ask_to_open, ask_to_save
+from ...widgets.file_dialogs import MASK, MODEL, ask_to_save, file_button
 from ...widgets.option_fields import OptionFields
 from ...widgets.plot_view import PlotView
 from .step import Step
@@ -24,9 +24,13 @@ class ClassifierStep(Step):
 
     def build(self) -> None:
         self.description = text_label()
-        self.open_model = button("Open model…", self._open)
-        self.save_model = button(
-            "Save model…", self._save, "One file holds the filters, classifier and threshold."
+        self.open_model = file_button("Open", MODEL, self.run, files.open_model)
+        self.save_model = file_button(
+            "Save",
+            MODEL,
+            self.run,
+            files.save_model,
+            "One file holds the filters, classifier and threshold.",
         )
         self.save_mask = button(
             "Save mask…",
@@ -71,14 +75,6 @@ class ClassifierStep(Step):
         if searched is not None and searched is not self._searched:
             self.landscape.show_plot(partial(draw_landscape, landscape=searched))
         self._searched = searched
-
-    def _open(self) -> None:
-        if path := ask_to_open(self, MODEL):
-            self.run(partial(files.open_model, path=path))
-
-    def _save(self) -> None:
-        if path := ask_to_save(self, MODEL):
-            self.run(partial(files.save_model, path=path))
 
 
 def describe_model(model: Model | None) -> str:

@@ -1,7 +1,5 @@
 """Step 1: the images, and the labels, field of view and channel of each."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

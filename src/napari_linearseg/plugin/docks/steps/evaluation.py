@@ -12,7 +12,14 @@ from qtpy.QtWidgets import QDoubleSpinBox, QLabel, QTabWidget
 from superqt.utils import signals_blocked
 
 from ....core.errors import LinearsegError
-from ....core.metrics.curves import FALSE_NEGATIVE, FALSE_POSITIVE, TRUE_POSITIVE, Curve, Scores
+from ....core.metrics.curves import (
+    FALSE_NEGATIVE,
+    FALSE_POSITIVE,
+    TRUE_POSITIVE,
+    Curve,
+    Scores,
+    score_text,
+)
 from ....workflows.evaluation.model_scores import ImageScores, ModelScores
 from ....workflows.plots.curve_plots import (
     Trace,
@@ -182,19 +189,17 @@ def _show_rate(field: QDoubleSpinBox, rate: float) -> None:
 
 def _describe(group: ImageScores, scores: Scores) -> str:
     f1, auc, precision, recall = map(
-        _number, (scores.f1, group.curve.auc, scores.precision, scores.recall)
+        score_text, (scores.f1, group.curve.auc, scores.precision, scores.recall)
     )
-    cldice = f", clDice {_number(group.figures(scores.threshold)['cldice'])}" * bool(group.overlap)
+    cldice = f", clDice {score_text(group.figures(scores.threshold)['cldice'])}" * bool(
+        group.overlap
+    )
     return f"On {group.name}: F1 {f1}{cldice}\nprecision {precision}, recall {recall}, AUC {auc}"
 
 
 def _table_row(image: ImageScores, threshold: float) -> tuple[str, ...]:
     scores = map(image.figures(threshold).__getitem__, ("f1", "auc", "cldice"))
-    return image.name, "yes" if image.is_trained_on else "no", *map(_number, scores)
-
-
-def _number(value: float) -> str:
-    return "n/a" if math.isnan(value) else f"{value:.3f}"
+    return image.name, "yes" if image.is_trained_on else "no", *map(score_text, scores)
 
 
 def _swatch(colour: str) -> QLabel:

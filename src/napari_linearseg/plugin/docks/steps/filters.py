@@ -1,7 +1,5 @@
 """Step 2: the preset, and the filters as they are learned."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from qtpy.QtCore import Qt
@@ -14,8 +12,8 @@ from ....options import BANK_OPTIONS
 from ...jobs import files
 from ...jobs.response_layer import ResponseLayer
 from ...widgets.bank_view import Mosaic, ObjectiveCurve
-from ...widgets.controls import Choice, advanced, button, form, row, text_label
-from ...widgets.file_dialogs import BANK, ask_to_open, ask_to_save
+from ...widgets.controls import Choice, advanced, form, row, text_label
+from ...widgets.file_dialogs import BANK, file_button
 from ...widgets.option_fields import OptionFields
 from .. import hints
 from .step import Step
@@ -34,8 +32,8 @@ class FiltersStep(Step):
         self.plane.setToolTip("Move through the planes of the 3D filters.")
         self.plane.valueChanged.connect(self.mosaic.show_plane)
         self.caption = text_label()
-        self.open_bank = button("Open filters…", self._open)
-        self.save_bank = button("Save filters…", self._save)
+        self.open_bank = file_button("Open", BANK, self.run, files.open_bank)
+        self.save_bank = file_button("Save", BANK, self.run, files.save_bank)
         self.options = OptionFields(BANK_OPTIONS, self.session.set_option)
 
         pictures = row(self.mosaic, self.objective)
@@ -92,11 +90,3 @@ class FiltersStep(Step):
         sides = " × ".join(map(str, bank.filters.shape[-bank.ndim :]))
         what = "voxels, one plane at a time" if reach else "pixels"
         self.caption.setText(f"{bank.count} filters of {sides} {what}.{note}")
-
-    def _open(self) -> None:
-        if path := ask_to_open(self, BANK):
-            self.run(partial(files.open_bank, path=path))
-
-    def _save(self) -> None:
-        if path := ask_to_save(self, BANK):
-            self.run(partial(files.save_bank, path=path))

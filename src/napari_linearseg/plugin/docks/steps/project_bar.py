@@ -1,7 +1,5 @@
 """The top of step 1: the project's buttons, missing images, and the offer of lost strokes."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from qtpy.QtWidgets import QVBoxLayout, QWidget
@@ -9,15 +7,19 @@ from qtpy.QtWidgets import QVBoxLayout, QWidget
 from ...project.autosave import Autosave
 from ...project.keeper import ProjectKeeper
 from ...widgets.controls import NOTICE_STYLE, button, first_names, row, text_label
-from ...widgets.file_dialogs import PROJECT, ask_to_open, ask_to_save
+from ...widgets.file_dialogs import PROJECT, ask_to_save, file_button
 from .step import Step
 
 
 class ProjectBar(Step):
     def build(self) -> None:
         self.keeper, self.autosave = ProjectKeeper.of(self.session), Autosave.of(self.session)
-        self.open_project = button(
-            "Open project…", self._open, "Add a saved project's images, labels and model."
+        self.open_project = file_button(
+            "Open",
+            PROJECT,
+            self.run,
+            self.keeper.open,
+            "Add a saved project's images, labels and model.",
         )
         self.save_project = button(
             "Save project…",
@@ -55,10 +57,6 @@ class ProjectBar(Step):
         )
         self.open_project.setEnabled(self.is_idle)
         self.save_project.setEnabled(self.is_idle and bool(self.session.data.candidates or names))
-
-    def _open(self) -> None:
-        if path := ask_to_open(self, PROJECT):
-            self.run(partial(self.keeper.open, path=path))
 
     def _save(self) -> None:
         self.keeper.prepare()

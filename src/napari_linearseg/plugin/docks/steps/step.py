@@ -1,7 +1,5 @@
 """What the pages have in common."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from qtpy.QtWidgets import QVBoxLayout, QWidget
