@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from scipy.spatial import KDTree
 
-from napari_linearseg.io.images.reader import open_labels
+from napari_linearseg.io.labels import open_labels
 from napari_linearseg.io.sources import find_sources
 
 from .. import process, runs

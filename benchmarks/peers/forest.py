@@ -17,7 +17,7 @@ from sklearn.ensemble import RandomForestClassifier
 from napari_linearseg.core.data.labels import BACKGROUND, STRUCTURE
 from napari_linearseg.core.metrics.curves import Curve
 from napari_linearseg.core.runtime.parallel import CORES
-from napari_linearseg.io.images.tiff import write_tiff
+from napari_linearseg.io.results.tiff_writing import write_tiff
 from napari_linearseg.io.sources import Source, find_sources
 
 from .pixels import standardised

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from napari_linearseg import LinearsegError
-from napari_linearseg.io.outputs import result_paths
+from napari_linearseg.io.results.outputs import result_paths
 from napari_linearseg.io.sources import Examples, find_sources, list_images
 
 

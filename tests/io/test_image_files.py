@@ -5,8 +5,9 @@ import pytest
 import tifffile
 
 from napari_linearseg import Image, LinearsegError
-from napari_linearseg.io.images.reader import open_labels, read_image
-from napari_linearseg.io.images.tiff import write_tiff
+from napari_linearseg.io.images.reader import read_image
+from napari_linearseg.io.labels import open_labels
+from napari_linearseg.io.results.tiff_writing import write_tiff
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (12, 16), dtype=np.uint8)
 STROKES = PIXELS % 3

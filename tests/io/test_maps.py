@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from napari_linearseg.core.data.volume import Layout, volumes
-from napari_linearseg.io.images.reader import open_labels, read_image
-from napari_linearseg.io.images.tiff import write_tiff
+from napari_linearseg.io.images.reader import read_image
+from napari_linearseg.io.labels import open_labels
+from napari_linearseg.io.results.tiff_writing import write_tiff
 from napari_linearseg.io.sources import find_sources
 
 rasterio = pytest.importorskip("rasterio")

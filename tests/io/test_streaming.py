@@ -73,7 +73,9 @@ def test_a_streamed_file_equals_the_whole_result(
     whole = model.probability(Image(pixels, axes), field_of_view=mask)
 
     cut_into(monkeypatch, int(rng.integers(35, 90)), int(rng.integers(200, 400)))
-    monkeypatch.setattr("napari_linearseg.io.images.tiff.MAX_UNTILED_PIXELS", seed % 2 * 2**26)
+    monkeypatch.setattr(
+        "napari_linearseg.io.results.tiff_writing.MAX_UNTILED_PIXELS", seed % 2 * 2**26
+    )
     paths = [tmp_path / "out/mask.tif", tmp_path / "out/probability.tif"]
     write_results(model, source.read(), *paths, map_tasks=elsewhere if seed % 2 else None)
 

@@ -5,7 +5,7 @@ import pytest
 
 from napari_linearseg import LinearsegError
 from napari_linearseg.io.atomic import atomic_path
-from napari_linearseg.io.tables import write_table
+from napari_linearseg.io.results.tables import write_table
 
 
 @pytest.mark.parametrize(

@@ -14,9 +14,9 @@ from napari_linearseg.io.archives.model_file import save_bank, save_model
 from napari_linearseg.io.archives.project_file import save_project
 from napari_linearseg.io.images.pictures import write_png
 from napari_linearseg.io.images.reader import read_image
-from napari_linearseg.io.images.tiff import write_tiff
+from napari_linearseg.io.results.tables import write_table
+from napari_linearseg.io.results.tiff_writing import write_tiff
 from napari_linearseg.io.scratch import blank
-from napari_linearseg.io.tables import write_table
 from napari_linearseg.io.vectors.geojson import write_geojson
 from napari_linearseg.io.vectors.swc import write_swc
 from napari_linearseg.workflows.batch.file_task import FileNotes
@@ -56,7 +56,7 @@ def writers(tiny_models, tiny_project, write_map, tmp_path_factory, monkeypatch)
     on_map = read_image(write_map(tmp_path_factory.mktemp("map") / "a.tif", MASK[:1]))
 
     def tiled(path):
-        monkeypatch.setattr("napari_linearseg.io.images.tiff.MAX_UNTILED_PIXELS", 0)
+        monkeypatch.setattr("napari_linearseg.io.results.tiff_writing.MAX_UNTILED_PIXELS", 0)
         write_tiff(path, SCORES[0], plane)
 
     return {

@@ -16,7 +16,8 @@ from ..core.data.image import Image, as_image
 from ..core.data.labels import Example
 from ..core.data.units import PixelSize
 from ..core.errors import LinearsegError, require
-from .images.reader import open_labels, read_image
+from .images.reader import read_image
+from .labels import open_labels
 from .names import (
     IMAGE_SUFFIXES,
     TRACING_SUFFIXES,

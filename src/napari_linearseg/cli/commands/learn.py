@@ -35,7 +35,7 @@ def learn(
     """Learn a bank of filters from images. By default this needs no labels."""
     from ...core.training.training import learn_bank
     from ...io.archives.model_file import BANK_SUFFIX, save_bank
-    from ...io.outputs import check_archive_path
+    from ...io.results.outputs import check_archive_path
     from ...io.sources import Examples, find_sources
 
     settings = choose(preset, **options)

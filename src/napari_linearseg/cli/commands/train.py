@@ -38,7 +38,7 @@ def train(
     """Train a model from truth or scribbles. Images without labels still teach the filters."""
     from ...core.training.training import train_model
     from ...io.archives.model_file import MODEL_SUFFIX, load_bank, save_model
-    from ...io.outputs import check_archive_path
+    from ...io.results.outputs import check_archive_path
     from ...io.sources import Examples, find_sources
 
     require((truth is None) != (scribbles is None), "Give either --truth or --scribbles.")

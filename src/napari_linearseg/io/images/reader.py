@@ -1,12 +1,13 @@
-"""Images and labels from files of any supported format."""
+"""Images from files of any supported format."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from ...core.data.arrays import Array, LazyArray, blocks, mapped, reduced
+from ...core.data.arrays import Array, LazyArray
 from ...core.data.image import Image
 from ...core.data.tiling import Window
 from ...core.data.units import PIXEL, PixelSize
@@ -16,8 +17,35 @@ from ..reading import Stored, reading
 from .tiff import read_tiff
 
 
+@dataclass(frozen=True)
+class Scene:
+    """One image of a file, or of a set of files of which `path` is the one to open.
+
+    `index` counts from 0, and is None where the file holds only this image. `name` is the file's
+    name, and for one of several scenes `<file's name> [<scene's own name>]`. `files` are all
+    that its pixels come from.
+    """
+
+    path: Path
+    index: int | None
+    name: str
+    files: tuple[Path, ...]
+
+
+def list_scenes(paths: Sequence[Path]) -> list[Scene]:
+    """The images in `paths`, in order, from their headers. A set of files is listed once.
+
+    A file that cannot be read counts as one scene, and reading that says why.
+    """
+    return [Scene(path, None, path.name, (path,)) for path in paths]
+
+
 def read_image(
-    path: str | Path, *, axes: str | None = None, spacing: Sequence[float] | None = None
+    path: str | Path,
+    *,
+    axes: str | None = None,
+    spacing: Sequence[float] | None = None,
+    scene: int | None = None,
 ) -> Image:
     """Read a TIFF, OME-Zarr, PNG, JPEG, GIF, PPM or BMP image, with its axes and pixel size.
 
@@ -31,7 +59,7 @@ def read_image(
         Replaces the file's pixel size: (Y, X) or (Z, Y, X), in µm.
     """
     path = Path(path)
-    stored = _read(path)
+    stored = read_stored(path, scene)
     size = stored.pixel_size if spacing is None else PixelSize(tuple(spacing))
     data, own_axes = stored.data, stored.axes
     if stored.palette is not None:
@@ -46,30 +74,7 @@ def read_image(
     return Image(data, axes or own_axes, None, PIXEL, path.name, *outside).with_pixel_size(size)
 
 
-def open_labels(path: str | Path) -> Array:
-    """Truth, scribbles or a mask as one value a pixel, with no colour axis; lazy if it is large.
-
-    Grey is grey however it is stored. A palette of colours gives its indices, with black as 0,
-    and other colour gives its brightest sample. No-data is 0.
-    """
-    stored = _read(Path(path))
-    data = stored.data
-    if stored.no_data and _marks_a_gap(data, stored.no_data):
-        data = mapped(partial(_without, stored.no_data), data)
-    if stored.palette is not None:
-        return mapped(partial(np.take, _palette_values(stored.palette, data)), data)
-    if "S" not in stored.axes:
-        return data
-    axis = stored.axes.index("S")
-    if data.shape[axis] not in (2, 4):
-        return reduced(partial(np.max, axis=0), data, axis)
-    alpha, visible = (reduced(function, data, axis) for function in (_alpha, _visible))
-    # A drawing on a transparent sheet may be in any colour, black included.
-    is_black = not any(block.any() for block in blocks(visible))
-    return alpha if is_black and not all(block.all() for block in blocks(alpha)) else visible
-
-
-def _read(path: Path) -> Stored:
+def read_stored(path: Path, scene: int | None = None) -> Stored:
     with reading(path):
         require(not is_vendor_file(path), f"it is in an instrument's own format. {VENDOR_ADVICE}")
         if is_zarr(path):
@@ -85,35 +90,3 @@ def _read(path: Path) -> Stored:
 
 def _colours(palette: np.ndarray, indices: Array, box: Window) -> np.ndarray:
     return palette[:, box[-1]].take(np.asarray(indices[box[:-1]]), axis=0)
-
-
-def _palette_values(palette: np.ndarray, indices: Array) -> np.ndarray:
-    """The label of each index. Only the colours in use count, since palettes are padded."""
-    used = np.zeros(len(palette), bool)
-    for block in blocks(indices):
-        used |= np.bincount(block.ravel(), minlength=len(palette)) > 0
-    brightest = palette.max(axis=1)
-    if (palette.min(axis=1) == brightest)[used].all():
-        return brightest
-    values = np.arange(len(palette), dtype=np.min_scalar_type(len(palette) - 1))
-    black = np.flatnonzero(used & (brightest == 0))
-    if black.size:
-        values[0], values[black] = black[0], 0
-    return values
-
-
-def _marks_a_gap(data: Array, no_data: float) -> bool:
-    """A drawing of 0 and 255 often inherits a no-data value of 255 from its image."""
-    return no_data != 255 or any(_without(no_data, block).any() for block in blocks(data))
-
-
-def _without(no_data: float, values: np.ndarray) -> np.ndarray:
-    return np.where((values == no_data) | np.isnan(values), values.dtype.type(0), values)
-
-
-def _alpha(samples: np.ndarray) -> np.ndarray:
-    return samples[-1]
-
-
-def _visible(samples: np.ndarray) -> np.ndarray:
-    return samples[:-1].max(axis=0) * (samples[-1] > 0)

@@ -15,7 +15,7 @@ from .swc import read_swc
 _READERS = {".swc": read_swc, ".roi": read_rois, ".zip": read_rois, ".geojson": read_geojson}
 
 
-def read_tracing(path: Path, image: Image) -> np.ndarray:
+def read_tracing(path: Path, image: Image, unit: str | None = None) -> np.ndarray:
     """True where the file draws, in the image's `grid_shape`. An unnamed axis is taken for Z."""
     image = image.settled("ZYX")
     with reading(path):

@@ -48,7 +48,7 @@ def open_drawings(session: Session, paths: Sequence[Path], slot: str) -> Job[Ope
     images = _images(session.data.entries if target is None else [target])
 
     def read(path: Path, _: OnProgress) -> Opened:
-        from ...io.images.reader import open_labels
+        from ...io.labels import open_labels
         from ...io.vectors.tracings import read_tracing
 
         owner = target

@@ -68,7 +68,7 @@ def save_mask(session: Session, path: Path) -> Job[str]:
     )
 
     def work(report: OnProgress) -> Iterator[str]:
-        from ...io.images.tiff import write_tiff
+        from ...io.results.tiff_writing import write_tiff
 
         def visible(probability: np.ndarray) -> np.ndarray:
             report(Progress("Saving the mask", 0, 0))

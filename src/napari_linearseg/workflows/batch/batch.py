@@ -16,9 +16,9 @@ from ...core.model.model import Model
 from ...core.progress import OnProgress, Progress, counted, silent
 from ...core.runtime.parallel import single_threaded_blas
 from ...io.names import MASK_ENDING, PROBABILITY_ENDING
-from ...io.outputs import result_paths
+from ...io.results.outputs import result_paths
+from ...io.results.tables import write_table
 from ...io.sources import Source
-from ...io.tables import write_table
 from ..faults import explain
 from .cluster import Cluster, connect
 from .file_task import FileNotes, FileTask

@@ -18,7 +18,7 @@ from ...core.model.segmenting import MapTasks, segment_tiles
 from ...core.model.unlike import summarise
 from ...core.progress import OnProgress, silent
 from ...io.atomic import writing
-from ...io.images.tiff import write_tiff
+from ...io.results.tiff_writing import write_tiff
 from ...io.scratch import blank
 from ...io.sources import Source
 

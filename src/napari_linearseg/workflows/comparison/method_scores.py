@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 
 from ...core.metrics.curves import Curve, score_text
-from ...io.tables import write_table
+from ...io.results.tables import write_table
 from ..plots.curve_plots import Trace, draw_roc
 from ..plots.figures import Draw, save_plot
 

@@ -12,9 +12,9 @@ from ...core.metrics.curves import THRESHOLDS
 from ...core.model.model import Model
 from ...core.progress import OnProgress, silent
 from ...io.images.pictures import write_png
-from ...io.outputs import result_paths
+from ...io.results.outputs import result_paths
+from ...io.results.tables import write_table
 from ...io.sources import Source
-from ...io.tables import write_table
 from ..plots.curve_plots import draw_precision_recall, draw_roc, save_curves
 from ..plots.pictures import errors_picture
 from .model_scores import ModelScores

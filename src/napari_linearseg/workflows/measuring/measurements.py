@@ -16,11 +16,11 @@ from ...core.errors import require
 from ...core.measuring.measurement import Measurement, measure_mask
 from ...core.measuring.settings import CleanUp, MeasureSettings
 from ...core.progress import OnProgress, counted, silent
-from ...io.images.reader import open_labels
+from ...io.labels import open_labels
 from ...io.names import MASK_ENDING, PROBABILITY_ENDING, natural_order
-from ...io.outputs import distinct_stems
+from ...io.results.outputs import distinct_stems
+from ...io.results.tables import write_table
 from ...io.sources import AUTO, Images, Source, find_sources
-from ...io.tables import write_table
 from ...io.vectors.geojson import write_geojson
 from ...io.vectors.swc import write_swc
 from ..faults import attempts

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .atomic import atomic_path
+from ..atomic import atomic_path
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 

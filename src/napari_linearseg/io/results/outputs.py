@@ -5,10 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..core.errors import require
-from .atomic import check_writable
-from .names import IMAGE_SUFFIXES, stem_of
-from .sources import Source
+from ...core.errors import require
+from ..atomic import check_writable
+from ..names import IMAGE_SUFFIXES, stem_of
+from ..sources import Source
 
 
 def result_paths(

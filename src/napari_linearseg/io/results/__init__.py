@@ -1,0 +1,1 @@
+"""What is written: masks, maps and tables, and where they go."""
