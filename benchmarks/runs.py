@@ -14,7 +14,8 @@ import numpy as np
 import tifffile
 
 from napari_linearseg import samples
-from napari_linearseg.core.data.labels import Example, mask_from
+from napari_linearseg.core.data.drawings import mask_from
+from napari_linearseg.core.data.labels import Example
 from napari_linearseg.core.metrics.curves import Curve
 from napari_linearseg.core.presets import choose
 from napari_linearseg.core.training.training import train_model

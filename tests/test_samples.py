@@ -2,7 +2,7 @@ import numpy as np
 from scipy import ndimage
 
 from napari_linearseg import samples
-from napari_linearseg.core.data.labels import BACKGROUND, STRUCTURE
+from napari_linearseg.core.data.drawings import BACKGROUND, STRUCTURE
 
 
 def test_generated_lines_are_seeded_and_brighter_than_their_background():

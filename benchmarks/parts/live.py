@@ -13,7 +13,8 @@ import numpy as np
 from scipy import ndimage
 from sklearn.ensemble import RandomForestClassifier
 
-from napari_linearseg.core.data.labels import STRUCTURE, Example
+from napari_linearseg.core.data.drawings import STRUCTURE
+from napari_linearseg.core.data.labels import Example
 from napari_linearseg.plugin.live.update import LiveUpdate
 
 from ..bench import Bench, Record

@@ -10,7 +10,8 @@ import numpy as np
 from scipy import ndimage
 from skimage.morphology import skeletonize
 
-from napari_linearseg.core.data.labels import BACKGROUND, STRUCTURE, Example
+from napari_linearseg.core.data.drawings import BACKGROUND, STRUCTURE
+from napari_linearseg.core.data.labels import Example
 from napari_linearseg.core.data.volume import Layout
 from napari_linearseg.core.interactive.retraining import LiveTrainer
 from napari_linearseg.core.interactive.suggestions import SPOT_SIDE, most_unsure

@@ -14,7 +14,7 @@ import numpy as np
 from skimage.feature import multiscale_basic_features
 from sklearn.ensemble import RandomForestClassifier
 
-from napari_linearseg.core.data.labels import BACKGROUND, STRUCTURE
+from napari_linearseg.core.data.drawings import BACKGROUND, STRUCTURE
 from napari_linearseg.core.metrics.curves import Curve
 from napari_linearseg.core.runtime.parallel import CORES
 from napari_linearseg.io.results.tiff_writing import write_tiff

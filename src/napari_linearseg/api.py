@@ -17,6 +17,7 @@ from .core.data.image import Image  # noqa: F401
 from .core.data.units import PixelSize
 from .core.errors import LinearsegError, require  # noqa: F401
 from .core.filters import bank as core_bank
+from .core.guesses import guesses_heard, log_guess
 from .core.measuring.settings import CleanUp
 from .core.metrics.curves import THRESHOLDS, Curve, binarise, check_threshold
 from .core.model import model as core_model
@@ -25,7 +26,7 @@ from .core.progress import OnProgress, silent
 from .core.training import training
 from .io.archives import model_file
 from .io.images.reader import read_image  # noqa: F401
-from .io.sources import Examples, Images, find_sources
+from .io.sources import Examples, Images, Reading, find_sources
 from .options import OPTIONS
 from .workflows.evaluation.model_scores import ImageScores
 from .workflows.evaluation.scoring import check_operating_point, evaluate_sources, with_truth
@@ -69,6 +70,7 @@ class Model:
         """The probability from which a pixel counts as structure."""
         return self._model.threshold
 
+    @guesses_heard(log_guess)
     def probability(
         self,
         image: Images,
@@ -80,12 +82,8 @@ class Model:
         """float32 in the image's shape without its channels; 0 outside `mask` and at NaN."""
         sources = find_sources(image, field_of_view=mask)
         require(len(sources) == 1, f"Give one image at a time, not {len(sources)}.")
-        example = sources[0].read()
         return self._model.probability(
-            example.image,
-            field_of_view=example.field_of_view,
-            channel=channel,
-            progress=_report(progress),
+            sources[0].read(), channel=channel, progress=_report(progress)
         )
 
     def segment(
@@ -139,6 +137,7 @@ class Evaluation:
         return self._curve.fpr[::-1], self._curve.tpr[::-1], THRESHOLDS[::-1].copy()
 
 
+@guesses_heard(log_guess)
 def learn_filters(
     images: Images,
     *,
@@ -161,6 +160,8 @@ def learn_filters(
     channel: int | None = None,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
+    structure: str | None = None,
+    tracing_unit: str | None = None,
     seed: int = 0,
     progress: ProgressCallback | None = None,
 ) -> Bank:
@@ -171,7 +172,12 @@ def learn_filters(
     """
     settings = choose(preset, **_among(locals()))
     examples = Examples(
-        find_sources(images, truth=truth, field_of_view=mask, axes=axes, pixel_size=_size(spacing))
+        find_sources(
+            images,
+            truth=truth,
+            field_of_view=mask,
+            reading=Reading(axes, _size(spacing), structure, tracing_unit),
+        )
     )
     report = _report(progress)
     return Bank(
@@ -179,6 +185,7 @@ def learn_filters(
     )
 
 
+@guesses_heard(log_guess)
 def train(
     images: Images,
     *,
@@ -209,6 +216,8 @@ def train(
     channel: int | None = None,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
+    structure: str | None = None,
+    tracing_unit: str | None = None,
     seed: int = 0,
     progress: ProgressCallback | None = None,
 ) -> Model:
@@ -221,7 +230,7 @@ def train(
     scribbles
         Strokes: 0 unlabelled, 1 structure, 2 background.
     mask
-        The field of view. One mask may serve every image.
+        The field of view. One mask may serve every image. "auto" finds a photograph's lit disc.
     filters
         A bank, or its file, to use instead of learning one.
     count, ..., samples
@@ -230,6 +239,11 @@ def train(
         The one channel to read, from 0. By default all are read.
     axes, spacing
         As in `read_image`.
+    structure
+        Which values of the truth are structure, where its look would mislead: "nonzero",
+        "bright", "dark", or values such as "2", "1,3" or "128-255".
+    tracing_unit
+        That of SWC tracings: "px", or a length such as "um".
     """
     require((truth is None) != (scribbles is None), "Give either `truth` or `scribbles`.")
     settings = choose(preset, **_among(locals()))
@@ -242,8 +256,7 @@ def train(
             truth=truth,
             scribbles=scribbles,
             field_of_view=mask,
-            axes=axes,
-            pixel_size=_size(spacing),
+            reading=Reading(axes, _size(spacing), structure, tracing_unit),
         )
     )
     model = training.train_model(
@@ -257,6 +270,7 @@ def load_model(path: str | Path) -> Model:
     return Model(model_file.load_model(path))
 
 
+@guesses_heard(log_guess)
 def evaluate(
     model: Model,
     images: Images,
@@ -268,6 +282,8 @@ def evaluate(
     channel: int | None = None,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
+    structure: str | None = None,
+    tracing_unit: str | None = None,
     progress: ProgressCallback | None = None,
 ) -> Evaluation:
     """Score `model` on the images that have truth, pooled over their pixels.
@@ -277,7 +293,12 @@ def evaluate(
     """
     check_operating_point(tpr, fpr)
     sources = with_truth(
-        find_sources(images, truth=truth, field_of_view=mask, axes=axes, pixel_size=_size(spacing))
+        find_sources(
+            images,
+            truth=truth,
+            field_of_view=mask,
+            reading=Reading(axes, _size(spacing), structure, tracing_unit),
+        )
     )
     scores = evaluate_sources(
         model._model, sources, tpr=tpr, fpr=fpr, channel=channel, progress=_report(progress)
@@ -290,6 +311,7 @@ def evaluate(
     return public(scores.pooled, tuple(map(public, scores.images)))
 
 
+@guesses_heard(log_guess)
 def measure(
     masks: Images,
     *,
@@ -300,9 +322,10 @@ def measure(
     bridge: float = 0,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
+    structure: str | None = None,
     progress: ProgressCallback | None = None,
 ) -> Measurements:
-    """The length, width and branching of `masks`, in which 0 is background.
+    """The length, width and branching of `masks`.
 
     Parameters
     ----------
@@ -315,10 +338,15 @@ def measure(
         The maps that bridges follow; without them they are straight.
     axes, spacing
         As in `read_image`. An axis with no name is taken for Z.
+    structure
+        As in `train`.
     """
     clean_up = CleanUp(min_size, prune, bridge)
     found = find_masks(
-        masks, probability=probability, field_of_view=mask, axes=axes, pixel_size=_size(spacing)
+        masks,
+        probability=probability,
+        field_of_view=mask,
+        reading=Reading(axes, _size(spacing), structure),
     )
     return measure_sources(found, clean_up, _report(progress))
 

@@ -6,8 +6,9 @@ import numpy as np
 from scipy import ndimage
 from skimage import data, draw
 
+from .core.data.drawings import BACKGROUND, STRUCTURE
 from .core.data.image import Image
-from .core.data.labels import BACKGROUND, STRUCTURE, Example
+from .core.data.labels import Example
 
 RETINA_CHANNEL = 1  # green, where vessels have most contrast
 

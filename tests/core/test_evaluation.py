@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
+from napari_linearseg.core.data.drawings import mask_from
 from napari_linearseg.core.data.image import Image
-from napari_linearseg.core.data.labels import Example, mask_from
+from napari_linearseg.core.data.labels import Example
 from napari_linearseg.core.data.volume import Layout
 from napari_linearseg.core.errors import LinearsegError
 from napari_linearseg.core.metrics import curves

@@ -11,7 +11,7 @@ import pytest
 import tifffile
 
 from napari_linearseg import LinearsegError, load_model
-from napari_linearseg.core.data.labels import mask_from
+from napari_linearseg.core.data.drawings import mask_from
 from napari_linearseg.io.images.reader import read_image
 from napari_linearseg.io.labels import open_labels
 from napari_linearseg.io.sources import find_sources

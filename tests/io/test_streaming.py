@@ -15,7 +15,7 @@ from napari_linearseg.core.model.stages import ContextStage, SmoothingStage
 from napari_linearseg.core.runtime.parallel import pieces
 from napari_linearseg.io.archives.model_file import load_model
 from napari_linearseg.io.images.reader import read_image
-from napari_linearseg.io.sources import find_sources
+from napari_linearseg.io.sources import Reading, find_sources
 from napari_linearseg.samples import branching_lines
 from napari_linearseg.workflows.batch.file_task import write_results
 
@@ -67,8 +67,7 @@ def test_a_streamed_file_equals_the_whole_result(
     (source,) = find_sources(
         tmp_path / "a.tif",
         field_of_view=tmp_path / "field.tif",
-        axes=axes,
-        pixel_size=PixelSize(spacing),
+        reading=Reading(axes, PixelSize(spacing)),
     )
     whole = model.probability(Image(pixels, axes), field_of_view=mask)
 

@@ -11,7 +11,7 @@ import tifffile
 
 from napari_linearseg import Image, LinearsegError
 from napari_linearseg.core.data.units import PixelSize
-from napari_linearseg.io.sources import find_sources
+from napari_linearseg.io.sources import Reading, find_sources
 from napari_linearseg.io.vectors.tracings import read_tracing
 
 PLANE = Image(np.zeros((40, 50)))
@@ -87,7 +87,7 @@ def test_a_tracing_that_cannot_be_used_is_named_with_its_cause(tmp_path, name, t
 def test_tracings_may_lie_beside_their_images_and_are_never_scribbles(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.zeros((9, 40, 50), np.uint8))
     expected = traced(tmp_path, SWC)
-    (source,) = find_sources(tmp_path, truth=tmp_path, pixel_size=PixelSize((3, 1, 1)))
+    (source,) = find_sources(tmp_path, truth=tmp_path, reading=Reading(None, PixelSize((3, 1, 1))))
     assert np.array_equal(source.read().truth, expected)
     with pytest.raises(LinearsegError, match="as truth"):
         find_sources(tmp_path, scribbles=tmp_path / "a.swc")[0].read()

@@ -4,7 +4,7 @@ import pytest
 from skimage.morphology import skeletonize
 
 from napari_linearseg import Image, evaluate
-from napari_linearseg.core.data.labels import BACKGROUND, STRUCTURE
+from napari_linearseg.core.data.drawings import BACKGROUND, STRUCTURE
 from napari_linearseg.core.data.volume import Layout
 from napari_linearseg.core.metrics.centrelines import Overlap
 from napari_linearseg.io.images.reader import read_image

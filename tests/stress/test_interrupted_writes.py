@@ -14,13 +14,12 @@ from napari_linearseg.io.archives.model_file import save_bank, save_model
 from napari_linearseg.io.archives.project_file import save_project
 from napari_linearseg.io.images.pictures import write_png
 from napari_linearseg.io.images.reader import read_image
+from napari_linearseg.io.results.journal import NAME, FileNotes, Journal
 from napari_linearseg.io.results.tables import write_table
 from napari_linearseg.io.results.tiff_writing import write_tiff
 from napari_linearseg.io.scratch import blank
 from napari_linearseg.io.vectors.geojson import write_geojson
 from napari_linearseg.io.vectors.swc import write_swc
-from napari_linearseg.workflows.batch.file_task import FileNotes
-from napari_linearseg.workflows.batch.journal import NAME, Journal
 from napari_linearseg.workflows.plots.figures import save_plot
 
 resource = pytest.importorskip("resource", reason="Windows has no limit on the size of files")

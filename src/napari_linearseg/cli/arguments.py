@@ -15,14 +15,13 @@ OutputFolder = Annotated[
 Mask = Annotated[
     Path | None,
     Option(
-        metavar="PATH|auto",
+        metavar="PATH|auto|none",
         help="The field of view: one file for all images, a folder that pairs by name, or `auto` "
-        "to find it in a photograph with a dark surround.",
+        "to find it in a photograph with a dark surround. A model remembers `auto`, and `none` "
+        "overrides that.",
     ),
 ]
-TRUTH_HELP = (
-    "Full drawings, where 0 is background, or tracings: SWC, ImageJ ROI, RoiSet.zip or GeoJSON."
-)
+TRUTH_HELP = "Full drawings, or tracings: SWC, ImageJ ROI, RoiSet.zip or GeoJSON."
 Channel = Annotated[int | None, Option(metavar="N", help="The one channel to read, from 0.")]
 Axes = Annotated[str | None, Option(metavar="ZYX", help="The images' axes, from T, Z, C, Y and X.")]
 Spacing = Annotated[
@@ -36,4 +35,17 @@ PresetName = Annotated[
         metavar="|".join(PRESETS),
         help=" ".join(f"{name}: {preset.summary}" for name, preset in PRESETS.items()),
     ),
+]
+
+
+Structure = Annotated[
+    str | None,
+    Option(
+        metavar="VALUES",
+        help="Which values of a drawing are structure, where its look would mislead: nonzero, "
+        "bright, dark, or values such as 2 or 1,3 or 128-255.",
+    ),
+]
+TracingUnit = Annotated[
+    str | None, Option(metavar="UNIT", help="That of SWC tracings: px, or a length such as um.")
 ]

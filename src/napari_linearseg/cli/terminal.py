@@ -5,7 +5,6 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rich.console import Console
@@ -47,12 +46,12 @@ def show_columns(rows: Sequence[Sequence[str]]) -> None:
 def show_pairs(sources: Sequence[Source]) -> None:
     """List each image beside its labels and mask, if any were asked for."""
     kinds = [kind.replace("_", " ") for kind in sources[0].drawings]
-    if any(item is None or isinstance(item, Path) for item in sources[0].drawings.values()):
+    if any(item is None or hasattr(item, "path") for item in sources[0].drawings.values()):
         rows = [
             [
                 source.name,
                 *(
-                    getattr(file, "name", "auto" if file else "(none)")
+                    getattr(file, "name", getattr(file, "source", "") if file else "(none)")
                     for file in source.drawings.values()
                 ),
             ]

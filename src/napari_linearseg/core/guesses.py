@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+log_guess = logging.getLogger("napari_linearseg.guesses").warning
 _listener: ContextVar[Callable[[str], None]] = ContextVar("listener")
 
 
@@ -13,7 +14,7 @@ def say_guess(sentence: str) -> None:
 
     With no listener on this thread, as in a script, it is logged as a warning.
     """
-    _listener.get(logging.getLogger("napari_linearseg.guesses").warning)(sentence)
+    _listener.get(log_guess)(sentence)
 
 
 @contextmanager

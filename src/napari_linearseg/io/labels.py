@@ -6,30 +6,50 @@ from pathlib import Path
 import numpy as np
 
 from ..core.data.arrays import Array, blocks, mapped, reduced
+from ..core.data.drawings import without_colours
+from ..core.data.image import Image
 from .images.reader import read_stored
 
 
-def open_labels(path: str | Path) -> Array:
-    """Truth, scribbles or a mask as one value a pixel, with no colour axis; lazy if it is large.
+def open_labels(path: str | Path, scene: int | None = None) -> Array:
+    """Scribbles or a field of view as one value a pixel, with no colour axis; lazy if large."""
+    return open_drawing(Path(path), scene, on_black=True)[0].data
+
+
+def open_drawing(
+    path: Path, scene: int | None = None, *, on_black: bool = False
+) -> tuple[Image, Array | None]:
+    """Truth or a mask with one value a pixel, and where the file's no-data value is not.
 
     Grey is grey however it is stored. A palette of colours gives its indices, with black as 0,
-    and other colour gives its brightest sample. No-data is 0.
+    and other colour its distance from the background's. No-data is 0.
     """
-    stored = read_stored(Path(path))
-    data = stored.data
+    stored = read_stored(path, scene)
+    data, axes, has_value = stored.data, stored.axes, None
+    if data.dtype == bool:
+        data = mapped(_as_bytes, data)  # a file of one bit may be black on white, too
     if stored.no_data and _marks_a_gap(data, stored.no_data):
+        has_value = mapped(partial(_is_value, stored.no_data), data)
         data = mapped(partial(_without, stored.no_data), data)
     if stored.palette is not None:
-        return mapped(partial(np.take, _palette_values(stored.palette, data)), data)
-    if "S" not in stored.axes:
-        return data
-    axis = stored.axes.index("S")
-    if data.shape[axis] not in (2, 4):
-        return reduced(partial(np.max, axis=0), data, axis)
-    alpha, visible = (reduced(function, data, axis) for function in (_alpha, _visible))
-    # A drawing on a transparent sheet may be in any colour, black included.
-    is_black = not any(block.any() for block in blocks(visible))
-    return alpha if is_black and not all(block.all() for block in blocks(alpha)) else visible
+        data = mapped(partial(np.take, _palette_values(stored.palette, data)), data)
+    elif "S" in axes:
+        axis, axes = axes.index("S"), axes.replace("S", "")
+        has_value = None if has_value is None else reduced(partial(np.max, axis=0), has_value, axis)
+        data = _one_value(data, axis, path.name, on_black)
+    image = Image(data, axes, name=path.name, place=stored.place, has_data=stored.has_data)
+    return image.with_pixel_size(stored.pixel_size), has_value
+
+
+def _one_value(data: Array, axis: int, name: str, on_black: bool) -> Array:
+    if data.shape[axis] in (2, 4):
+        alpha, visible = (reduced(function, data, axis) for function in (_alpha, _visible))
+        if not all(block.all() for block in blocks(alpha)):
+            # A drawing on a transparent sheet may be in any colour, black included.
+            return visible if any(block.any() for block in blocks(visible)) else alpha
+        if data.shape[axis] == 2:
+            return visible
+    return without_colours(data, axis, name, on_black=on_black or data.shape[axis] < 3)
 
 
 def _palette_values(palette: np.ndarray, indices: Array) -> np.ndarray:
@@ -53,7 +73,7 @@ def _marks_a_gap(data: Array, no_data: float) -> bool:
 
 
 def _without(no_data: float, values: np.ndarray) -> np.ndarray:
-    return np.where((values == no_data) | np.isnan(values), values.dtype.type(0), values)
+    return np.where(_is_value(no_data, values), values, values.dtype.type(0))
 
 
 def _alpha(samples: np.ndarray) -> np.ndarray:
@@ -62,3 +82,11 @@ def _alpha(samples: np.ndarray) -> np.ndarray:
 
 def _visible(samples: np.ndarray) -> np.ndarray:
     return samples[:-1].max(axis=0) * (samples[-1] > 0)
+
+
+def _is_value(no_data: float, values: np.ndarray) -> np.ndarray:
+    return (values != no_data) & ~np.isnan(values)
+
+
+def _as_bytes(bits: np.ndarray) -> np.ndarray:
+    return bits.view(np.uint8)

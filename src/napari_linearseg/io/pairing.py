@@ -8,9 +8,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..core.errors import require
-from .names import stem_of
+from .images.reader import Scene
+from .names import IMAGE_SUFFIXES, TRACING_SUFFIXES, stem_of
 
 Words = tuple[str, ...]
+Named = TypeVar("Named", Path, Scene)
 Owner = TypeVar("Owner")
 Item = TypeVar("Item")
 
@@ -25,10 +27,38 @@ _SIDES = re.compile(r"l|r|left|right|od|os|top|bottom|upper|lower|pre|post|befor
 _LEADING_WORDS = {"im", "image", "img", "raw", "gt", "label", "labels", "mask", "truth"}
 
 
-def pair_by_name(images: Sequence[Path], drawings: Sequence[Path], what: str) -> dict[Path, Path]:
+def pair_scenes(
+    images: Sequence[Scene], drawings: Sequence[Scene], what: str, *, is_chosen: bool = False
+) -> dict[Scene, Scene]:
+    """Files of as many scenes as each other pair scene by scene, and the rest by name.
+
+    A drawing's file that `is_chosen` for one image's file pairs with it whatever its name.
+    """
+    ours, theirs = defaultdict[Path, list[Scene]](list), defaultdict[Path, list[Scene]](list)
+    for scenes, by_file in ((images, ours), (drawings, theirs)):
+        for scene in (scene for scene in scenes if scene.index is not None):
+            by_file[scene.path].append(scene)
+    files = (
+        dict(zip(ours, theirs, strict=False))
+        if is_chosen and len(ours) == 1
+        else pair_by_name([*ours], [*theirs], what)
+    )
+    pairs: dict[Scene, Scene] = {}
+    for own, other in files.items():
+        if len(ours[own]) == len(theirs[other]):
+            pairs |= dict(zip(ours[own], theirs[other], strict=True))
+    taken = set(pairs.values())
+    return pairs | pair_by_name(
+        [s for s in images if s not in pairs], [s for s in drawings if s not in taken], what
+    )
+
+
+def pair_by_name(
+    images: Sequence[Named], drawings: Sequence[Named], what: str
+) -> dict[Named, Named]:
     """The drawing of each file that has one. `what` is what messages call a drawing."""
-    found: dict[Path, list[Path]] = defaultdict(list)
-    stems = ({path: stem_of(path) for path in paths} for paths in (images, drawings))
+    found: dict[Named, list[Named]] = defaultdict(list)
+    stems = ({path: stem_in(path.name) for path in paths} for paths in (images, drawings))
     for drawing, owners in owners_by_name(*stems).items():
         require(
             len(owners) < 2,
@@ -113,5 +143,15 @@ def _only_kinds(image_rest: Words, drawing_rest: Words, ending: Words) -> bool:
     return not is_numbered and (not drawing_rest or bool(_LABEL_WORD.fullmatch(drawing_rest[0])))
 
 
-def _listed(paths: Sequence[Path]) -> str:
+def _listed(paths: Sequence[Named]) -> str:
     return " or ".join(path.name for path in paths)
+
+
+def stem_in(name: str) -> str:
+    """The name of a file, a scene or a layer without any image's or tracing's extension."""
+    if name.lower().endswith(IMAGE_SUFFIXES + TRACING_SUFFIXES):
+        return stem_of(Path(name))
+    for at in (found.start() for found in re.finditer(r" \[(?=.*\]$)", name)):
+        if name[:at].lower().endswith(IMAGE_SUFFIXES):
+            return f"{stem_of(Path(name[:at]))}_{name[at + 2 : -1]}"
+    return name

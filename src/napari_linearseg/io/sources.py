@@ -6,18 +6,19 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import Any, TypeGuard, cast
 
 import numpy as np
 
 from ..core.data.arrays import Array
-from ..core.data.field_of_view import FieldOfViewRule, find_field_of_view
+from ..core.data.drawings import check_structure
+from ..core.data.field_of_view import FieldOfViewRule
 from ..core.data.image import Image, as_image
 from ..core.data.labels import Example
 from ..core.data.units import PixelSize
 from ..core.errors import LinearsegError, require
-from .images.reader import read_image
-from .labels import open_labels
+from .images.reader import Scene, list_scenes, read_image
+from .labels import open_drawing
 from .names import (
     IMAGE_SUFFIXES,
     TRACING_SUFFIXES,
@@ -27,54 +28,92 @@ from .names import (
     is_vendor_file,
     natural_order,
 )
-from .pairing import pair_by_name
+from .pairing import pair_scenes
 
-ImageLike = Path | Image | Array
+ImageLike = Scene | Image | Array
 # A file, a folder, an image, an array, or a list of them with None for any that is missing.
-Images = str | os.PathLike[str] | Image | Array | Sequence["Images | None"]
-AUTO = "auto"
+Images = str | os.PathLike[str] | ImageLike | Sequence["Images | None"]
+AUTO, NONE = "auto", "none"
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What the user says of the files, in place of what they say or seem to."""
+
+    axes: str | None = None
+    pixel_size: PixelSize | None = None
+    structure: str | None = None
+    tracing_unit: str | None = None
+
+    def __post_init__(self) -> None:
+        check_structure(self.structure)
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """An image and its `drawings` ("truth", "scribbles", "field_of_view"), as paths or arrays.
+    """An image and its `drawings` ("truth", "scribbles", "field_of_view"), in files or arrays.
 
-    A drawing is None where it was asked for and this image has none. `axes` and `pixel_size`
-    replace the image's own.
+    A drawing is None where it was asked for and this image has none.
     """
 
     name: str
     image: ImageLike
     drawings: dict[str, ImageLike | FieldOfViewRule | None] = field(default_factory=dict)
-    axes: str | None = None
-    pixel_size: PixelSize | None = None
+    reading: Reading = field(default_factory=Reading)
 
     @classmethod
     def of(cls, example: Example) -> Source:
         kinds = ("truth", "scribbles", "field_of_view")
         drawings = {kind: d for kind in kinds if (d := getattr(example, kind)) is not None}
-        return cls(example.image.name, example.image, drawings)
+        return cls(
+            example.image.name, example.image, drawings, Reading(structure=example.structure)
+        )
 
     @property
     def files(self) -> list[Path]:
-        return [item for item in (self.image, *self.drawings.values()) if isinstance(item, Path)]
+        items = (self.image, *self.drawings.values())
+        return [file for item in items if isinstance(item, Scene) for file in item.files]
 
     def require_field_of_view(self) -> None:
         """Going on without it would silently bring in the pixels that it was meant to keep out."""
         given = self.drawings.get("field_of_view", "not asked for")
         require(given is not None, f"No field of view has a name that fits {self.name}.")
 
-    def read(self) -> Example:
-        if isinstance(self.image, Path):
-            image = read_image(self.image, axes=self.axes)
+    def read(self, image: Image | None = None) -> Example:
+        """`image` is this source's, if the caller has read it in its own way."""
+        if image is None and isinstance(self.image, Scene):
+            image = read_image(self.image.path, axes=self.reading.axes, scene=self.image.index)
         else:
-            image = as_image(self.image)
-            image = replace(image, axes=self.axes or image.axes, name=self.name)
-        image = image.with_pixel_size(self.pixel_size)
+            image = image or as_image(cast(Array, self.image))
+            image = replace(image, axes=self.reading.axes or image.axes)
+        image = replace(image, name=self.name).with_pixel_size(self.reading.pixel_size)
         self.require_field_of_view()
-        drawings = {kind: _drawing(item, kind, image) for kind, item in self.drawings.items()}
-        is_found = isinstance(self.drawings.get("field_of_view"), FieldOfViewRule)
-        return Example(image, **drawings, is_field_found=is_found)
+        example = Example(image, structure=self.reading.structure)
+        for kind, item in self.drawings.items():
+            if isinstance(item, FieldOfViewRule):
+                example = example.with_field(item)
+            elif item is not None:
+                example = replace(example, **{kind: self._drawing(item, kind, image)})
+        return example
+
+    def _drawing(self, item: ImageLike, kind: str, image: Image) -> Any:
+        if not isinstance(item, Scene):
+            return (
+                item.data
+                if isinstance(item, Image)
+                else item
+                if hasattr(item, "shape")
+                else np.asarray(item)
+            )
+        if is_tracing(item.path):
+            from .vectors.tracings import read_tracing
+
+            require(
+                kind != "scribbles",
+                f"{item.name} is a tracing, which marks no background. Give it as truth.",
+            )
+            return read_tracing(item.path, image, self.reading.tracing_unit)
+        return open_drawing(item.path, item.index, on_black=kind != "truth")[0].data
 
 
 class Examples(Sequence[Example]):
@@ -93,18 +132,14 @@ class Examples(Sequence[Example]):
 
 
 def find_sources(
-    images: Images,
-    *,
-    axes: str | None = None,
-    pixel_size: PixelSize | None = None,
-    **given: Images | None,
+    images: Images, reading: Reading | None = None, **given: Images | None
 ) -> list[Source]:
     """Match `images` with each kind of drawing that is `given`.
 
     Each is a file, a folder, an array or a list of files and arrays. Files and folders pair by
     name, and lists by position.
     """
-    items = list_images(Path(images)) if _is_path(images) else _listed(images)
+    items = list_scenes(list_images(Path(images))) if _is_path(images) else _listed(images)
     require(items, "There are no images.")
     matched = {kind: _match(items, d, kind) for kind, d in given.items() if d is not None}
     sources = []
@@ -115,10 +150,10 @@ def find_sources(
             and drawings["field_of_view"] is None
         ):
             del drawings["field_of_view"]  # None in a list is a choice, not a missing file
-        name = image.name if isinstance(image, Path | Image) else Image.name
+        name = image.name if isinstance(image, Scene | Image) else Image.name
         if name == Image.name and len(items) > 1:
             name = f"image {index}"
-        sources.append(Source(name, image, drawings, axes, pixel_size))
+        sources.append(Source(name, image, drawings, reading or Reading()))
     return sources
 
 
@@ -140,14 +175,15 @@ def list_images(path: Path, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> list[
 
 
 def _match(images: list[Any], drawings: Any, kind: str) -> list[Any]:
-    if kind == "field_of_view" and _is_path(drawings) and str(drawings) == AUTO:
-        return [FieldOfViewRule("found")] * len(images)
-    are_files = all(isinstance(image, Path) for image in images)
+    is_field = kind == "field_of_view"
+    if is_field and _is_path(drawings) and str(drawings) in (AUTO, NONE):
+        return [FieldOfViewRule("found" if str(drawings) == AUTO else "whole")] * len(images)
+    are_files = all(isinstance(image, Scene) for image in images)
     if _is_path(drawings) and (are_files or is_folder(Path(drawings))):
         require(are_files, f"Arrays have no names to pair with {drawings}. Give a list instead.")
         return _match_files(images, Path(drawings), kind)
     found = _listed(drawings)
-    if kind == "field_of_view" and not isinstance(drawings, list | tuple):
+    if is_field and not isinstance(drawings, list | tuple) and len(found) == 1:
         return found * len(images)
     require(
         len(found) == len(images),
@@ -156,9 +192,11 @@ def _match(images: list[Any], drawings: Any, kind: str) -> list[Any]:
     return found
 
 
-def _match_files(images: list[Path], path: Path, kind: str) -> list[Path | None]:
+def _match_files(images: list[Scene], path: Path, kind: str) -> list[Scene | None]:
     files = list_images(path, IMAGE_SUFFIXES + TRACING_SUFFIXES)
-    both = {file.resolve() for file in files} & {image.resolve() for image in images}
+    both = {file.resolve() for file in files} & {
+        f.resolve() for image in images for f in image.files
+    }
     if both and kind == "truth" and any(map(is_tracing, files)):
         files = [file for file in files if is_tracing(file)]  # saved beside their images
     elif both:
@@ -166,17 +204,21 @@ def _match_files(images: list[Path], path: Path, kind: str) -> list[Path | None]
             f"{min(both).name} is among both the images and the {_noun(kind)} files. "
             "Keep them in separate folders."
         )
-    if len(images) == 1 and not is_folder(path):
-        return [path]
-    if kind == "field_of_view" and not is_folder(path):
-        return [path] * len(images)
-    pairs = pair_by_name(images, files, _noun(kind))
+    drawings = _scenes_in(files)
+    if not is_folder(path) and len(drawings) == 1 and (len(images) == 1 or kind == "field_of_view"):
+        return [*drawings] * len(images)
+    pairs = pair_scenes(images, drawings, _noun(kind), is_chosen=not is_folder(path))
     require(
         pairs,
-        f"No {_noun(kind)} in {path} has a name that fits an image: compare {files[0].name} with "
-        f"{images[0].name}.",
+        f"No {_noun(kind)} in {path} has a name that fits an image: compare {drawings[0].name} "
+        f"with {images[0].name}.",
     )
     return [pairs.get(image) for image in images]
+
+
+def _scenes_in(files: Sequence[Path]) -> list[Scene]:
+    tracings = [Scene(file, None, file.name, (file,)) for file in files if is_tracing(file)]
+    return list_scenes([file for file in files if not is_tracing(file)]) + tracings
 
 
 def _noun(kind: str) -> str:
@@ -188,22 +230,8 @@ def _is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
 
 
 def _listed(value: Any) -> list[Any]:
+    """A file counts as each of its scenes."""
     items = value if isinstance(value, list | tuple) else [value]
-    return [Path(item) if _is_path(item) else item for item in items]
-
-
-def _drawing(item: ImageLike | FieldOfViewRule | None, kind: str, image: Image) -> Array | None:
-    if isinstance(item, FieldOfViewRule):
-        return find_field_of_view(image, item.edge)
-    if isinstance(item, Path) and is_tracing(item):
-        from .vectors.tracings import read_tracing
-
-        require(
-            kind != "scribbles",
-            f"{item.name} is a tracing, which marks no background. Give it as truth.",
-        )
-        return read_tracing(item, image)
-    if isinstance(item, Path):
-        return open_labels(item)
-    data = item.data if isinstance(item, Image) else item
-    return data if data is None or hasattr(data, "shape") else np.asarray(data)
+    return [
+        one for item in items for one in (_scenes_in([Path(item)]) if _is_path(item) else [item])
+    ]

@@ -8,7 +8,18 @@ from typer import Exit, Option
 from ...core.data.units import PixelSize
 from ...core.errors import require
 from ...workflows.comparison.methods import DEFAULT_METHODS, METHODS, SHARED_OPTIONS, choose_methods
-from ..arguments import TRUTH_HELP, Axes, Channel, ImagePaths, Mask, OutputFolder, Seed, Spacing
+from ..arguments import (
+    TRUTH_HELP,
+    Axes,
+    Channel,
+    ImagePaths,
+    Mask,
+    OutputFolder,
+    Seed,
+    Spacing,
+    Structure,
+    TracingUnit,
+)
 from ..settings import with_options
 from ..terminal import complain, progress_bars, say, show_columns, show_pairs
 
@@ -27,6 +38,8 @@ def compare(
     channel: Channel = None,
     axes: Axes = None,
     spacing: Spacing = None,
+    structure: Structure = None,
+    tracing_unit: TracingUnit = None,
     seed: Seed = 0,
     test_images: Annotated[
         Path | None, Option(help="Score on these, and train on all IMAGES.", rich_help_panel=SPLIT)
@@ -42,7 +55,7 @@ def compare(
     """Train several methods, and put their held-out ROC curves, scores and times side by side."""
     from ...io.atomic import check_writable
     from ...io.results.tables import write_table
-    from ...io.sources import find_sources
+    from ...io.sources import Reading, find_sources
     from ...workflows.comparison.comparison import Comparison
     from ...workflows.comparison.method_scores import HEADINGS, save_comparison
     from ...workflows.comparison.split import split_sources
@@ -58,7 +71,9 @@ def compare(
         not test_images or test_truth or truth.is_dir(), "Give the held-out truth as --test-truth."
     )
     check_writable(output)
-    geometry: dict[str, Any] = {"axes": axes, "pixel_size": PixelSize.parse(spacing)}
+    geometry: dict[str, Any] = {
+        "reading": Reading(axes, PixelSize.parse(spacing), structure, tracing_unit)
+    }
     sources, held_out = find_sources(images, truth=truth, field_of_view=mask, **geometry), []
     show_pairs(sources)
     if test_images:

@@ -16,6 +16,8 @@ from ..arguments import (
     ModelFile,
     OutputFolder,
     Spacing,
+    Structure,
+    TracingUnit,
 )
 from ..terminal import conclude, progress_bars, show_columns, show_pairs
 
@@ -45,18 +47,23 @@ def evaluate(
     channel: Channel = None,
     axes: Axes = None,
     spacing: Spacing = None,
+    structure: Structure = None,
+    tracing_unit: TracingUnit = None,
 ) -> None:
     """Score a model against truth: a table, the ROC plot and a picture of each image's errors."""
     from ...core.metrics.curves import score_text
     from ...io.archives.model_file import load_model
-    from ...io.sources import find_sources
+    from ...io.sources import Reading, find_sources
     from ...workflows.evaluation.export import evaluate_into
     from ...workflows.evaluation.scoring import check_operating_point, with_truth
 
     check_operating_point(tpr, fpr)
     model = load_model(model_file)
     sources = find_sources(
-        images, truth=truth, field_of_view=mask, axes=axes, pixel_size=PixelSize.parse(spacing)
+        images,
+        truth=truth,
+        field_of_view=mask,
+        reading=Reading(axes, PixelSize.parse(spacing), structure, tracing_unit),
     )
     show_pairs(sources)
     problems: list[str] = []

@@ -9,7 +9,17 @@ from ...core.data.units import PixelSize
 from ...core.presets import DEFAULT_PRESET, choose
 from ...core.progress import counted
 from ...options import BANK_OPTIONS
-from ..arguments import Axes, Channel, ImagePaths, Mask, PresetName, Seed, Spacing
+from ..arguments import (
+    Axes,
+    Channel,
+    ImagePaths,
+    Mask,
+    PresetName,
+    Seed,
+    Spacing,
+    Structure,
+    TracingUnit,
+)
 from ..settings import with_options
 from ..terminal import progress_bars, say, show_pairs
 
@@ -29,6 +39,8 @@ def learn(
     channel: Channel = None,
     axes: Axes = None,
     spacing: Spacing = None,
+    structure: Structure = None,
+    tracing_unit: TracingUnit = None,
     seed: Seed = 0,
     **options: Any,
 ) -> None:
@@ -36,12 +48,15 @@ def learn(
     from ...core.training.training import learn_bank
     from ...io.archives.model_file import BANK_SUFFIX, save_bank
     from ...io.results.outputs import check_archive_path
-    from ...io.sources import Examples, find_sources
+    from ...io.sources import Examples, Reading, find_sources
 
     settings = choose(preset, **options)
     check_archive_path(output, BANK_SUFFIX)
     sources = find_sources(
-        images, truth=truth, field_of_view=mask, axes=axes, pixel_size=PixelSize.parse(spacing)
+        images,
+        truth=truth,
+        field_of_view=mask,
+        reading=Reading(axes, PixelSize.parse(spacing), structure, tracing_unit),
     )
     show_pairs(sources)
     with progress_bars() as report:

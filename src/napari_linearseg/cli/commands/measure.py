@@ -8,7 +8,7 @@ from typer import Argument, Option
 from ...core.data.units import PixelSize
 from ...core.measuring.settings import CleanUp, MeasureSettings
 from ...options import CLEAN_UP
-from ..arguments import Axes, OutputFolder, Spacing
+from ..arguments import Axes, OutputFolder, Spacing, Structure
 from ..terminal import conclude, progress_bars, show_pairs
 
 PANEL = "Measuring"
@@ -32,6 +32,7 @@ def measure(
     ] = None,
     axes: Axes = None,
     spacing: Spacing = None,
+    structure: Structure = None,
     min_size: MinSize = 0,
     prune: Prune = 0,
     bridge: Bridge = 0,
@@ -40,11 +41,14 @@ def measure(
 ) -> None:
     """Write the length, width and branching of masks to summary.csv and branches.csv."""
     from ...io.atomic import check_writable
+    from ...io.sources import Reading
     from ...workflows.measuring.measurements import find_masks, measure_into
 
     settings = MeasureSettings(CleanUp(min_size, prune, bridge), swc, geojson)
     check_writable(output)
-    found = find_masks(masks, field_of_view=mask, axes=axes, pixel_size=PixelSize.parse(spacing))
+    found = find_masks(
+        masks, field_of_view=mask, reading=Reading(axes, PixelSize.parse(spacing), structure)
+    )
     show_pairs([one.source for one in found])
     with progress_bars() as report:
         done, problems = measure_into(output, found, settings, report)

@@ -25,6 +25,9 @@ def segment(
     threshold: Annotated[
         float | None, Option(metavar="X", help="Replaces the model's threshold.")
     ] = None,
+    overwrite: Annotated[
+        bool, Option("--overwrite", help="Also replace masks that someone has edited.")
+    ] = False,
     scheduler: Annotated[
         str | None,
         Option(metavar="ADDRESS", help="Do the work on this Dask cluster: tcp://HOST:PORT."),
@@ -44,7 +47,7 @@ def segment(
 ) -> None:
     """Write <stem>_mask.tif for each image, and batch.csv. A rerun skips what is finished."""
     from ...io.archives.model_file import load_model
-    from ...io.sources import find_sources
+    from ...io.sources import Reading, find_sources
     from ...workflows.batch.batch import Batch, BatchSettings
 
     measuring = MeasureSettings(CleanUp(min_size, prune, bridge), swc, geojson) if measure else None
@@ -56,10 +59,12 @@ def segment(
     if threshold is not None:
         model = replace(model, threshold=threshold)
     sources = find_sources(
-        images, field_of_view=mask, axes=axes, pixel_size=PixelSize.parse(spacing)
+        images, field_of_view=mask, reading=Reading(axes, PixelSize.parse(spacing))
     )
     show_pairs(sources)
-    batch = Batch(model, sources, output, BatchSettings(channel, probability, measuring, scheduler))
+    batch = Batch(
+        model, sources, output, BatchSettings(channel, probability, measuring, scheduler, overwrite)
+    )
     with progress_bars(batch.describe) as report, closing(batch.run(report)) as results:
         # At once, since the rest may take all night.
         for problem in filter(None, (result.problem for result in results)):

@@ -9,7 +9,18 @@ from ...core.data.units import PixelSize
 from ...core.errors import require
 from ...core.presets import DEFAULT_PRESET, choose
 from ...options import OPTIONS
-from ..arguments import TRUTH_HELP, Axes, Channel, ImagePaths, Mask, PresetName, Seed, Spacing
+from ..arguments import (
+    TRUTH_HELP,
+    Axes,
+    Channel,
+    ImagePaths,
+    Mask,
+    PresetName,
+    Seed,
+    Spacing,
+    Structure,
+    TracingUnit,
+)
 from ..settings import with_options
 from ..terminal import progress_bars, say, show_pairs
 
@@ -29,6 +40,8 @@ def train(
     channel: Channel = None,
     axes: Axes = None,
     spacing: Spacing = None,
+    structure: Structure = None,
+    tracing_unit: TracingUnit = None,
     filters: Annotated[
         Path | None, Option(metavar="BANK", help="Use these filters instead of learning new ones.")
     ] = None,
@@ -39,7 +52,7 @@ def train(
     from ...core.training.training import train_model
     from ...io.archives.model_file import MODEL_SUFFIX, load_bank, save_model
     from ...io.results.outputs import check_archive_path
-    from ...io.sources import Examples, find_sources
+    from ...io.sources import Examples, Reading, find_sources
 
     require((truth is None) != (scribbles is None), "Give either --truth or --scribbles.")
     settings = choose(preset, **options)
@@ -50,8 +63,7 @@ def train(
         truth=truth,
         scribbles=scribbles,
         field_of_view=mask,
-        axes=axes,
-        pixel_size=PixelSize.parse(spacing),
+        reading=Reading(axes, PixelSize.parse(spacing), structure, tracing_unit),
     )
     show_pairs(sources)
     with progress_bars() as report:

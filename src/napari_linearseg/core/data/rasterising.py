@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from .drawings import STRUCTURE, UNLABELLED
 from .image import UNKNOWN, Image
-from .labels import STRUCTURE, UNLABELLED
 
 # With these radii, in voxels, the voxel nearest to any point of a line is always drawn.
 _THINNEST = np.array([0.75, 1.0, 1.0])

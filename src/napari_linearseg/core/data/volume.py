@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..errors import require
+from ..guesses import say_guess
+from ..progress import counted
 from .arrays import Array, LazyArray
 from .image import CHANNEL_AXES, UNKNOWN, Image
 from .labels import Example, field_on_grid
@@ -56,7 +58,22 @@ class Layout:
         """`image` with its unknown axes named after the training images'."""
         if self.is_spacing_stated and image.spacing is None:
             image = replace(image, spacing=self.spacing, unit=self.unit)
-        return image.settled(self.axes)
+        named = image.settled(self.axes)
+        guessed = [
+            (new, n)
+            for old, new, n in zip(image.axes, named.axes, image.data.shape, strict=True)
+            if old != new
+        ]
+        # Files of format version 1 do not say, unless the model reads several or colours.
+        known = self.channel_count or (3 if "S" in self.axes else len(self.channels))
+        for axis, length in guessed:
+            require(
+                axis != "C" or length == known or (known == 1 and self.channel_count is None),
+                f"{image.name} has an unnamed axis of length {length}, and the training images had "
+                f"{counted(known, 'channel')}. Name the axes with --axes (or `axes`), such as ZYX.",
+            )
+            say_guess(f"An unnamed axis is read as {axis}. Change that with --axes (or `axes`).")
+        return named
 
     def channels_in(self, image: Image, channel: int | None = None) -> tuple[int, ...]:
         """The channels of `image` to read; `channel` overrides the remembered one."""

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..data.labels import BACKGROUND, STRUCTURE, skeleton_of
+from ..data.drawings import BACKGROUND, STRUCTURE
+from ..data.labels import skeleton_of
 from ..preprocessing.model_input import Crop
 
 

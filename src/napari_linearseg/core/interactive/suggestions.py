@@ -100,7 +100,7 @@ def _searched(
                 and model.layout.settle(example.image).channel_count > 1
             )
             own = channel if can_choose else None
-            for source in model.inputs(example, own):
+            for source in model.inputs(model.prepared(example), own):
                 parts = result_windows(model.stages, source, _WINDOW_PIXELS)
                 windows += [(index, source, part) for part in parts if example.truth is None]
     windows = [windows[number] for number in rng.permutation(len(windows))]

@@ -6,12 +6,15 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ..data.arrays import Array, block_windows, blocks, mapped
+from ..data.arrays import Array, block_windows, mapped
+from ..data.drawings import meaning_of
 from ..data.image import Image, Place
-from ..data.labels import mask_from
+from ..data.labels import field_on_grid
 from ..data.tiling import Window
+from ..data.units import PIXEL
 from ..data.volume import Layout, Volume, volumes
 from ..errors import LinearsegError, require
+from ..guesses import say_guess
 from ..progress import OnProgress, Progress, shares, silent
 from .cleaning import bridged, without_small_pieces
 from .network import Network, network_of
@@ -36,6 +39,7 @@ class Measurement:
     field: int
     clean_up: CleanUp
     place: Place | None = None
+    is_edited: bool = False
 
     @property
     def scale(self) -> float:
@@ -98,8 +102,11 @@ def measure_mask(
     field: Array | None = None,
     probability: Array | None = None,
     progress: OnProgress = silent,
+    structure: str | None = None,
 ) -> list[Measurement]:
     """One for each time point of `drawn`. `field` and `probability` are on its grid."""
+    if drawn.length("?") > 1:
+        say_guess("An unnamed axis is read as Z. Change that with --axes (or `axes`).")
     drawn = drawn.settled("ZYX")
     require(
         drawn.length("CS") == 1,
@@ -117,12 +124,18 @@ def measure_mask(
         len(steps) == 3 or not is_stack,
         f"{drawn.name} is a stack with no z step. Give all three with --spacing (or `spacing`).",
     )
+    if drawn.unit == PIXEL:
+        # They give only the pixel's shape, or lengths would be in pixels of some other size.
+        steps = tuple(step / steps[-1] for step in steps)
     spacing = np.array(steps if is_stack else (min(steps[-2:]), *steps[-2:]))
     require(
         spacing.max() <= 100 * spacing.min(),
         f"The pixels of {drawn.name} are over 100 times as long as they are wide: {steps}.",
     )
-    binary = replace(drawn, data=_binary(drawn.data), no_data=None, place=None)
+    meaning = meaning_of(drawn.data, drawn.name, structure, has_probabilities=True)
+    binary = replace(drawn, data=mapped(meaning.mask, drawn.data), no_data=None, place=None)
+    if drawn.data.dtype.kind == "f":
+        field = field_on_grid(drawn, field, mapped(np.isfinite, drawn.data))
     parts = volumes(binary, Layout("ZYX" if is_stack else "YX", (0,)), field)
     chances = None if probability is None else binary.on_grid(probability, "probability")
     found, reports = [], shares(progress, "Measuring", len(parts))
@@ -167,10 +180,3 @@ def _measured(
 def _steps(spacing: np.ndarray) -> np.ndarray:
     """Rounded, or the last digits that a file keeps of its pixel size would break ties."""
     return np.round(spacing / spacing.min(), 5)
-
-
-def _binary(data: Array) -> Array:
-    """As truth is read, except that fractions, as in a probability map, are cut at one half."""
-    if data.dtype.kind == "f" and not any((block > 1).any() for block in blocks(data)):
-        return mapped(partial(np.less_equal, 0.5), data)
-    return mask_from(data)

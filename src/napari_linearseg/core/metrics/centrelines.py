@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..data.arrays import Array
+from ..data.drawings import STRUCTURE, UNLABELLED
 from ..data.image import Image
-from ..data.labels import STRUCTURE, UNLABELLED, skeleton_of
+from ..data.labels import skeleton_of
 from ..data.tiling import surround, tiles
 from ..data.volume import Layout, volumes
 from .curves import ratio

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..data.arrays import Zeros, block_windows, blocks
-from ..data.labels import BACKGROUND, STRUCTURE, Example
+from ..data.drawings import BACKGROUND, STRUCTURE
+from ..data.labels import Example
 from ..data.volume import Layout, volumes
 from ..errors import require
 from ..progress import OnProgress, Progress, silent

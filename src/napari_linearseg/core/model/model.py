@@ -13,6 +13,7 @@ from ..data.labels import Example
 from ..data.volume import Layout
 from ..errors import require
 from ..filters.bank import Bank
+from ..guesses import say_guess
 from ..metrics.curves import binarise, check_threshold
 from ..preprocessing.model_input import ModelInput, model_inputs
 from ..preprocessing.normalisation import Normalisation
@@ -63,6 +64,18 @@ class Model:
     def with_stated_spacing(self) -> Model:
         return replace(self, layout=replace(self.layout, is_spacing_stated=True))
 
+    def prepared(self, example: Example) -> Example:
+        """With its axes named, and with the model's field of view unless it was given one."""
+        example = replace(example, image=self.layout.settle(example.image))
+        if example.field_of_view is not None or example.field_rule is not None:
+            return example
+        advice = "Change that with --mask (or `mask`)."
+        if self.field_of_view.source == "found":
+            say_guess(f"A dark surround is left out, as it was in training. {advice}")
+        elif self.field_of_view.source == "drawn":
+            say_guess(f"Images are used whole, but training had a field of view. {advice}")
+        return example.with_field(self.field_of_view)
+
     def inputs(
         self, example: Example, channel: int | None = None, cache: Cache = NO_CACHE
     ) -> list[ModelInput]:
@@ -70,7 +83,7 @@ class Model:
 
     def probability(
         self,
-        image: Image | Array,
+        image: Example | Image | Array,
         *,
         field_of_view: Array | None = None,
         channel: int | None = None,
@@ -81,7 +94,9 @@ class Model:
 
         It is 0 outside the field of view, where the image is NaN, and in a constant image.
         """
-        inputs = self.inputs(Example(as_image(image), field_of_view=field_of_view), channel)
+        if not isinstance(image, Example):
+            image = Example(as_image(image), field_of_view=field_of_view)
+        inputs = self.inputs(self.prepared(image), channel)
         result = zeros(inputs[0].volume.image.grid_shape, np.float32)
         for volume, tile in segment_tiles(self.stages, inputs, progress, zeros):
             volume.put(result, tile.window, tile.probability)

@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from ..data.arrays import Array
-from ..data.labels import BACKGROUND, STRUCTURE, Example
+from ..data.drawings import BACKGROUND, STRUCTURE
+from ..data.labels import Example
 from ..data.tiling import Window, ends_of
 from ..data.volume import Layout, Volume, volumes
 from ..runtime.cache import NO_CACHE, Cache

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.labels import STRUCTURE
+from ..data.drawings import STRUCTURE
 from ..features.steered import SteeredFeatures
 from ..metrics.curves import Curve
 from ..model.stages import Block, ContextStage, SmoothingStage, Stage, log_odds, logistic

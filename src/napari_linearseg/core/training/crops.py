@@ -9,8 +9,10 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from ..data.field_of_view import FieldOfViewRule
-from ..data.labels import BACKGROUND, STRUCTURE, Example
+from ..data.arrays import is_large
+from ..data.drawings import BACKGROUND, STRUCTURE
+from ..data.field_of_view import FieldOfViewRule, find_field_of_view
+from ..data.labels import Example, field_on_grid
 from ..data.tiling import ends_of, tiles
 from ..data.volume import Layout, volumes
 from ..errors import require
@@ -112,8 +114,8 @@ def gather(
         if done % math.ceil(len(examples) / _SUMMARISED_IMAGES) == 0:
             compute = partial(summarise, example, layout, channel)
             summaries.append(cache.get(("summary", example.image), compute, layout))
-        if example.field_of_view is not None and rule.source != "found":
-            rule = FieldOfViewRule("found" if example.is_field_found else "drawn")
+        if example.field_of_view is not None and rule.source == "whole":
+            rule = cache.get(("rule", example.image), partial(_field_rule, example))
         labels = replace(example, image=layout.settle(example.image)).labels()
         is_dense = example.truth is not None
         # Strokes are few and precious, so their windows do not shrink to make room.
@@ -155,6 +157,21 @@ def mean_width(crops: Sequence[Crop]) -> float:
     masks = [crop.labels == STRUCTURE for crop in crops]
     steps = sum(np.count_nonzero(np.diff(mask, axis=axis)) for mask in masks for axis in (1, 2))
     return max(1.0, float(2 * sum(map(np.count_nonzero, masks)) / (np.pi / 4 * steps + 1)))
+
+
+def _field_rule(example: Example) -> FieldOfViewRule:
+    """A drawn field that is the lit disc can be found in later images, which may have no mask."""
+    if example.field_rule is not None:
+        return example.field_rule
+    image = example.image
+    if math.prod(image.grid_shape) == image.length("YX") and not is_large(image.data.shape):
+        drawn, found = (
+            np.asarray(field_on_grid(image, example.field_of_view)),
+            find_field_of_view(image),
+        )
+        if np.mean(drawn.reshape(found.shape) != found) < 0.25 * np.mean(~found):
+            return FieldOfViewRule("found")
+    return FieldOfViewRule("drawn")
 
 
 def _normalisation(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..classifiers.rescaling import fit_rescaling
-from ..data.labels import BACKGROUND, STRUCTURE
+from ..data.drawings import BACKGROUND, STRUCTURE
 from ..features.frangi import FrangiFeatures, grey_parts
 from ..model.stages import PixelStage
 from ..preprocessing.model_input import Crop

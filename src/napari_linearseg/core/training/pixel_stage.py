@@ -9,7 +9,7 @@ from ..classifiers import Classifier
 from ..classifiers.adaboost import fit_adaboost
 from ..classifiers.mlp import Mlp, Samples, fit_mlp
 from ..classifiers.svm import fit_svm
-from ..data.labels import BACKGROUND, STRUCTURE
+from ..data.drawings import BACKGROUND, STRUCTURE
 from ..features.protocol import Extractor, prepared
 from ..metrics.curves import THRESHOLDS, Curve
 from ..model.stages import PixelStage, classify, logistic

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..data.labels import BACKGROUND, STRUCTURE, UNLABELLED
+from ..data.drawings import BACKGROUND, STRUCTURE, UNLABELLED
 from ..preprocessing.model_input import Crop
 
 # Profiles are read every half pixel, and a line may be up to twice `_REACH` pixels wide.

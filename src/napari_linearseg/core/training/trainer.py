@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from ..classifiers.mlp import Mlp
-from ..data.labels import STRUCTURE
+from ..data.drawings import STRUCTURE
 from ..filters.bank import Bank
 from ..model.stages import Stage
 from ..preprocessing.model_input import Crop

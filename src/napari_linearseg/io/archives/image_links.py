@@ -2,41 +2,48 @@
 
 from __future__ import annotations
 
+import math
 import os
+import zlib
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import permutations
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import numpy as np
 
+from ...core.data.arrays import Array
 from ...core.data.image import Image
 from ...core.errors import LinearsegError, require
 from ..images.reader import read_image
 
-_SAMPLE_SIDE = 128
+_SAMPLE_SIDE, _WHOLE_VALUES = 128, 2**24
 
 
 @dataclass(frozen=True)
 class ImageLink:
-    """`path` moves with the project and `original` does not. `order` transposes the file's axes."""
+    """`path` moves with the project and `original` does not. `order` transposes the file's axes.
+
+    Format version 1 read a file's first pixels as they are stored, so its links are `as_stored`.
+    """
 
     path: str
     original: str
     order: tuple[int, ...]
+    scene: int | None = None
+    as_stored: bool = False
 
     @classmethod
-    def to(cls, path: Path, pixels: Any) -> ImageLink | None:
+    def to(cls, path: Path, pixels: Array, scene: int | None = None) -> ImageLink | None:
         """A link, if reading the file gives these very pixels back."""
         try:
-            stored = read_image(path).data
+            stored = read_image(path, scene=scene).data
         except LinearsegError:
             return None
         name = path.absolute().as_posix()
         for order in permutations(range(len(stored.shape))):
             if are_same(stored, pixels, order):
-                return cls(name, name, order)
+                return cls(name, name, order, scene)
         return None
 
     @property
@@ -57,7 +64,7 @@ class ImageLink:
         path = next((place for place in places if place.exists()), None)
         if path is None:
             raise LinearsegError(f"{self.file_name} is missing.")
-        image = read_image(path)
+        image = read_image(path, scene=self.scene)
         require(
             sorted(self.order) == list(range(len(image.data.shape)))
             and tuple(image.data.shape[axis] for axis in self.order) == shape,
@@ -66,7 +73,7 @@ class ImageLink:
         return path, image
 
 
-def are_same(stored: Any, pixels: Any, order: tuple[int, ...] | None = None) -> bool:
+def are_same(stored: Array, pixels: Array, order: tuple[int, ...] | None = None) -> bool:
     """Whether `stored`, transposed, is `pixels`. Of lazy pixels only the middle is compared."""
     order = order or tuple(range(len(stored.shape)))
     if tuple(stored.shape[axis] for axis in order) != tuple(pixels.shape):
@@ -75,3 +82,14 @@ def are_same(stored: Any, pixels: Any, order: tuple[int, ...] | None = None) -> 
     middle = tuple(slice(max(0, n // 2 - reach), n // 2 + reach) for n in stored.shape)
     own = np.asarray(pixels[tuple(middle[axis] for axis in order)])
     return np.array_equal(np.asarray(stored[middle]).transpose(order), own, equal_nan=True)
+
+
+def content_checksum(pixels: Array) -> int:
+    """Of the values, in whatever type they are held: of all, or of nine blocks of a large image."""
+    shape, total = pixels.shape, 0
+    side = max(shape) if math.prod(shape) <= _WHOLE_VALUES else _SAMPLE_SIDE
+    for share in (0,) if side == max(shape) else np.linspace(0, 1, 9):
+        starts = [round(share * max(length - side, 0)) for length in shape]
+        block = np.asarray(pixels[tuple(slice(start, start + side) for start in starts)])
+        total = zlib.crc32(np.ascontiguousarray(block, "<f4").data, total)
+    return total

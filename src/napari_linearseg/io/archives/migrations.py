@@ -53,6 +53,8 @@ def _project_1(project: Record) -> None:
     layers = [*project["images"], *project["spare"]]
     for image in project["images"]:
         image["field_of_view"] = image.pop("mask")
+        if image["link"] is not None:
+            image["link"]["as_stored"] = True
         layers += filter(None, (image["labels"], image["field_of_view"], image["paths"]))
     for layer in layers:
         layer["info"] = layer.pop("look")

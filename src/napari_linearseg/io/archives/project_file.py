@@ -72,7 +72,10 @@ class Paths:
 
 @dataclass(frozen=True, eq=False)
 class ProjectImage:
-    """An image has a `link` to its file, or else its `pixels`, or neither if they are too many."""
+    """An image has a `link` to its file, or else its `pixels`, or neither if they are too many.
+
+    `checksum` tells its pixels from those of another picture of the same name and shape.
+    """
 
     info: LayerInfo
     shape: tuple[int, ...]
@@ -85,6 +88,7 @@ class ProjectImage:
     paths: Paths | None = None
     role: Literal["train", "held out"] = "train"
     is_trained_on: bool = False
+    checksum: int | None = None
 
     def __post_init__(self) -> None:
         fits = self.pixels is None or self.pixels.shape == self.shape

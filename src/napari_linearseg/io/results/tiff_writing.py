@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 import tifffile
 
-from ...core.data.arrays import Array, reshaped
+from ...core.data.arrays import Array, mapped, reshaped
 from ...core.data.image import Image
 from ...core.data.units import MICRON
 from ...core.runtime.parallel import pieces
 from ..atomic import atomic_path
 from ..reading import byte_count
+from .record import TAG, ResultRecord
 
 MAX_UNTILED_PIXELS = 2**26
 TILE = 256
@@ -29,7 +30,13 @@ class _CheckedFile(io.BufferedWriter):
 
 
 def write_tiff(
-    path: Path, grid: Array, like: Image, *, compress: bool = False, has_data: Array | None = None
+    path: Path,
+    grid: Array,
+    like: Image,
+    *,
+    compress: bool = False,
+    has_data: Array | None = None,
+    record: ResultRecord | None = None,
 ) -> None:
     """Write a result in the `grid_shape` of `like`, with that image's axes, pixel size and place.
 
@@ -46,6 +53,11 @@ def write_tiff(
     is_imagej = axes in ("YX", "ZYX", "TYX", "TZYX") and size < 2**31 and not is_tiled
     is_imagej &= shape[-1] > 1  # for ImageJ, tifffile drops that axis whatever it is told
     packing: dict[str, Any] = {"compression": "zlib", "compressionargs": {"level": 1}}
+
+    tags = [
+        *(like.place.tags if like.place else ()),
+        *([(TAG, 2, 0, record.text)] if record else []),
+    ]
 
     def write(tiff: tifffile.TiffWriter, array: Array, **options: Any) -> None:
         array = reshaped(array, shape)
@@ -72,7 +84,7 @@ def write_tiff(
             # Or tifffile takes an X of length 1 for the samples of a pixel.
             planarconfig="contig",
             extrasamples=(),
-            extratags=[(*tag, True) for tag in like.place.tags] if like.place else None,
+            extratags=[(*tag, True) for tag in tags],
             **({"metadata": None} if is_map else _description(axes, like)),
             **(packing if compress else {}),
         )
@@ -86,8 +98,9 @@ def _description(axes: str, like: Image) -> dict[str, Any]:
     if like.spacing is not None:
         resolution = (1 / like.spacing[-1], 1 / like.spacing[-2])
         metadata["unit"] = like.unit.replace(MICRON, "um").encode("unicode_escape").decode()
-        if len(like.spacing) == 3:
-            metadata["spacing"] = like.spacing[0]
+        if len(like.spacing) == 3 or "Z" in axes:
+            # ImageJ takes a missing z step for 1, and 0 for one that is not known.
+            metadata["spacing"] = like.spacing[0] if len(like.spacing) == 3 else 0
     return {"metadata": metadata, "resolution": resolution, "resolutionunit": "NONE"}
 
 
@@ -97,3 +110,16 @@ def _tiles_of(array: Array) -> Iterator[np.ndarray]:
         for rows, columns in itertools.product(pieces(height, TILE), pieces(width, 32 * TILE)):
             band = np.asarray(array[(*index, rows, columns)])
             yield from (band[:, part] for part in pieces(band.shape[1], TILE))
+
+
+def write_mask(
+    path: Path, mask: Array, like: Image, valid: Array | None, record: ResultRecord | None = None
+) -> None:
+    """As 0 and 255, with the field of view where it is `valid`."""
+    record = record or ResultRecord.of(mask, like, valid)
+    has_data = valid if record.field else None
+    write_tiff(path, mapped(_visible, mask), like, compress=True, has_data=has_data, record=record)
+
+
+def _visible(mask: np.ndarray) -> np.ndarray:
+    return (mask != 0) * np.uint8(255)

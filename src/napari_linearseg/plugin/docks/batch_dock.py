@@ -49,6 +49,8 @@ class BatchDock(Dock):
         for field in (self.with_centrelines, *self.measuring.numbers.values()):
             field.setEnabled(False)
             self.with_measures.toggled.connect(field.setEnabled)
+        self.overwrite = QCheckBox("replace them")
+        self.overwrite.setToolTip("Otherwise a mask that someone has edited is kept as it is.")
         self.channel = QSpinBox()
         self.channel.setRange(-1, 99)
         self.channel.setValue(-1)
@@ -77,7 +79,7 @@ class BatchDock(Dock):
         settings.addWidget(self.results)
         settings.addLayout(row(self.finds_field, self.with_probability))
         settings.addLayout(row(self.with_measures, self.with_centrelines))
-        fields = {"Channel": self.channel, **self.measuring.rows}
+        fields = {"Channel": self.channel, **self.measuring.rows, "Edited masks": self.overwrite}
         settings.addWidget(advanced("files and clean-up", fields))
         page = QWidget()
         column = QVBoxLayout(page)
@@ -108,6 +110,7 @@ class BatchDock(Dock):
         size = PixelSize.parse(self.measuring.pixel_size.text())
         field = "auto" if self.finds_field.isChecked() else None
         channel = None if self.channel.value() < 0 else self.channel.value()
+        overwrite = self.overwrite.isChecked()
         formats = [self.with_centrelines.isChecked()] * 2
         measuring = MeasureSettings(self.measuring.clean_up, *formats)
         options = (
@@ -116,12 +119,12 @@ class BatchDock(Dock):
         )
 
         def make_batch() -> Batch:
-            from ...io.sources import find_sources
+            from ...io.sources import Reading, find_sources
             from ...workflows.batch.batch import Batch, BatchSettings
 
             assert images is not None and results is not None
-            sources = find_sources(images, axes=axes or None, pixel_size=size, field_of_view=field)
-            return Batch(model, sources, results, BatchSettings(channel, *options))
+            sources = find_sources(images, Reading(axes or None, size), field_of_view=field)
+            return Batch(model, sources, results, BatchSettings(channel, *options, None, overwrite))
 
         self.table.show_rows([])
         return segment_folder(session, make_batch, self._show_rows)

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from napari.components import ViewerModel
 from napari.layers import Layer
-from qtpy.QtWidgets import QTabWidget
+from qtpy.QtWidgets import QLineEdit, QTabWidget
 
+from ...core.data.drawings import HOW_TO_SAY
 from ...workflows.plots.branch_plots import draw_histogram, heading_of
 from ..jobs.measuring import Measuring
 from ..state.runner import Job
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from ...workflows.measuring.branch_map import BranchMap
 
 NO_MASK = "Segment an image in the Segment lines dock, or open a mask with File > Open."
+STALE = "Out of date: the mask or its pixel size has changed. Click Measure.\n"
 _FIRST_COLUMNS = ("time", "branch", "length", "mean_width")
 
 
@@ -36,6 +38,9 @@ class MeasureDock(Dock):
         self._plotted: object = None
         self.mask_choice = Choice(self._choose, "The mask or drawing to measure.")
         self.settings = MeasureFields("as the layer says")
+        self.structure = QLineEdit()
+        self.structure.setPlaceholderText("tell from its look")
+        self.structure.setToolTip(f"Which values of the mask are structure: {HOW_TO_SAY}.")
         self.summary = text_label()
         self.colour = Choice(self.measuring.colour_by, "The column that colours the centrelines.")
         self.table = ColumnTable()
@@ -52,7 +57,9 @@ class MeasureDock(Dock):
             "Export…", self._export, "Save the tables as CSV and the lines as SWC and GeoJSON."
         )
         self.body.addLayout(form({"Mask": self.mask_choice}))
-        self.body.addWidget(advanced("size and clean-up", self.settings.rows))
+        self.body.addWidget(
+            advanced("size and clean-up", {"Structure is": self.structure} | self.settings.rows)
+        )
         self.body.addLayout(row(measure, self.export))
         self.body.addWidget(self.summary)
         self.body.addLayout(form({"Colour by": self.colour}))
@@ -67,15 +74,18 @@ class MeasureDock(Dock):
         self.mask_choice.offer([(layer.name, layer) for layer in masks], self._chosen)
         # Otherwise they are its image's, which are named in step 1.
         self.settings.axes.setEnabled(not masks or not self.measuring.owner(self._mask()))
-        self.export.setEnabled(branches is not None and not self.session.runner.busy)
+        is_stale = self.measuring.is_stale
+        self.export.setEnabled(
+            branches is not None and not is_stale and not self.session.runner.busy
+        )
         self.colour.setEnabled(branches is not None)
         if branches is None:
             return
         columns, unit = branches.columns, branches.found[0].unit
         self.colour.offer([(heading_of(name, unit), name) for name in columns], column)
+        self.summary.setText(STALE * is_stale + _describe(self.measuring.mask_name, branches))
         if branches is not self._shown:
             self._shown = branches
-            self.summary.setText(_describe(self.measuring.mask_name, branches))
             names = [name for name in dict.fromkeys([*_FIRST_COLUMNS, *columns]) if name in columns]
             self.table.show_columns({heading_of(name, unit): columns[name] for name in names})
         if self._plotted != (branches, column):
@@ -92,10 +102,12 @@ class MeasureDock(Dock):
 
     def _measure(self, _session: Session) -> Job[Any]:
         typed = self.settings.axes.text().strip(), self.settings.pixel_size.text()
-        return self.measuring.measure(self._mask(), *typed, self.settings.clean_up)
+        return self.measuring.measure(
+            self._mask(), *typed, self.settings.clean_up, self.structure.text().strip()
+        )
 
     def _export(self) -> None:
-        from ...workflows.measuring.measurements import SUMMARY
+        from ...io.results.outputs import SUMMARY
 
         if folder := ask_for_folder(self, "Folder for the measurements", SUMMARY):
             self.run(partial(self.measuring.export, folder=folder))

@@ -7,7 +7,7 @@ from functools import partial
 from qtpy.QtWidgets import QCheckBox, QPushButton, QVBoxLayout, QWidget
 from superqt.utils import signals_blocked
 
-from ...core.data.labels import BACKGROUND, STRUCTURE
+from ...core.data.drawings import BACKGROUND, STRUCTURE
 from ..state.brushes import prepare_labels, take_brush, take_pen
 from ..state.session import Session
 from ..widgets.controls import button, row

@@ -4,21 +4,19 @@ import numpy as np
 from napari.layers import Labels, Layer
 
 from ...core.data.arrays import fill
-from ...core.data.labels import STRUCTURE
+from ...core.data.drawings import STRUCTURE
 from ...io.scratch import blank
-from ..layers.conversion import drawing_options, pick_brush, pixels_of, placement
+from ..layers.conversion import FROM_RESULT, drawing_options, pick_brush, pixels_of, placement
+from ..state.masks import masks_of
 from ..state.runner import Job
 from ..state.session import Session
 from ..state.training_list import SCRIBBLE_BRUSH_PIXELS
 from .kinds import one_job
 
-# A key of `layer.metadata`.
-FROM_RESULT = "linearseg_from_result"
-
 
 def current_mask(session: Session) -> Layer | None:
     entry = session.data.current
-    return None if entry is None else session.result_layers.of(entry.image).get("mask")
+    return next(iter(masks_of(session, entry)), None) if entry else None
 
 
 def copy_result(session: Session) -> Job[np.ndarray]:
@@ -31,7 +29,7 @@ def copy_result(session: Session) -> Job[np.ndarray]:
         layer = Labels(copy, **drawing_options(f"{entry.image.name} truth", "truth"), **place)
         layer.metadata[FROM_RESULT] = 1
         layer.brush_size = SCRIBBLE_BRUSH_PIXELS
-        for covering in (entry.labels, *session.result_layers.of(entry.image).values()):
+        for covering in (entry.labels, mask, *session.result_layers.of(entry.image).values()):
             if covering is not None:
                 covering.visible = False
         session.data.choose(entry, "labels", session.viewer.add_layer(layer))

@@ -4,28 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from ...core.data.arrays import mapped
-from ...core.data.labels import Example
-from ...core.data.volume import valid_pixels
 from ...core.errors import require
 from ...core.filters.bank import Bank
-from ...core.metrics.curves import binarise
+from ...core.guesses import say_guess
 from ...core.progress import OnProgress, Progress
-from ...io.names import is_zarr, stem_of
-from ..layers.conversion import FILE, image_layer_data, image_of
+from ...io.names import is_zarr
+from ..layers.conversion import FILE, SCENE, file_of, image_layer_data
 from ..layers.pyramids import image_levels
+from ..state.masks import mask_reader, masks_of
 from ..state.runner import Job
 from ..state.session import Session
 from .kinds import each_job, one_job, saving_job
 
 if TYPE_CHECKING:
     from ...core.model.model import Model
+    from ...io.images.reader import Scene
 
 
 LayerData = tuple[Any, dict[str, Any]]
@@ -36,50 +37,82 @@ def image_at(path: Path) -> Path:
     return path.parent if is_zarr(path.parent) else path
 
 
-def open_images(session: Session, paths: Sequence[Path]) -> Job[LayerData | None]:
-    """A file that cannot be read is named, and the rest are opened."""
+def open_images(session: Session, paths: Sequence[Path]) -> Job[Any]:
+    """The first scene of each file. One that cannot be read is named, and the rest are opened."""
+    seen: set[Path] = set()
 
-    def read(path: Path, report: OnProgress) -> LayerData:
-        from ...io.images.reader import read_image
-        from ...io.reading import reading
+    def read(path: Path, report: OnProgress) -> LayerData | Literal[False]:
+        from ...io.images.reader import list_scenes
 
-        data, options = image_layer_data(replace(read_image(path), name=stem_of(path)))
-        options["metadata"][FILE] = str(path.absolute())
-        with reading(path):
-            return image_levels(data, options["rgb"], report), options
-
-    def receive(layer: LayerData) -> None:
-        session.viewer.add_image(layer[0], **layer[1])
+        if path.resolve() in seen:
+            return False  # another file of a set that is open already
+        first, *others = list_scenes([path])
+        seen.update(file.resolve() for file in first.files)
+        if others:
+            say_guess(f"{path.name} holds {len(others) + 1} scenes. Choose among them under Scene.")
+        return _layer_data(first, report)
 
     named = [(path.name, image_at(path)) for path in paths]
-    return each_job(session, "Opening images", named, read, receive)
+    return each_job(session, "Opening images", named, read, partial(_add, session))
 
 
-def save_mask(session: Session, path: Path) -> Job[str]:
-    """As 0 and 255, with the image's axes, pixel size and place on the map."""
-    entry, model = session.data.current, session.model
-    assert entry is not None and model is not None
-    result = session.results[entry.image]
-    image = image_of(entry.image, result.axes)
-    files = [e.image.metadata.get(FILE) or e.image.source.path for e in session.data.entries]
+def open_scenes(session: Session, scenes: Sequence[Scene]) -> Job[LayerData | None]:
+    def receive(layer: LayerData) -> None:
+        _add(session, layer)
+        session.bring_forward(session.data.entries[-1])
+
+    return each_job(session, "Opening scenes", [(s.name, s) for s in scenes], _layer_data, receive)
+
+
+def _layer_data(scene: Scene, report: OnProgress) -> LayerData:
+    from ...io.images.reader import read_image
+    from ...io.pairing import stem_in
+    from ...io.reading import reading
+
+    image = replace(read_image(scene.path, scene=scene.index), name=stem_in(scene.name))
+    data, options = image_layer_data(image)
+    options["metadata"] |= {FILE: str(scene.path.absolute()), SCENE: scene.index}
+    with reading(scene.path):
+        return image_levels(data, options["rgb"], report), options
+
+
+def _add(session: Session, layer: LayerData | Literal[False]) -> None:
+    if layer:
+        session.viewer.add_image(layer[0], **layer[1])
+
+
+def save_mask(session: Session, path: Path) -> Job[object]:
+    """As the user sees it, with the image's axes, pixel size, field of view and place."""
+    entry = session.data.current
+    assert entry is not None
+    files = filter(None, (file_of(other.image) for other in session.data.entries))
     require(
-        path.resolve() not in [Path(file).resolve() for file in files if file],
+        path.resolve() not in [file.resolve() for file in files],
         f"{path.name} is an open image, and the mask would replace it. Choose another name.",
     )
+    layer = masks_of(session, entry)[0]
+    read = mask_reader(session, entry, layer)
 
-    def work(report: OnProgress) -> Iterator[str]:
-        from ...io.results.tiff_writing import write_tiff
+    def work(report: OnProgress) -> Iterator[object]:
+        from ...io.results.record import ResultRecord
+        from ...io.results.tiff_writing import write_mask
 
-        def visible(probability: np.ndarray) -> np.ndarray:
+        def checked(values: np.ndarray) -> np.ndarray:
             report(Progress("Saving the mask", 0, 0))
-            return binarise(probability, model.threshold) * np.uint8(255)
+            return values
 
-        has_data = None if image.place is None else valid_pixels(Example(image))
-        mask = mapped(visible, result.probability)
-        write_tiff(path, mask, image, compress=True, has_data=has_data)
-        yield f"Saved {path.name}."
+        drawn, field_of_view = read()
+        mask = mapped(checked, drawn.data)
+        record = ResultRecord.of(mask, drawn, field_of_view)
+        # No mask has the checksum -1, so it counts as edited wherever it is met.
+        write_mask(
+            path, mask, drawn, field_of_view, replace(record, checksum=-1) if is_edited else record
+        )
+        yield None
 
-    return Job("Saving the mask", work, session.say)
+    is_edited = layer not in session.result_layers or session.result_layers.is_edited(entry.image)
+    done = f"Saved {path.name}" + f", from '{layer.name}' as you edited it" * is_edited + "."
+    return Job("Saving the mask", work, lambda _: session.say(done))
 
 
 def open_bank(session: Session, path: Path) -> Job[Bank]:

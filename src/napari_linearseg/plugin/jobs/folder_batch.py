@@ -40,9 +40,8 @@ def segment_folder(
             show(list(rows))
         else:
             problems = [in_dock_words(problem, UNDER_ADVANCED) for problem in news.problems]
-            session.conclude(
-                "\n".join(news.summary).replace(str(news.folder), news.folder.name), problems
-            )
+            done = "\n".join(news.summary).replace(str(news.folder), news.folder.name)
+            session.conclude(in_dock_words(done, UNDER_ADVANCED), problems)
 
     return Job("Segmenting", work, receive)
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -11,18 +12,21 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from napari.layers import Labels, Layer, Points, Vectors
+from qtpy.QtCore import QTimer
 
-from ...core.data.volume import valid_pixels
+from ...core.data.arrays import is_large
+from ...core.data.labels import Example
 from ...core.errors import LinearsegError, require
 from ...core.measuring.settings import CleanUp
 from ...core.progress import OnProgress
+from ...core.runtime.cache import checksum
 from ...workflows.plots.branch_plots import colours_of
-from ..layers.conversion import PURPOSE, drawing_from, image_of, is_rgb, pixels_of, placement
-from ..layers.geometry import read_file_facts
+from ..layers.conversion import PURPOSE, file_of, image_of, pixels_of, placement, structure_of
 from ..layers.view import look_at
 from ..state.assignment import fits
 from ..state.entries import Entry, Kind
 from ..state.image_settings import typed_size
+from ..state.masks import mask_reader, masks_of
 from ..state.runner import IN_STEP_ONE, UNDER_ADVANCED, Job, in_dock_words
 from ..state.session import Companion, Session
 from .kinds import saving_job
@@ -43,12 +47,23 @@ class Measuring(Companion):
         self.mask_name = ""
         self.column = FIRST_COLOURING
         self._lines: Vectors | None = None
+        self._measured: Callable[[], object] = object
+        self._state: object = None
+        self._timer = QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.setInterval(100)
+        self._timer.timeout.connect(session.changed)
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the mask, its model or its pixel size has changed since it was measured."""
+        return self.branches is not None and self._measured() != self._state
 
     def masks(self) -> list[Layer]:
         """The layers that can be measured, likeliest first."""
-        data, results = self.session.data, self.session.result_layers
+        data = self.session.data
         entries = sorted(data.entries, key=lambda entry: entry is not data.current)
-        made = [results.of(entry.image).get("mask") for entry in entries]
+        made = [layer for entry in entries for layer in masks_of(self.session, entry)]
         truths = [entry.labels for entry in entries if entry.kind is Kind.TRUTH]
         drawn = [
             layer
@@ -59,58 +74,75 @@ class Measuring(Companion):
         ]
         # A saved result that is opened again may be as full as a field of view.
         drawn.sort(key=lambda layer: data.purposes[layer] == "field_of_view")
-        return [layer for layer in made if layer is not None] + drawn
+        return list(dict.fromkeys(made + drawn))
 
     def owner(self, layer: Layer) -> Entry | None:
         """The image whose axes, pixel size and field of view are the mask's too."""
         for entry in self.session.data.entries:
-            is_result = layer is self.session.result_layers.of(entry.image).get("mask")
+            is_result = layer in masks_of(self.session, entry)
             if is_result or (layer is entry.labels and fits(layer, entry.image)):
                 return entry
         return None
 
     def measure(
-        self, layer: Layer, axes: str, pixel_size: str, clean_up: CleanUp
+        self, layer: Layer, axes: str, pixel_size: str, clean_up: CleanUp, structure: str = ""
     ) -> Job[BranchMap]:
         """`axes` are only for a mask that belongs to no image."""
         session, entry = self.session, self.owner(layer)
-        source, result = layer if entry is None else entry.image, None
-        if entry is None:
-            read_file_facts(layer)
-        elif layer in session.result_layers:
-            # Live update fills only the view of a large image.
-            result = session.results.get(source)
-            require(result, f"Click Segment first: {layer.name} is unfinished or out of date.")
-        like = "" if result is None else result.axes
-        read_example = None if entry is None else entry.reader(like, with_labels=False)
+        source, result = (
+            (layer, None) if entry is None else (entry.image, session.results.get(entry.image))
+        )
         with _naming(UNDER_ADVANCED if entry is None else IN_STEP_ONE):
-            image = image_of(source, like, axes if entry is None else "").settled()
+            image = image_of(source, result.axes if result else "", "" if entry else axes).settled()
         require(
             entry or image.length("C") == 1,
             f"{layer.name} has {image.length('C')} channels, and a mask has one. If they are "
             f"slices, name the axes {UNDER_ADVANCED}.",
         )
-        image = image.with_pixel_size(typed_size(pixel_size, image.length("Z") > 1))
-        data, rgb = pixels_of(layer), is_rgb(layer)
+        size = typed_size(pixel_size, image.length("Z") > 1)
+        read = mask_reader(session, entry, layer) if entry else lambda: (image, None)
+        is_result = entry is not None and layer in masks_of(session, entry)
+        is_edited = is_result and (
+            layer not in session.result_layers or session.result_layers.is_edited(source)
+        )
+        structure, file = (
+            structure or ("nonzero" if is_result else structure_of(layer) or ""),
+            file_of(layer),
+        )
+        probability = result.probability if result and is_result else None
         name, place = layer.name, placement(source, image.axes)
+        # Weak, so that a deleted layer's pixels go. Its figures then stay as they were.
+        state = partial(_state_of, session, weakref.ref(layer), weakref.ref(source))
+        before = state()
 
         def work(report: OnProgress) -> Iterator[BranchMap]:
-            from ...core.measuring.measurement import measure_mask
             from ...workflows.measuring.branch_map import BranchMap
+            from ...workflows.measuring.measurements import measure_drawing
 
-            pixels = image.on_grid(drawing_from(data, rgb) if rgb else data, "mask")
-            drawn = replace(image, data=pixels, axes=image.grid_axes, no_data=None)
-            field = None if read_example is None else valid_pixels(read_example())
-            probability = None if result is None else result.probability
+            drawn, field = read()
             with _naming(UNDER_ADVANCED):
-                found = measure_mask(drawn, clean_up, field, probability, report)
-            branches = BranchMap(found, drawn.axes)
+                example = Example(drawn, field_of_view=field, structure=structure or None)
+                found = measure_drawing(example, file, size, clean_up, probability, report)
+            branches = BranchMap(
+                [replace(f, is_edited=f.is_edited or is_edited) for f in found], drawn.grid_axes
+            )
             # Here, so that the window waits for neither the work nor matplotlib's import.
             self._colours(branches)
             yield branches
 
-        receive = partial(self._show, name, layer, source, place | {"ndim": len(image.grid_axes)})
+        def receive(branches: BranchMap) -> Iterator[None]:
+            self._measured, self._state = lambda: state() or before, before
+            return self._show(name, layer, source, place | {"ndim": len(image.grid_axes)}, branches)
+
+        for event in (layer.events.set_data, layer.events.data, source.events.scale):
+            event.connect(self._look_again)
+        if isinstance(layer, Labels):
+            layer.events.paint.connect(self._look_again)
         return Job("Measuring", work, receive, [layer, source])
+
+    def _look_again(self, _event: object) -> None:
+        # Later, since napari announces some edits before it makes them.
+        self._timer.start()
 
     def export(self, session: Session, folder: Path) -> Job[object]:
         from ...workflows.measuring.measurements import Measurements
@@ -175,6 +207,17 @@ class Measuring(Companion):
             if layer is not None:
                 layer.opacity = min(layer.opacity, 0.3)
         self.session.say(f"Measured {source.name}.")
+
+
+def _state_of(session: Session, mask: weakref.ref[Layer], source: weakref.ref[Layer]) -> object:
+    """Equal while the figures hold, and None once a layer has gone."""
+    layer, image = mask(), source()
+    if layer is None or image is None or layer not in session.viewer.layers:
+        return None
+    data, model = pixels_of(layer), session.model if layer in session.result_layers else None
+    is_small = isinstance(data, np.ndarray) and not is_large(data.shape)
+    made_by = model and (id(model.stages), model.threshold, image in session.results)
+    return checksum(data) if is_small else id(data), made_by, tuple(image.scale), image.units
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.data.arrays import blocks
+from ...core.data.volume import valid_pixels
 from ...core.progress import OnProgress, counted, silent
 from ...workflows.evaluation.scoring import predict
 from ...workflows.faults import attempts
@@ -58,6 +59,7 @@ def _for_each(
         if cut[0].image in session.viewer.layers:
             yield from session.result_layers.add_gradually(*cut)
             if scored and not finished:
+                session.are_scores_stale = False
                 # Scores against labels that have since been taken away must not be pooled.
                 for image, result in session.results.items():
                     session.results[image] = replace(result, labels=None, curve=None)
@@ -76,12 +78,18 @@ def _predictor(session: Session, entry: Entry, scored: bool = False) -> Callable
     earlier = None if scored else session.results.get(layer)
 
     def run(report: OnProgress) -> Cut:
-        example = read()
+        example = model.prepared(read())
         found, axes = (
             predict(model, example, channel_in(example, chosen), report),
-            model.layout.settle(example.image).axes,
+            example.image.axes,
         )
-        result = Result(**vars(found), image=layer, axes=axes, is_dense=example.truth is not None)
+        result = Result(
+            **vars(found),
+            image=layer,
+            axes=axes,
+            is_dense=example.truth is not None,
+            field_of_view=valid_pixels(example),
+        )
         if earlier is not None and _are_equal(earlier.probability, found.probability):
             result = earlier  # the same answer keeps its scores
         return result, result.cut(model.threshold)

@@ -1,21 +1,23 @@
 """Between napari's layers and the core's images."""
 
 import math
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from napari.layers import Labels, Layer
 from napari.utils import CyclicLabelColormap
 
-from ...core.data.arrays import Array, fill, reduced
+from ...core.data.arrays import Array, fill
+from ...core.data.drawings import BACKGROUND, STRUCTURE, without_colours
 from ...core.data.image import UNKNOWN, Image
-from ...core.data.labels import BACKGROUND, STRUCTURE, mask_from
-from ...core.data.units import PIXEL, factor, is_length, symbol_of
+from ...core.data.units import PIXEL, PixelSize, factor, is_length, symbol_of
 from ...core.errors import LinearsegError
-from ...io.scratch import blank, sparse
+from ...io.scratch import sparse
 
 # Keys of `layer.metadata`. A purpose is "image", "truth", "scribbles" or "field_of_view".
 PURPOSE = "linearseg_purpose"
@@ -28,14 +30,25 @@ PLACE = "linearseg_place"
 HAS_DATA = "linearseg_has_data"
 # napari has no public way to set a layer's source.
 FILE = "linearseg_file"
+# The index of the layer's scene in that file, or None.
+SCENE = "linearseg_scene"
+IS_SIZE_TYPED = "linearseg_is_size_typed"
+# Which values of truth or a mask are structure, if the user has said.
+STRUCTURE_VALUES = "linearseg_structure"
+# The file of a tracing, and the checksum of what it drew.
+TRACING = "linearseg_tracing"
+# Set on labels that began as a model's mask.
+FROM_RESULT = "linearseg_from_result"
 # Set on a field of view that was found in its image.
 IS_FOUND = "linearseg_is_found"
 # The purpose of a layer that is only there to be looked at.
 VIEW = "view"
 
+# The purpose, and the end of the name, of a result's mask that someone edited.
+CORRECTED = "corrected mask"
 GLANCE_PIXELS = 2**18
 CHUNK_SIDE = 1024
-AXIS_WORDS = {"t": "T", "time": "T", "c": "C", "channel": "C", "z": "Z"}
+AXIS_WORDS = {"t": "T", "time": "T", "c": "C", "channel": "C", "z": "Z", "y": "Y", "x": "X"}
 # How the name of a layer ends, by its purpose. "<image> mask" is a result.
 LAYER_WORDS = {"field_of_view": "field of view", "truth": "truth", "scribbles": "scribbles"}
 DRAWING_COLOURS: dict[str, dict[int, str]] = {
@@ -48,6 +61,11 @@ DRAWING_COLOURS: dict[str, dict[int, str]] = {
 def pixels_of(layer: Layer) -> Any:
     """The full resolution, which stays lazy if it is."""
     return layer.data[0] if layer.multiscale else layer.data
+
+
+def file_of(layer: Layer) -> Path | None:
+    file = layer.metadata.get(FILE) or layer.source.path
+    return Path(file) if file else None
 
 
 def is_rgb(layer: Layer) -> bool:
@@ -65,16 +83,17 @@ def glance(layer: Layer) -> np.ndarray | None:
     return data[(slice(None, None, step),) * layer.ndim]
 
 
-def drawing_from(data: Array, rgb: bool) -> np.ndarray:
+def drawing_from(data: Array, rgb: bool, *, on_black: bool = True) -> np.ndarray:
     """A copy of labels, which later strokes do not change, without any colour axis."""
     if rgb:
-        data = reduced(lambda samples: samples[:3].max(axis=0), data, len(data.shape) - 1)
-    return fill(sparse(data.shape, data.dtype), data)
+        data = without_colours(data, len(data.shape) - 1, "a layer", on_black=on_black)
+    return fill(sparse(data.shape, np.uint8 if data.dtype == bool else data.dtype), data)
 
 
-def binary(drawing: Array) -> np.ndarray:
-    """As `mask_from`, in an array that can be painted on."""
-    return fill(blank(drawing.shape, bool), mask_from(drawing))
+def structure_of(layer: Layer) -> str | None:
+    """What the user said, or what goes without saying where a brush made it."""
+    is_painted = FROM_RESULT in layer.metadata or layer.metadata.get(PURPOSE) == "scribbles"
+    return layer.metadata.get(STRUCTURE_VALUES) or ("nonzero" if is_painted else None)
 
 
 def image_of(layer: Layer, like: str = "", axes: str = "") -> Image:
@@ -85,24 +104,33 @@ def image_of(layer: Layer, like: str = "", axes: str = "") -> Image:
     """
     axes = axes or layer.metadata.get(AXES, "")
     if not axes:
-        named = [AXIS_WORDS.get(str(label).lower(), UNKNOWN) for label in layer.axis_labels[:-2]]
-        axes = "".join(named) + "YX" + "S" * is_rgb(layer)
+        axes = "".join(AXIS_WORDS.get(str(label).lower(), UNKNOWN) for label in layer.axis_labels)
+        if axes.count("Y") != 1 or axes.count("X") != 1:
+            axes = re.sub("[YX]", UNKNOWN, axes[:-2]) + "YX"
+        axes += "S" * is_rgb(layer)
     no_data = float(layer.metadata[NO_DATA]) if NO_DATA in layer.metadata else None
     outside = no_data, layer.metadata.get(PLACE), layer.metadata.get(HAS_DATA)
     image = Image(pixels_of(layer), axes, None, PIXEL, layer.name, *outside)
     for guess in (like, "ZYX"):
         with suppress(LinearsegError):
             image = image.settled(guess)
-    steps = dict(zip(image.axes, np.abs(layer.scale), strict=False))
-    units = dict(zip(image.axes, layer.units, strict=False))
-    unit = _symbol(units.get("X", layer.units[-1]))
-    # Some readers give the z step in another unit.
-    spacing = tuple(
-        float(steps[a] * (factor(_symbol(units[a]), unit) or 1)) for a in "ZYX" if a in steps
-    )
-    if len(spacing) < 2 or (unit == "px" and set(spacing) == {1.0}):
+    # A pixel's sides in the world, whatever mix of scale, rotation and affine puts it there.
+    sides = np.linalg.norm(layer.affine.linear_matrix @ layer.rotate * layer.scale, axis=0)
+    steps = dict(zip(image.axes, sides.tolist(), strict=False))
+    units = {axis: _symbol(unit) for axis, unit in zip(image.axes, layer.units, strict=False)}
+    if not steps.keys() >= set("YX"):
         return image
-    return replace(image, spacing=spacing, unit=unit)
+    # Some readers give the z step in another unit, and one with no unit is not known.
+    unit = units["X"]
+    spacing = [
+        steps[a] * to_unit for a in "ZYX" if a in steps and (to_unit := factor(units[a], unit))
+    ]
+    if unit == PIXEL:
+        # A scale with no unit gives only the pixel's shape.
+        spacing = [step / spacing[-1] for step in spacing]
+    if len(spacing) < 2 or (unit == PIXEL and np.allclose(spacing, 1)):
+        return image
+    return image.with_pixel_size(PixelSize(tuple(float(f"{step:.12g}") for step in spacing), unit))
 
 
 def placement(layer: Layer, axes: str) -> dict[str, Any]:
@@ -208,11 +236,11 @@ def size_options(image: Image, ndim: int) -> dict[str, Any]:
 
 
 def drawing_options(name: str, purpose: str) -> dict[str, Any]:
-    """The keywords of a labels layer that holds truth, scribbles or a field of view."""
+    """The keywords of a labels layer that holds truth, scribbles, a field of view, or ""."""
     return {
         "name": name,
-        "metadata": {PURPOSE: purpose},
-        "colormap": colormap(DRAWING_COLOURS[purpose]),
+        "metadata": {PURPOSE: purpose} if purpose else {},
+        "colormap": colormap(DRAWING_COLOURS[purpose or "scribbles"]),
         "opacity": 0.9 if purpose == "scribbles" else 0.4,
         "visible": purpose != "field_of_view",
     }

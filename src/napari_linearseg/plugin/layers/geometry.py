@@ -1,18 +1,25 @@
 """Telling the viewer an image's axes, channels and pixel size, where its reader did not."""
 
-from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from napari.layers import Layer, Shapes
+from napari import layers
+from napari.layers import Labels, Layer, Shapes
 
+from ...core.data.arrays import reshaped
 from ...core.data.image import Image
 from ...core.errors import LinearsegError, require
-from ...io.names import TIFF_SUFFIXES
+from ...core.guesses import say_guess
+from ...io.names import IMAGE_SUFFIXES
 from .conversion import (
     AXES,
+    FILE,
     FILE_AXES,
+    PURPOSE,
+    SCENE,
     channels_first,
+    image_layer_data,
     image_of,
     is_rgb,
     is_unplaced,
@@ -60,22 +67,57 @@ def lay_over(layer: Layer, image: Layer) -> None:
             return
 
 
-def read_file_facts(layer: Layer) -> None:
-    """napari's built-in reader drops a TIFF's axes, pixel size and place on the map."""
-    path = Path(layer.source.path or "")
-    if layer.source.reader_plugin != "napari" or path.suffix.lower() not in TIFF_SUFFIXES:
-        return
-    from ...io.images.reader import read_image
+def read_file_facts(layer: Layer, is_image: bool = True) -> Layer:
+    """napari's own reader drops axes, sizes and places, and reads some files otherwise.
 
-    with suppress(LinearsegError):
-        image = read_image(path)
-        if image.data.shape == pixels_of(layer).shape and image.axes.endswith("S") >= is_rgb(layer):
-            for key, value in notes_of(image, is_rgb(layer)).items():
-                layer.metadata.setdefault(key, value)
-            if is_unplaced(layer):
-                for key, value in size_options(image, layer.ndim).items():
-                    setattr(layer, key, value)
-            arrange(layer)
+    The layer is corrected where that can be done. Otherwise this gives one to take its place.
+    """
+    path = Path(layer.source.path or "")
+    if (
+        layer.source.reader_plugin != "napari"
+        or FILE in layer.metadata
+        or not path.name.lower().endswith(IMAGE_SUFFIXES)
+    ):
+        return layer
+    from ...io.archives.image_links import are_same
+    from ...io.images.reader import list_scenes, read_image
+
+    try:
+        scene, *others = list_scenes([path])
+        image = read_image(scene.path, scene=scene.index)
+    except LinearsegError:
+        return layer
+    if others:
+        say_guess(f"{path.name} holds {len(others) + 1} scenes. Choose among them under Scene.")
+    shown, rgb = pixels_of(layer), is_rgb(layer)
+    as_shown = [n for n in image.data.shape if n > 1] == [n for n in shown.shape if n > 1]
+    if (
+        as_shown
+        and rgb == (image.axes.endswith("S") and image.data.shape[-1] in (3, 4))
+        and are_same(reshaped(image.data, shown.shape), shown)
+    ):
+        if image.data.shape != shown.shape:
+            long_axes = (a for a, n in zip(image.axes, image.data.shape, strict=True) if n > 1)
+            image = replace(image, data=shown, axes="".join(long_axes))
+        for key, value in (notes_of(image, rgb) | {FILE: str(path), SCENE: scene.index}).items():
+            layer.metadata.setdefault(key, value)
+        if is_unplaced(layer):
+            for key, value in size_options(image, layer.ndim).items():
+                setattr(layer, key, value)
+        arrange(layer)
+        return layer
+    if isinstance(layer, Labels) or not is_image:
+        from ...io.labels import open_drawing
+
+        image = open_drawing(scene.path, scene.index, on_black=True)[0]
+    data, options = image_layer_data(replace(image, name=layer.name))
+    options["metadata"] |= {FILE: str(path), SCENE: scene.index}
+    if not is_image:
+        del options["metadata"][PURPOSE]
+    if isinstance(layer, Labels):
+        del options["rgb"]
+        return Labels(np.array(data), **options)
+    return layers.Image(data, **options)
 
 
 def vertices_on(layer: Layer, image: Image, shapes: Shapes | None) -> list[np.ndarray]:

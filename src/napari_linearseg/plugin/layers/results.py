@@ -14,8 +14,17 @@ from napari.utils import Colormap
 from ...core.data.arrays import Array, is_large, mapped
 from ...core.interactive.uncertainty import uncertainty
 from ...core.metrics.curves import FALSE_NEGATIVE, FALSE_POSITIVE, TRUE_POSITIVE
+from ...core.runtime.cache import checksum
 from ...workflows.evaluation.scoring import Prediction
-from .conversion import colormap, pixels_of, placement
+from .conversion import (
+    CORRECTED,
+    FROM_RESULT,
+    PURPOSE,
+    colormap,
+    drawing_options,
+    pixels_of,
+    placement,
+)
 from .pyramids import result_levels
 
 ERROR_COLOURS = {
@@ -32,6 +41,8 @@ class Result(Prediction):
     image: Layer
     axes: str
     is_dense: bool = False
+    # Where it was looked for, or None for everywhere.
+    field_of_view: Array | None = None
 
     def cut(self, threshold: float, with_uncertainty: bool = False) -> dict[str, Array]:
         """The arrays that depend on the threshold, by the last word of their layer's name."""
@@ -50,6 +61,8 @@ class ResultLayers:
         self._viewer = viewer
         self._layers: dict[tuple[Layer, str], Layer] = {}
         self._made: set[Any] = set()
+        # Of each image's mask as it was last drawn here, to notice any edit, however it was made.
+        self._checksums: dict[Layer, int] = {}
 
     def __contains__(self, layer: Layer) -> bool:
         if layer.unique_id in self._made:
@@ -61,7 +74,41 @@ class ResultLayers:
     def of(self, image: Layer) -> dict[str, Layer]:
         return {name: layer for (source, name), layer in self._layers.items() if source is image}
 
+    def is_edited(self, image: Layer) -> bool:
+        layer = self._layers.get((image, "mask"))
+        return (
+            layer is not None
+            and not layer.multiscale
+            and checksum(layer.data) != self._checksums.get(image)
+        )
+
+    def note_drawn(self, image: Layer) -> None:
+        if (layer := self._layers.get((image, "mask"))) is not None and not layer.multiscale:
+            self._checksums[image] = checksum(layer.data)
+
+    def keep_corrections(self, image: Layer) -> None:
+        """Before a mask is drawn over: if someone edited it, it goes on as a layer of their own."""
+        if self.is_edited(image):
+            mask, stack = self._layers[image, "mask"], self._viewer().layers
+            options = drawing_options(f"{image.name} {CORRECTED}", "truth") | placement(
+                mask, "Y" * mask.ndim
+            )
+            own = layers.Labels(np.array(mask.data), **options)
+            own.metadata |= {FROM_RESULT: 1, PURPOSE: CORRECTED}
+            self.note_drawn(image)
+            active = stack.selection.active
+            stack.insert(stack.index(mask) + 1, own)
+            stack.selection.active = active
+
+    def hide(self, image: Layer) -> None:
+        """For results that are out of date. A mask that someone edited stays in sight."""
+        self.keep_corrections(image)
+        for name, layer in self.of(image).items():
+            if name in ("probability", "mask", "errors", "uncertainty"):
+                layer.visible = False
+
     def forget(self, removed: Layer) -> None:
+        self._checksums.pop(removed, None)
         self._layers = {
             key: layer for key, layer in self._layers.items() if removed not in (layer, key[0])
         }
@@ -86,9 +133,11 @@ class ResultLayers:
 
     def update(self, image: Layer, arrays: dict[str, Array]) -> None:
         """Change the pixels of those layers that are still open."""
+        self.keep_corrections(image)
         for name, layer in self.of(image).items():
             if name in arrays:
                 layer.data = result_levels(arrays[name])
+        self.note_drawn(image)
 
     def put(self, result: Result, name: str, data: Array, under: Layer | None = None) -> None:
         """Show one array, and leave the brush where it was. A new layer goes below `under`."""
@@ -98,7 +147,7 @@ class ResultLayers:
         if layer is not None and pixels_of(layer).shape == data.shape:
             del options["multiscale"]
             if pixels_of(layer) is not data:
-                layer.data = levels
+                self.update(result.image, {name: data})
             # Each assignment redraws the layer.
             now = {"name": layer.name, **placement(layer, "Y" * layer.ndim)}
             for key, value in options.items():
@@ -124,7 +173,9 @@ class ResultLayers:
             layer = layers.Labels(levels, colormap=colormap({1: "cyan"}), opacity=0.6, **options)
         else:
             layer = layers.Labels(levels, colormap=colormap(ERROR_COLOURS), opacity=1, **options)
+        self.keep_corrections(result.image)
         self.replace(result.image, name, layer, under)
+        self.note_drawn(result.image)
 
     def replace(self, image: Layer, name: str, layer: Layer, under: Layer | None = None) -> None:
         """Add `layer` where the image's last of that name was, and leave the selection alone."""

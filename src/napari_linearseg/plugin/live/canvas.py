@@ -49,14 +49,18 @@ class LiveCanvas:
         self._layers.put(self.result, name, self._arrays[name], under=strokes)
 
     def draw(self, volume: Volume, tile: Tile, cuts: dict[str, Array]) -> None:
+        self._layers.keep_corrections(self.entry.image)
         layers = self._layers.of(self.entry.image)
         for name, block in {"probability": tile.probability, **cuts}.items():
             array = self._arrays[name]
             volume.put(array, tile.window, np.asarray(block))
             if name in layers and pixels_of(layers[name]) is array:
+                self._layers.note_drawn(self.entry.image)
                 layers[name].refresh(extent=False)
             elif name in layers:
                 self._layers.put(self.result, name, array)
+        if self._is_new and "mask" in layers:
+            layers["mask"].visible = self.entry.image.visible
         if "errors" in layers and layers["errors"].visible:
             # They are those of an earlier model, and stood in for the mask.
             layers["errors"].visible = False

@@ -106,8 +106,10 @@ class Autosave(Companion):
         self._watch(event.value)
 
     def _watch(self, layer: Layer) -> None:
-        if isinstance(layer, Labels | Shapes) and layer not in self.session.result_layers:
-            layer.events.data.connect(self._note_edit)
+        if isinstance(layer, Labels | Shapes):
+            # A result changes by itself, and counts only once it is painted on.
+            if layer not in self.session.result_layers:
+                layer.events.data.connect(self._note_edit)
             if isinstance(layer, Labels):
                 layer.events.paint.connect(self._note_edit)
                 layer.events.set_data.connect(self._note_redraw)
@@ -172,11 +174,11 @@ class Autosave(Companion):
     def _forget(self, deleted: list[Orphan]) -> None:
         self._restored = [orphan for orphan in self._restored if orphan not in deleted]
 
-    def _link(self, path: Path, pixels: Any) -> ImageLink | None:
+    def _link(self, path: Path, pixels: Any, scene: int | None) -> ImageLink | None:
         from ...io.archives.image_links import ImageLink
 
         if (path, id(pixels)) not in self._links:
-            self._links[path, id(pixels)] = ImageLink.to(path, pixels)
+            self._links[path, id(pixels)] = ImageLink.to(path, pixels, scene)
         return self._links[path, id(pixels)]
 
     def _start_next(self) -> None:

@@ -12,10 +12,19 @@ from typing import TYPE_CHECKING, Any
 from napari.layers import Layer
 from qtpy.QtCore import Qt, Signal
 
-from ...core.data.labels import looks_like_scribbles
-from ...core.errors import LinearsegError
+from ...core.data.arrays import Array
+from ...core.errors import LinearsegError, require
 from ...core.progress import OnProgress, Progress
-from ..layers.conversion import FILE, HAS_DATA, PLACE, PURPOSE, pixels_of, transposed
+from ..layers.conversion import (
+    CORRECTED,
+    FILE,
+    HAS_DATA,
+    PLACE,
+    PURPOSE,
+    SCENE,
+    pixels_of,
+    transposed,
+)
 from ..layers.pyramids import image_levels
 from ..state.entries import Entry, Kind, Role
 from ..state.runner import Job
@@ -40,6 +49,7 @@ class ProjectKeeper(Companion):
         super().__init__(session)
         self.path: Path | None = None
         self.waiting: list[ProjectImage] = []
+        self._refused: set[object] = set()
         # Queued, since layers cannot be added while napari is announcing another.
         session.data.changed.connect(self._reunite, Qt.ConnectionType.QueuedConnection)
 
@@ -129,17 +139,29 @@ class ProjectKeeper(Companion):
         self._reunite()
 
     def _reunite(self) -> None:
-        """Give waiting labels to an open image of the same name and shape."""
+        """Give waiting labels to an open image of the same name and pixels."""
         for image in list(self.waiting):
             names = {image.info.name, Path(image.link.file_name).stem if image.link else ""}
             for entry in self.session.data.entries:
                 if entry.image.name in names and pixels_of(entry.image).shape == image.shape:
+                    if not self._is_labelled(entry, image):
+                        continue
                     self._furnish(entry, image)
                     self.waiting.remove(image)
                     if image.is_trained_on:
                         self.session.trained_on |= {entry.image.unique_id}
                     self.session.say(f"{entry.image.name} has its labels back.")
                     break
+
+    def _is_labelled(self, entry: Entry, image: ProjectImage) -> bool:
+        """Another picture is named once, and not read again."""
+        key = entry.image.unique_id, id(image)
+        if key not in self._refused and not _has_content(image, pixels_of(entry.image)):
+            self._refused.add(key)
+            self.session.say(
+                f"{entry.image.name} is not the picture that was labelled.", is_problem=True
+            )
+        return key not in self._refused
 
     def _furnish(self, entry: Entry, image: ProjectImage) -> None:
         from .records import drawing_layer, paths_layer
@@ -166,7 +188,7 @@ class ProjectKeeper(Companion):
         from .records import drawing_layer
 
         layer = drawing_layer(drawing, str(drawing.info.notes.get(PURPOSE)))
-        layer.visible = False
+        layer.visible = layer.metadata.get(PURPOSE) == CORRECTED
         self.session.data.add_aside(layer)
 
 
@@ -179,15 +201,22 @@ def _pixels(image: ProjectImage, folder: Path) -> tuple[dict[str, Any], Any]:
     if image.link is not None:
         file, stored = image.link.read(image.shape, folder)
         notes = {FILE: str(file.absolute()), PLACE: stored.place, HAS_DATA: stored.has_data}
-        return notes, transposed(stored.data, image.link.order)
+        pixels = transposed(stored.data, image.link.order)
+        require(_has_content(image, pixels), f"{file.name} is not the picture that was labelled.")
+        return notes | {SCENE: image.link.scene}, pixels
     if image.pixels is None:
         raise LinearsegError(f"{image.info.name} was too large to be kept with its labels.")
     return {}, image.pixels
 
 
+def _has_content(image: ProjectImage, pixels: Array) -> bool:
+    from ...io.archives.image_links import content_checksum
+
+    return image.checksum in (None, content_checksum(pixels))
+
+
 def _purpose(drawing: Drawing) -> str:
-    guess = Kind.SCRIBBLES if looks_like_scribbles(drawing.values) else Kind.TRUTH
-    return str(drawing.info.notes.get(PURPOSE, guess))
+    return str(drawing.info.notes.get(PURPOSE, ""))
 
 
 def _apply_settings(session: Session, project: Project, trained_on: frozenset[Any]) -> None:

@@ -1,21 +1,26 @@
 """Between napari's layers and a project's records of them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from napari.layers import Image, Labels, Layer, Shapes
 
-from ...core.data.labels import looks_like_scribbles
+from ...core.data.arrays import mapped
+from ...core.data.drawings import meaning_of
 from ...io.archives.project_file import Drawing, LayerInfo, Paths, ProjectImage
 from ..layers.conversion import (
+    CORRECTED,
+    DRAWING_COLOURS,
+    FROM_RESULT,
     PURPOSE,
-    binary,
     drawing_from,
     drawing_options,
     is_rgb,
     pixels_of,
     placement,
+    structure_of,
 )
 
 NOTE_PREFIX = "linearseg_"
@@ -41,18 +46,24 @@ def info_of(layer: Layer) -> LayerInfo:
     )
 
 
-def drawing_reader(layer: Layer | None) -> Callable[[], Drawing | None]:
-    """Notes the layer now; the function returned copies its pixels on any thread."""
+def drawing_reader(layer: Layer | None, corrected: str = "") -> Callable[[], Drawing | None]:
+    """Notes the layer now; the function returned copies its pixels on any thread.
+
+    A result's mask that was edited is kept under the name `corrected`.
+    """
     if layer is None:
         return lambda: None
     info, data, rgb = info_of(layer), pixels_of(layer), is_rgb(layer)
-    is_picture = not isinstance(layer, Labels)
+    if corrected:
+        info = replace(info, name=corrected, notes={FROM_RESULT: 1, PURPOSE: CORRECTED})
+    structure = structure_of(layer)
 
     def read() -> Drawing:
         values = drawing_from(data, rgb)
-        if is_picture:
-            values = values if looks_like_scribbles(values) else binary(values).view(np.uint8)
-            values = values.astype(np.uint8, copy=False)
+        if values.dtype.kind == "f":
+            values = drawing_from(
+                mapped(meaning_of(values, info.name, structure).mask, values), False
+            )
         return Drawing(info, values)
 
     return read
@@ -73,9 +84,7 @@ def image_layer(image: ProjectImage, pixels: Any) -> Image:
 
 
 def drawing_layer(drawing: Drawing, purpose: str | None) -> Labels:
-    style = (
-        drawing_options("", purpose) if purpose in ("truth", "scribbles", "field_of_view") else {}
-    )
+    style = drawing_options("", purpose) if purpose in ("", *DRAWING_COLOURS) else {}
     return Labels(drawing_from(drawing.values, False), **{**style, **_options(drawing.info)})
 
 

@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from napari.layers import Labels
 
-from ...io.archives.image_links import ImageLink
+from ...io.archives.image_links import ImageLink, content_checksum
 from ...io.archives.project_file import Project, ProjectImage
-from ..layers.conversion import FILE, is_rgb, pixels_of
+from ..layers.conversion import CORRECTED, FILE, SCENE, file_of, is_rgb, pixels_of
 from ..state.entries import Entry
 from ..state.session import Session
 from .records import drawing_reader, info_of, paths_of
 
-FindLink = Callable[[Path, Any], ImageLink | None]
+FindLink = Callable[[Path, Any, int | None], ImageLink | None]
 
 
 def snapshot(
@@ -34,6 +34,12 @@ def snapshot(
         for layer in session.data.candidates
         if isinstance(layer, Labels) and layer not in used
     ]
+    for image in (
+        e.image for e in session.data.entries if session.result_layers.is_edited(e.image)
+    ):
+        spare.append(
+            drawing_reader(session.result_layers.of(image)["mask"], f"{image.name} {CORRECTED}")
+        )
     settings = Project(
         images=tuple(waiting),
         spare=(),
@@ -55,7 +61,7 @@ def _image_reader(
     session: Session, entry: Entry, max_pixel_bytes: int, find_link: FindLink
 ) -> Callable[[], ProjectImage]:
     layer, data = entry.image, pixels_of(entry.image)
-    file = layer.metadata.get(FILE) or layer.source.path
+    file, scene = file_of(layer), layer.metadata.get(SCENE)
     read_labels, read_field = drawing_reader(entry.labels), drawing_reader(entry.field_of_view)
     info = info_of(layer)
     info.notes.pop(FILE, None)
@@ -72,11 +78,16 @@ def _image_reader(
     )
 
     def read() -> ProjectImage:
-        link = find_link(Path(file), data) if file else None
+        link = find_link(file, data, scene) if file else None
         fits = math.prod(data.shape) * np.dtype(data.dtype).itemsize <= max_pixel_bytes
         pixels = np.asarray(data) if link is None and fits else None
         return replace(
-            image, link=link, pixels=pixels, labels=read_labels(), field_of_view=read_field()
+            image,
+            checksum=content_checksum(data),
+            link=link,
+            pixels=pixels,
+            labels=read_labels(),
+            field_of_view=read_field(),
         )
 
     return read

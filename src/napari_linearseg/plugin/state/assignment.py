@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 import numpy as np
 from napari.layers import Labels, Layer
 
-from ...core.data.labels import BACKGROUND
+from ...core.data.drawings import BACKGROUND
 from ...io.pairing import names_another, owners_by_name
-from ..layers.conversion import AXES, PURPOSE, glance, is_rgb, pixels_of
+from ..layers.conversion import AXES, CORRECTED, PURPOSE, glance, is_rgb, pixels_of
 from .entries import Entry
 
 MASK_WORDS = re.compile(r"mask|fov|field.of.view", re.IGNORECASE)
@@ -51,7 +51,10 @@ def pair(
         drawings = [
             layer
             for layer, purpose in purposes.items()
-            if purpose == slot and layer not in images and layer not in chosen
+            if purpose == slot
+            and layer not in images
+            and layer not in chosen
+            and layer.metadata.get(PURPOSE) != CORRECTED
         ]
         for entry in entries:
             if slot in entry.chosen and getattr(entry, slot) not in (None, *purposes):
@@ -123,6 +126,9 @@ def _is_drawn(sample: np.ndarray, rgb: bool) -> bool:
     """Whether a picture is black and white, give or take soft edges, or holds scribbles."""
     if rgb:
         sample = sample[..., :3].max(axis=-1)
+    values, counts = np.unique(sample, return_counts=True)
+    if len(values) == 2 and counts.min() < sample.size / 3:
+        return True
     marked = sample[sample != 0]
     if not 0 < marked.size < sample.size or not marked.min() > 0:
         return False

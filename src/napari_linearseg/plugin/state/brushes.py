@@ -7,8 +7,8 @@ from functools import cache
 import numpy as np
 from napari.layers import Labels, Shapes
 
+from ...core.data.drawings import BACKGROUND, STRUCTURE
 from ...core.data.image import Image
-from ...core.data.labels import BACKGROUND, STRUCTURE
 from ...core.errors import LinearsegError
 from ...io.scratch import sparse
 from ..layers.conversion import drawing_options, image_of, pick_brush, placement

@@ -1,27 +1,34 @@
 """One row of the training list: an image layer, its labels and its field of view."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 import numpy as np
 from napari.layers import Labels, Layer, Shapes
 
-from ...core.data.labels import Example, looks_like_scribbles
+from ...core.data.arrays import Array, blocks, fill, mapped
+from ...core.data.drawings import BACKGROUND, are_strokes, meaning_of
+from ...core.data.field_of_view import FieldOfViewRule
+from ...core.data.image import Image
+from ...core.data.labels import Example
 from ...core.data.rasterising import draw_paths
-from ...core.errors import require
-from ...io.scratch import sparse
+from ...core.errors import LinearsegError, require
+from ...core.guesses import guesses_heard
+from ...io.scratch import blank, sparse
 from ..layers.conversion import (
     IS_FOUND,
     PURPOSE,
-    binary,
     drawing_from,
+    file_of,
     glance,
     image_of,
     is_rgb,
     is_unplaced,
     lies_over,
     pixels_of,
+    structure_of,
 )
 from ..layers.geometry import arrange, vertices_on
 
@@ -51,6 +58,8 @@ class Entry:
     role: Role = Role.TRAIN
     chosen: set[str] = field(default_factory=set)
     paths: Shapes | None = None
+    # Telling two objects from strokes reads the image, which is too slow for every redraw.
+    _kinds: dict[Hashable, Kind] = field(default_factory=dict)
 
     @property
     def layers(self) -> list[Layer]:
@@ -70,10 +79,20 @@ class Entry:
 
     def likely_kind(self) -> Kind | None:
         """The kind to show, from a sample of the labels. `reader` looks at all of them."""
-        if self.labels is None:
+        if self.labels is None or self._stated_kind():
+            return self._stated_kind() if self.labels is not None else None
+        if (sample := glance(self.labels)) is None:
             return None
-        sample = glance(self.labels)
-        return self._stated_kind() or (None if sample is None else _kind_of(sample))
+        if sample.max() != BACKGROUND:
+            return Kind.TRUTH if sample.any() else Kind.SCRIBBLES
+        if self.labels.unique_id not in self._kinds and isinstance(
+            pixels_of(self.image), np.ndarray
+        ):
+            with suppress(LinearsegError), guesses_heard():
+                self._kinds[self.labels.unique_id] = kind_of(
+                    pixels_of(self.labels), image_of(self.image)
+                )
+        return self._kinds.get(self.labels.unique_id)
 
     def reader(self, like: str = "", *, with_labels: bool = True) -> Callable[[], Example]:
         """Notes the layers' state now; the function returned reads the pixels on any thread."""
@@ -81,34 +100,39 @@ class Entry:
         image, stated = image_of(self.image, like), self._stated_kind()
         labels = self.labels if with_labels else None
         read_labels, read_field = (
-            self._drawing_reader(labels),
+            self._drawing_reader(labels, on_black=False),
             self._drawing_reader(self.field_of_view),
         )
         paths = vertices_on(self.image, image, self.paths) if with_labels else []
         is_found = self.field_of_view is not None and IS_FOUND in self.field_of_view.metadata
+        rule = FieldOfViewRule("found") if is_found else None
+        structure = None if labels is None else structure_of(labels)
         # Strokes were aimed at what was on screen; a file without a pixel size was not.
         astray = ""
-        if labels is not None and not labels.source.path and not lies_over(labels, self.image):
+        if labels is not None and not file_of(labels) and not lies_over(labels, self.image):
             astray = self._astray(labels)
 
         def read() -> Example:
-            values, example = read_labels(), Example(image, None, None, read_field(), is_found)
+            values, example = read_labels(), Example(image, None, None, read_field(), rule)
             if values is None and not paths:
                 return example
-            kind = Kind.SCRIBBLES if values is None else stated or _kind_of(values)
+            kind = Kind.SCRIBBLES if values is None else stated or kind_of(values, image)
             require(kind is Kind.TRUTH or not astray, astray)
-            if values is None:
-                values = sparse(image.grid_shape, np.uint8)
-            if paths:
-                values = np.asarray(
-                    image.on_grid(binary(values) if kind is Kind.TRUTH else values, kind)
+            values = np.asarray(
+                image.on_grid(
+                    sparse(image.grid_shape, np.uint8) if values is None else values, kind
                 )
-                draw_paths(values, paths)
-            return (
-                replace(example, truth=values)
-                if kind is Kind.TRUTH
-                else replace(example, scribbles=values)
             )
+            if kind is Kind.SCRIBBLES:
+                draw_paths(values, paths)
+                return replace(example, scribbles=values)
+            # Someone who says that it is truth is not asked whether it is scribbles.
+            own = structure or ("1,2" if stated and are_strokes(values, image) else None)
+            if paths:
+                meaning = meaning_of(values, f"the truth of {image.name}", own)
+                values, own = fill(blank(values.shape, bool), mapped(meaning.mask, values)), None
+                draw_paths(values, paths)
+            return replace(example, truth=values, structure=own)
 
         return read
 
@@ -116,12 +140,14 @@ class Entry:
         purpose = None if self.labels is None else self.labels.metadata.get(PURPOSE)
         return self.kind or (Kind(purpose) if purpose in tuple(Kind) else None)
 
-    def _drawing_reader(self, layer: Layer | None) -> Callable[[], np.ndarray | None]:
+    def _drawing_reader(
+        self, layer: Layer | None, on_black: bool = True
+    ) -> Callable[[], np.ndarray | None]:
         if layer is None:
             return lambda: None
         require(is_unplaced(layer) or lies_over(layer, self.image), self._astray(layer))
         data, rgb = pixels_of(layer), is_rgb(layer)
-        return lambda: drawing_from(data, rgb)
+        return lambda: drawing_from(data, rgb, on_black=on_black)
 
     def _astray(self, layer: Layer) -> str:
         return (
@@ -130,9 +156,11 @@ class Entry:
         )
 
 
-def _kind_of(values: np.ndarray) -> Kind:
-    return Kind.SCRIBBLES if looks_like_scribbles(values) or not values.any() else Kind.TRUTH
-
-
 def layers_of(entries: Iterable[Entry]) -> list[Layer]:
     return [layer for entry in entries for layer in entry.layers]
+
+
+def kind_of(values: Array, image: Image) -> Kind:
+    if not any(block.any() for block in blocks(values)):
+        return Kind.SCRIBBLES
+    return Kind.SCRIBBLES if are_strokes(values, image) else Kind.TRUTH

@@ -7,13 +7,16 @@ import numpy as np
 from napari import layers
 from napari.layers import Layer
 
+from ...core.data.drawings import check_structure
 from ...core.data.image import UNKNOWN, Image
 from ...core.data.units import PIXEL, PixelSize
 from ...core.errors import require
 from ..layers.conversion import (
     AXES,
     FILE_AXES,
+    IS_SIZE_TYPED,
     PURPOSE,
+    STRUCTURE_VALUES,
     VIEW,
     image_of,
     is_rgb,
@@ -49,6 +52,11 @@ def set_pixel_size(session: Session, entry: Entry, text: str) -> None:
     image = image_of(entry.image)
     size = typed_size(text, "Z" in image.axes) or PixelSize((1, 1), PIXEL)
     options = size_options(image.with_pixel_size(size), entry.image.ndim)
+    entry.image.metadata.pop(IS_SIZE_TYPED, None)
+    if size.unit != PIXEL:
+        entry.image.metadata[IS_SIZE_TYPED] = 1
+    if not np.allclose(np.linalg.norm(entry.image.affine.linear_matrix, axis=0), 1):
+        entry.image.affine = np.eye(entry.image.ndim + 1)  # or it would multiply the typed size
     entry.image.scale, entry.image.units = options["scale"], options.get("units")
     for layer in (entry.labels, entry.field_of_view, entry.paths):
         if layer is not None:
@@ -121,6 +129,14 @@ def join_channels(session: Session) -> None:
     entry.paths = next((owner.paths for owner in owners if owner.paths is not None), None)
     session.data.current = entry
     session.say(f"Joined {len(parts)} channels into {joined.name}.")
+
+
+def set_structure(entry: Entry, text: str) -> None:
+    """With no text, go back to judging the labels by their look."""
+    check_structure(text or None)
+    require(entry.labels is not None, "Choose the labels first.")
+    assert entry.labels is not None
+    entry.labels.metadata[STRUCTURE_VALUES] = text
 
 
 def typed_size(text: str, has_depth: bool) -> PixelSize | None:

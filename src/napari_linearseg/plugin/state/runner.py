@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 from qtpy.QtCore import QCoreApplication, QObject, QTimer, Signal
 
 from ...core.errors import Cancelled
+from ...core.guesses import guesses_heard
 from ...core.progress import OnProgress, Progress
 from ...workflows.faults import explain
 
@@ -47,6 +48,8 @@ class Runner(QObject):
         super().__init__()
         self.job: Job[Any] | None = None
         self.owner: object = None
+        # Those of the last job.
+        self.guesses: list[str] = []
         self._thread = threading.Thread()
         self._results: deque[Any] = deque()
         self._receiving: Iterator[None] | None = None
@@ -69,6 +72,7 @@ class Runner(QObject):
             raise RuntimeError(f"'{job.task}' was started while another job was running.")
         self.job, self.owner, self._stop_reason = job, owner, ""
         self._progress.clear()
+        self.guesses.clear()
         self._thread = threading.Thread(
             target=self._work, args=(job,), name=f"linearseg: {job.task}"
         )
@@ -82,9 +86,10 @@ class Runner(QObject):
 
     def _work(self, job: Job[Any]) -> None:
         try:
-            for result in job.work(self._report):
-                self._check()
-                self._results.append(result)
+            with guesses_heard(self.guesses.append):
+                for result in job.work(self._report):
+                    self._check()
+                    self._results.append(result)
         except Cancelled:
             self.cancel()
         except Exception as error:
@@ -130,6 +135,7 @@ def dock_sentence(error: Exception) -> str:
 
 def in_dock_words(problem: str, place: str) -> str:
     """Name the `place` of a setting where the sentence names an option of the command line."""
+    problem = problem.replace("Give it as --scribbles, or", "Set its Kind to scribbles, or")
     return _COMMAND_LINE_HINT.sub(place, problem).replace(" (--spacing)", "")
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -13,12 +13,21 @@ from qtpy.QtCore import QObject, Signal
 
 from ...core.errors import LinearsegError
 from ...core.filters.bank import Bank
+from ...core.guesses import guesses_heard
 from ...core.presets import DEFAULT_PRESET, Preset, choose
 from ...core.progress import OnProgress
-from ..layers.conversion import BEST_CHANNEL, in_file_order, is_rgb
+from ..layers.conversion import BEST_CHANNEL, IS_SIZE_TYPED, in_file_order, is_rgb
 from ..layers.results import Result, ResultLayers
 from .entries import Entry
-from .runner import IN_STEP_ONE, Job, Runner, dock_sentence, in_dock_words, list_problems
+from .runner import (
+    IN_STEP_ONE,
+    PROBLEMS_SHOWN,
+    Job,
+    Runner,
+    dock_sentence,
+    in_dock_words,
+    list_problems,
+)
 from .shapes import PathPairing
 from .training_list import TrainingList
 
@@ -83,6 +92,9 @@ class Session(QObject):
         self.suggested: dict[Any, list[tuple[int, ...]]] = {}
 
         self._next: tuple[Callable[[Session], Job[Any]], object] | None = None
+        self._guesses: list[str] = []
+        # Whether labels were painted after the scores were taken.
+        self.are_scores_stale = False
         self.runner = Runner()
         self.runner.started.connect(self.changed)
         self.runner.ended.connect(self._job_ended)
@@ -95,6 +107,8 @@ class Session(QObject):
         self.data = TrainingList(self._viewer, self.result_layers)
         self._path_pairing = PathPairing(self._viewer, self.data, self.result_layers)
         self.data.changed.connect(self._data_changed)
+        self.data.edited.connect(self._layer_edited)
+        self.data.guessed.connect(self._tell_guess)
         viewer.layers.events.removed.connect(self._layer_removed)
         self._data_changed()
 
@@ -121,12 +135,20 @@ class Session(QObject):
         problems = [in_dock_words(problem, IN_STEP_ONE) for problem in problems]
         self.say(f"{message}\n{list_problems(problems)}".strip(), is_problem=bool(problems))
 
+    def tell_guesses(self, guesses: Iterable[str]) -> None:
+        """Below the last message."""
+        notes = [f"Note: {in_dock_words(guess, IN_STEP_ONE)}" for guess in dict.fromkeys(guesses)]
+        rest = len(notes) - PROBLEMS_SHOWN
+        lines = [self.message, *notes[:PROBLEMS_SHOWN], f"{rest} more notes." * (rest > 0)]
+        self.say("\n".join(filter(None, lines)), is_problem=self.is_problem)
+
     def run(self, make_job: Callable[[Session], Job[Any]], owner: object = None) -> None:
         if self.runner.busy:
             return
         try:
             self.data.follow_files()
-            job = make_job(self)
+            with guesses_heard() as self._guesses:
+                job = make_job(self)
         except LinearsegError as error:
             self.say(dock_sentence(error), is_problem=True)
         else:
@@ -219,6 +241,12 @@ class Session(QObject):
         images = [e.image for e in self.data.entries if e.image.unique_id in trained_on]
         if (axes := in_file_order(model.layout.axes, images)) != model.layout.axes:
             model = replace(model, layout=replace(model.layout, axes=axes))
+        if any(IS_SIZE_TYPED in image.metadata for image in images):
+            model = model.with_stated_spacing()
+        # Live update redraws the current image's result itself.
+        for entry in self.data.entries:
+            if not is_live or entry is not self.data.current:
+                self.result_layers.hide(entry.image)
         self.model, self.trained_on, self.results = model, trained_on, {}
         self.changed.emit()
 
@@ -251,7 +279,13 @@ class Session(QObject):
                     layer.visible = other is entry
             result = self.results.get(other.image)
             best = "errors" if result is not None and result.labels is not None else "mask"
-            wanted = [best, "centrelines", "junctions", *["uncertainty"] * self.shows_uncertainty]
+            is_live = self.is_live and other is self.data.current
+            wanted = [
+                *[best] * (result is not None or is_live),
+                "centrelines",
+                "junctions",
+                *["uncertainty"] * self.shows_uncertainty,
+            ]
             for name, layer in self.result_layers.of(other.image).items():
                 layer.visible = other is entry and name in wanted
         self._hidden = []
@@ -295,6 +329,19 @@ class Session(QObject):
             self.channel = hints.pop() if len(hints) == 1 else None
         self.changed.emit()
 
+    def _tell_guess(self, guess: str) -> None:
+        self.tell_guesses([guess])
+
+    def _layer_edited(self, layer: Layer) -> None:
+        """What was made of its earlier pixels must not pass for current."""
+        if self.results.pop(layer, None) is not None and not self.is_live:
+            self.result_layers.hide(layer)
+        for entry in self.data.entries:
+            result = self.results.get(entry.image)
+            if layer in entry.layers and result is not None and result.curve is not None:
+                self.are_scores_stale = True
+        self.changed.emit()
+
     def _layer_removed(self, event: Any) -> None:
         layer = event.value
         self.results.pop(layer, None)
@@ -311,7 +358,7 @@ class Session(QObject):
         elif following is not None and self.data.current is not None:
             self.run(*following)
         else:
-            self.changed.emit()
+            self.tell_guesses([*self._guesses, *self.runner.guesses])
 
 
 class Companion(QObject):

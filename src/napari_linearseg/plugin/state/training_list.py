@@ -7,7 +7,8 @@ from napari.components import ViewerModel
 from napari.layers import Image, Labels, Layer
 from qtpy.QtCore import QObject, QTimer, Signal
 
-from ..layers.conversion import PURPOSE, VIEW, glance, is_unplaced, lies_over
+from ...core.guesses import guesses_heard
+from ..layers.conversion import PURPOSE, VIEW, file_of, glance, is_unplaced, lies_over
 from ..layers.geometry import lay_over, read_file_facts
 from .assignment import pair, purpose_of
 from .entries import Entry, Kind, Role
@@ -23,6 +24,9 @@ class TrainingList(QObject):
     """
 
     changed = Signal()
+    # With a layer whose pixels were painted on or replaced.
+    edited = Signal(object)
+    guessed = Signal(str)
 
     def __init__(self, viewer: Callable[[], ViewerModel], results: Container[Layer]) -> None:
         super().__init__()
@@ -92,19 +96,26 @@ class TrainingList(QObject):
         self.changed.emit()
 
     def follow_files(self) -> None:
-        """Give images what their files say of them, and lay drawings from files over them."""
-        for entry in list(self.entries):
-            if entry.image.unique_id not in self._described:
-                self._described.add(entry.image.unique_id)
-                was_unplaced = is_unplaced(entry.image)
-                read_file_facts(entry.image)
-                # napari aimed the camera at the image as it was without its pixel size.
-                if was_unplaced and not is_unplaced(entry.image) and entry is self.current:
-                    self._viewer().fit_to_view()
-                if entry.image.source.path:
-                    self.changed.emit()
+        """Correct what napari's own reader opened, and lay drawings from files over images."""
+        for layer in [layer for layer in self._purposes if layer.unique_id not in self._described]:
+            self._described.add(layer.unique_id)
+            was_unplaced, is_image = is_unplaced(layer), any(e.image is layer for e in self.entries)
+            with guesses_heard(self.guessed.emit):
+                own = read_file_facts(layer, is_image)
+            if own is not layer:
+                layers = self._viewer().layers
+                index, name = layers.index(layer), layer.name
+                layers.remove(layer)
+                own.name = name
+                layers.insert(index, own)
+            # napari aimed the camera at the image as it was without its pixel size.
+            if was_unplaced and not is_unplaced(own) and self.current and own is self.current.image:
+                self._viewer().fit_to_view()
+            if layer.source.path:
+                self.changed.emit()
+        for entry in self.entries:
             for layer in entry.layers[1:]:
-                if layer.source.path and is_unplaced(layer) and not lies_over(layer, entry.image):
+                if file_of(layer) and is_unplaced(layer) and not lies_over(layer, entry.image):
                     lay_over(layer, entry.image)
 
     def _note_units(self, _event: Any) -> None:
@@ -161,6 +172,7 @@ class TrainingList(QObject):
         layer = event.source
         if event.type == "data":
             self._started_blank.discard(layer)
+            self.edited.emit(layer)
         if layer in self._purposes:
             self._purposes[layer] = purpose_of(layer)
             self._pair()
@@ -169,7 +181,7 @@ class TrainingList(QObject):
         # By their values alone, strokes of one class would pass for truth.
         if event.source in self._started_blank:
             event.source.metadata.setdefault(PURPOSE, Kind.SCRIBBLES.value)
-        self.changed.emit()
+        self.edited.emit(event.source)
 
     def _note_selection(self, _event: Any = None) -> None:
         # Several selected images can be joined as channels.

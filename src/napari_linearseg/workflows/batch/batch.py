@@ -3,26 +3,30 @@
 import math
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from pathlib import Path
 
 from ...core.errors import Cancelled, LinearsegError
+from ...core.guesses import say_guess
 from ...core.measuring.settings import MeasureSettings
 from ...core.model.model import Model
 from ...core.progress import OnProgress, Progress, counted, silent
 from ...core.runtime.parallel import single_threaded_blas
+from ...io.images.reader import Scene
 from ...io.names import MASK_ENDING, PROBABILITY_ENDING
-from ...io.results.outputs import result_paths
+from ...io.results.journal import FileNotes, Journal, fingerprint
+from ...io.results.outputs import mark_outdated, probability_beside, result_paths
 from ...io.results.tables import write_table
 from ...io.sources import Source
 from ..faults import explain
 from .cluster import Cluster, connect
-from .file_task import FileNotes, FileTask
-from .journal import Journal, fingerprint
+from .file_task import FileTask
+from .guards import origin_of, refuse_other_images, sole_use_of
 from .time_left import TimeLeft
 
 TABLE = "batch.csv"
@@ -35,6 +39,7 @@ _TABLE_SECONDS = 30
 class Status(Enum):
     DONE = "done"
     SKIPPED = "skipped"
+    EDITED = "edited"
     FAILED = "failed"
     WAITING = "waiting"
 
@@ -55,12 +60,16 @@ class FileResult:
 
 @dataclass(frozen=True)
 class BatchSettings:
-    """With `measuring`, the masks are then measured. `scheduler` is a Dask cluster's address."""
+    """With `measuring`, the masks are then measured. `scheduler` is a Dask cluster's address.
+
+    A mask that someone edited is kept, unless the settings say to `overwrite` it.
+    """
 
     channel: int | None = None
     with_probability: bool = False
     measuring: MeasureSettings | None = None
     scheduler: str | None = None
+    overwrite: bool = False
 
 
 class Batch:
@@ -77,39 +86,64 @@ class Batch:
         self.problems: list[str] = []
         # Bridges follow the probability.
         is_bridged = settings.measuring is not None and settings.measuring.clean_up.bridge > 0
-        endings = [MASK_ENDING, PROBABILITY_ENDING][: 1 + (settings.with_probability or is_bridged)]
-        paths = zip(sources, result_paths(sources, folder, endings), strict=True)
-        self._tasks = tasks = [FileTask(source, settings.channel, *own) for source, own in paths]
+        is_wanted = settings.with_probability or is_bridged
+        paths = result_paths(sources, folder, [MASK_ENDING, PROBABILITY_ENDING][: 1 + is_wanted])
+        self._tasks = [
+            # A map from an earlier run is made again, or it would pass for this model's.
+            FileTask(source, settings.channel, mask, own if is_wanted or own.exists() else None)
+            for source, (mask, *_) in zip(sources, paths, strict=True)
+            for own in [probability_beside(mask)]
+        ]
         self._model, self.folder, self._settings = model, folder, settings
         self._time_left = TimeLeft()
-        self._journal = Journal(folder)
-        # Taken before any file is read, so one that changes in mid-run is done again next time.
-        model_print = fingerprint(model)
-        self._recipes = [fingerprint((model_print, task.source, task.channel)) for task in tasks]
-        self._known = list(map(self._recall, tasks, self._recipes))
         self._percents, self._counting = 0, threading.Lock()
         self._stopping = threading.Event()
 
     def run(self, progress: OnProgress = silent) -> Generator[FileResult, None, None]:
         """Yield the files in order as they end. Closing the generator stops the work."""
         scheduler, measuring = self._settings.scheduler, self._settings.measuring
-        with nullcontext() if scheduler is None else connect(scheduler, self._model) as cluster:
+        cluster = nullcontext() if scheduler is None else connect(scheduler, self._model)
+        with cluster as workers, sole_use_of(self.folder):
+            self._recall_earlier_runs()
             try:
-                yield from self._segment(cluster, progress)
+                yield from self._segment(workers, progress)
             except BaseException:
                 with suppress(LinearsegError):  # or it would hide why the batch stopped
                     self._write_table()
                 raise
-        self._write_table()
+            self._write_table()
+            self._summarise()
+            if measuring is not None:
+                self._measure(measuring, progress)
+
+    def _recall_earlier_runs(self) -> None:
+        self._journal = Journal(self.folder)
+        refuse_other_images(self._journal, self._tasks)
+        # Taken before any file is read, so one that changes in mid-run is done again next time.
+        model_print = fingerprint(self._model)
+        self._recipes = [fingerprint((model_print, t.source, t.channel)) for t in self._tasks]
+        self._known = list(map(self._recall, self._tasks, self._recipes))
+        if any(known.status is Status.WAITING for known in self._known):
+            stems = [task.mask_path.name.removesuffix(MASK_ENDING) for task in self._tasks]
+            if mark_outdated(self.folder, stems) and self._settings.measuring is None:
+                say_guess(
+                    f"The tables in {self.folder} are of earlier masks, and are renamed to say so."
+                )
+
+    def _summarise(self) -> None:
+        counts = Counter(result.status for result in self.ended)
         done, count = len(self.ended) - len(self.problems), counted(len(self.ended), "image")
         self.summary.append(f"Segmented {done} of {count} into {self.folder}")
-        if skipped := sum(result.status is Status.SKIPPED for result in self.ended):
+        if skipped := counts[Status.SKIPPED]:
             self.summary.append(f"Skipped {skipped} that this model had already finished.")
+        if edited := counts[Status.EDITED]:
+            self.summary.append(
+                f"Kept {counted(edited, 'mask')} that someone edited: see {TABLE}. Replace such "
+                "masks with --overwrite (or `overwrite`)."
+            )
         if unlike := sum(result.is_unlike for result in self.ended):
             verb = "looks" if unlike == 1 else "look"
             self.summary.append(f"{unlike} {verb} unlike the training images: see {TABLE}.")
-        if measuring is not None:
-            self._measure(measuring, progress)
 
     def describe(self, step: Progress) -> str:
         """Progress in words. Files that are skipped are left out of the time left."""
@@ -137,6 +171,8 @@ class Batch:
                             table_due = time.monotonic() + _TABLE_SECONDS
                     self.ended.append(result := self._known[index])
                     self.problems += filter(None, [result.problem])
+                    for guess in result.notes.guesses:
+                        say_guess(guess)
                     yield result
             finally:
                 self._stopping.set()
@@ -145,11 +181,12 @@ class Batch:
     def _measure(self, settings: MeasureSettings, progress: OnProgress) -> None:
         from ..measuring.measurements import MaskSource, measure_into
 
+        journal = Journal(self.folder)
         masks = [
             MaskSource(
-                Source(t.source.name, t.mask_path),
+                Source(t.source.name, Scene(t.mask_path, None, t.mask_path.name, ())),
                 t.probability_path,
-                (t.source, self._model.layout),
+                journal,
             )
             for t, result in zip(self._tasks, self.ended, strict=True)
             if result.problem is None
@@ -163,11 +200,21 @@ class Batch:
 
     def _recall(self, task: FileTask, recipe: str) -> FileResult:
         notes = self._journal.recall(task.results, recipe)
-        if notes is None:
+        if notes is None or (notes.is_edited and self._settings.overwrite):
             return FileResult(task.source, Status.WAITING)
-        return FileResult(task.source, Status.SKIPPED, notes=notes)
+        return FileResult(
+            task.source, Status.EDITED if notes.is_edited else Status.SKIPPED, notes=notes
+        )
 
-    def _work(self, index: int, run: Callable[[FileTask, OnProgress], FileNotes]) -> None:
+    def _is_edited(self, task: FileTask) -> bool:
+        try:
+            return not self._settings.overwrite and self._journal.is_edited(task.mask_path)
+        except LinearsegError as error:
+            raise LinearsegError(
+                f"{error} Replace it with --overwrite (or `overwrite`)."
+            ) from error
+
+    def _work(self, index: int, run: Callable[[FileTask, OnProgress], FileNotes | None]) -> None:
         task, counted = self._tasks[index], 0
 
         def count(percent: int) -> None:
@@ -182,14 +229,18 @@ class Batch:
             count(99 * step.done // step.total)
 
         try:
-            notes = run(task, report)
+            notes = run(replace(task, is_edited=self._is_edited(task)), report)
+            assert notes is not None
+            notes = replace(notes, origin=origin_of(task.source))
         except Cancelled:
             return
         except Exception as error:  # No file, however strange, may end a night's run.
             result = FileResult(task.source, Status.FAILED, explain(error, task.source.name))
         else:
             self._journal.note(task.results, self._recipes[index], notes)
-            result = FileResult(task.source, Status.DONE, notes=notes)
+            result = FileResult(
+                task.source, Status.EDITED if notes.is_edited else Status.DONE, notes=notes
+            )
         self._known[index] = result
         count(100)
 
@@ -199,8 +250,9 @@ def _row(task: FileTask, result: FileResult) -> dict[str, str | float]:
     return {
         "image": result.source.name,
         "status": result.status.value,
-        "mask": task.mask_path.name if result.status in (Status.DONE, Status.SKIPPED) else "",
+        "mask": task.mask_path.name if result.status not in (Status.FAILED, Status.WAITING) else "",
         "unlike_training": "" if math.isnan(distance) else "yes" if result.is_unlike else "no",
         "distance": round(distance, 3),
         "problem": result.problem or "",
+        "notes": " ".join(result.notes.guesses),
     }

@@ -16,7 +16,8 @@ from typing import Any
 from ...core.errors import Cancelled, LinearsegError, require
 from ...core.model.model import Model
 from ...core.progress import OnProgress, Progress
-from .file_task import FileNotes, FileTask
+from ...io.results.journal import FileNotes
+from .file_task import FileTask
 
 # A larger image goes out tile by tile. A smaller one goes to one worker, which reads and writes it.
 WHOLE_PIXELS = 2**25
@@ -75,7 +76,7 @@ class Cluster:
                 self._workers, self._counted = len(self._client.nthreads()), time.monotonic()
         return "Segmenting" if self._workers else "Waiting for workers"
 
-    def run(self, task: FileTask, progress: OnProgress) -> FileNotes:
+    def run(self, task: FileTask, progress: OnProgress) -> FileNotes | None:
         """As `FileTask.run`, and on any thread."""
         task, latest = task.absolute(), Progress("Segmenting", 0, 1)
 
@@ -84,7 +85,7 @@ class Cluster:
             progress(latest := step or latest)
 
         # A partial, because Dask takes dataclasses among a task's arguments apart.
-        whole = partial(task.run_if_small, WHOLE_PIXELS)
+        whole = partial(task.run, most_pixels=WHOLE_PIXELS)
         notes = self._result(self._submit(whole, self._shared_model), report)
         if isinstance(notes, FileNotes):
             return notes

@@ -12,71 +12,82 @@ import numpy as np
 
 from ...core.data.arrays import mapped
 from ...core.data.labels import Example
+from ...core.guesses import guesses_heard
 from ...core.metrics.curves import binarise
 from ...core.model.model import Model
 from ...core.model.segmenting import MapTasks, segment_tiles
 from ...core.model.unlike import summarise
 from ...core.progress import OnProgress, silent
 from ...io.atomic import writing
-from ...io.results.tiff_writing import write_tiff
+from ...io.images.reader import Scene
+from ...io.results.journal import FileNotes
+from ...io.results.record import ResultRecord
+from ...io.results.tiff_writing import write_mask, write_tiff
 from ...io.scratch import blank
 from ...io.sources import Source
 
-# Until the mask is written, it also marks where a map has no data.
-_NO_DATA, _STRUCTURE = np.uint8(1), np.uint8(255)
-
-
-@dataclass(frozen=True)
-class FileNotes:
-    """What is learned of a file besides its results, as plain values that the journal can keep.
-
-    `distance` is from the training images: above 1 is unlike them, and NaN is no verdict.
-    """
-
-    distance: float = math.nan
+# Until the mask is written, it also marks the outside of the field of view.
+_OUTSIDE, _STRUCTURE = np.uint8(1), np.uint8(255)
 
 
 @dataclass(frozen=True, eq=False)
 class FileTask:
+    """A mask that `is_edited` is left as it is."""
+
     source: Source
     channel: int | None
     mask_path: Path
     probability_path: Path | None = None
+    is_edited: bool = False
 
     @property
     def results(self) -> list[Path]:
         return [path for path in (self.mask_path, self.probability_path) if path]
 
     def run(
-        self, model: Model, progress: OnProgress = silent, map_tasks: MapTasks | None = None
-    ) -> FileNotes:
-        return self._run(self.source.read(), model, progress, map_tasks)
-
-    def run_if_small(self, most_pixels: int, model: Model) -> FileNotes | None:
-        example = self.source.read()
-        if math.prod(example.image.grid_shape) > most_pixels:
-            return None
-        return self._run(example, model, silent, None)
+        self,
+        model: Model,
+        progress: OnProgress = silent,
+        map_tasks: MapTasks | None = None,
+        most_pixels: float = math.inf,
+    ) -> FileNotes | None:
+        """None, with nothing done, if the image has more than `most_pixels`."""
+        with guesses_heard() as guesses:
+            example, distance = model.prepared(self.source.read()), math.nan
+            if math.prod(example.image.grid_shape) > most_pixels:
+                return None
+            if model.training_summary:
+                distance = model.training_summary.distance(
+                    summarise(example, model.layout, self.channel)
+                )
+            paths = self.mask_path, self.probability_path
+            record = write_results(
+                model,
+                example,
+                *paths,
+                self.channel,
+                progress,
+                map_tasks=map_tasks,
+                keeps_mask=self.is_edited,
+            )
+        return FileNotes(distance, guesses, record.text, is_edited=self.is_edited)
 
     def absolute(self) -> FileTask:
         """The same task, for a process with another working folder."""
         drawings = {kind: _absolute(item) for kind, item in self.source.drawings.items()}
         source = replace(self.source, image=_absolute(self.source.image), drawings=drawings)
-        return FileTask(source, self.channel, *map(_absolute, self.results))
-
-    def _run(
-        self, example: Example, model: Model, progress: OnProgress, map_tasks: MapTasks | None
-    ) -> FileNotes:
-        distance, paths = math.nan, (self.mask_path, self.probability_path)
-        if model.training_summary:
-            distance = model.training_summary.distance(
-                summarise(example, model.layout, self.channel)
-            )
-        write_results(model, example, *paths, self.channel, progress, map_tasks=map_tasks)
-        return FileNotes(distance)
+        return FileTask(
+            source,
+            self.channel,
+            _absolute(self.mask_path),
+            _absolute(self.probability_path),
+            self.is_edited,
+        )
 
 
 def _absolute(item: Any) -> Any:
+    if isinstance(item, Scene):
+        return replace(item, path=item.path.absolute())
     return item.absolute() if isinstance(item, Path) else item
 
 
@@ -89,12 +100,13 @@ def write_results(
     progress: OnProgress = silent,
     *,
     map_tasks: MapTasks | None = None,
-) -> None:
+    keeps_mask: bool = False,
+) -> ResultRecord:
     """Write the mask of `example`, and its probability map if that has a path.
 
     `map_tasks` may run the tiles elsewhere. A large image travels as its path, not its pixels.
     """
-    inputs, lacks_data = model.inputs(example, channel), False
+    inputs = model.inputs(example, channel)
     image = inputs[0].volume.image
     # Beside the results, since the system's temporary folder may be memory itself.
     zeros = partial(blank, folder=mask_path.parent)
@@ -103,14 +115,20 @@ def write_results(
     scores = zeros(image.grid_shape, np.float32) if probability_path else None
     for volume, tile in segment_tiles(model.stages, inputs, progress, zeros, map_tasks):
         marked = binarise(tile.probability, model.threshold) * _STRUCTURE
-        if image.place is not None and not tile.valid.all():
-            marked[~tile.valid], lacks_data = _NO_DATA, True
+        marked[~tile.valid] = _OUTSIDE
         volume.put(marks, tile.window, marked)
         if scores is not None:
             volume.put(scores, tile.window, tile.probability)
-    has_data = mapped(partial(np.not_equal, _NO_DATA), marks) if lacks_data else None
+    mask, valid = (
+        mapped(partial(test, value), marks)
+        for test, value in ((np.equal, _STRUCTURE), (np.not_equal, _OUTSIDE))
+    )
+    record = ResultRecord.of(mask, image, valid)
     if probability_path and scores is not None:
-        write_tiff(probability_path, scores, image, has_data=has_data)
+        write_tiff(
+            probability_path, scores, image, has_data=valid if record.field else None, record=record
+        )
     # The mask comes last, so a file that has one is finished.
-    mask = mapped(lambda block: (block == _STRUCTURE) * _STRUCTURE, marks)
-    write_tiff(mask_path, mask, image, compress=True, has_data=has_data)
+    if not keeps_mask:
+        write_mask(mask_path, mask, image, valid, record)
+    return record

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from ...core.data.labels import BACKGROUND, STRUCTURE, field_on_grid
+from ...core.data.drawings import BACKGROUND, STRUCTURE
+from ...core.data.labels import field_on_grid
 from ...core.data.volume import Layout
 from ...core.errors import require
 from ...core.metrics.curves import scored_labels
+from ...io.images.reader import Scene
 from ...io.sources import Source
 
 HELD_OUT_SHARE = 1 / 3
@@ -37,10 +39,11 @@ def split_sources(
     if held_out:
         scored = [source for source in held_out if _has_labels(source)]
         require(scored, "No held-out image has labels to score against.")
-        trained = {source.image.resolve() for source in sources if isinstance(source.image, Path)}
+        trained = {_place(source) for source in sources} - {None}
         for source in scored:
-            is_trained_on = isinstance(source.image, Path) and source.image.resolve() in trained
-            require(not is_trained_on, f"{source.name} is both trained on and held out.")
+            require(
+                _place(source) not in trained, f"{source.name} is both trained on and held out."
+            )
         return SourceSplit(sources, scored)
     if len(labelled) == 1:
         kept, rest = _cut_in_two(labelled[0], channel)
@@ -50,6 +53,11 @@ def split_sources(
     order = np.random.default_rng(seed).permutation(len(labelled))
     drawn = [labelled[index] for index in sorted(order[: round(HELD_OUT_SHARE * len(order))])]
     return SourceSplit([source for source in sources if source not in drawn], drawn)
+
+
+def _place(source: Source) -> tuple[Path, int | None] | None:
+    scene = source.image
+    return (scene.path.resolve(), scene.index) if isinstance(scene, Scene) else None
 
 
 def _has_labels(source: Source) -> bool:

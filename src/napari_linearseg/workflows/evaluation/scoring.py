@@ -55,16 +55,10 @@ def predict(
     model: Model, example: Example, channel: int | None, progress: OnProgress
 ) -> Prediction:
     """It is scored if the example has labels."""
-    labels = None
+    example, labels = model.prepared(example), None
     if example.truth is not None or example.scribbles is not None:
         labels = scored_labels(example, model.layout, channel, progress, blank)
-    probability = model.probability(
-        example.image,
-        field_of_view=example.field_of_view,
-        channel=channel,
-        progress=progress,
-        zeros=blank,
-    )
+    probability = model.probability(example, channel=channel, progress=progress, zeros=blank)
     return Prediction(
         probability, labels, None if labels is None else Curve.of(probability, labels)
     )
@@ -107,7 +101,7 @@ def evaluate_sources(
         return prediction.curve
 
     def score(source: Source, report: OnProgress) -> ImageScores:
-        example = source.read()
+        example = model.prepared(source.read())
         found = parked[source]() if parked else predict(model, example, channel, report)
         overlap = (
             found.overlap(threshold, example.image, model.layout) if with_centrelines else None

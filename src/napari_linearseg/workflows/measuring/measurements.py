@@ -1,55 +1,142 @@
 """Measuring many masks, and the tables and centreline files that come of it."""
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...core.data.arrays import Array
-from ...core.data.image import Image
-from ...core.data.volume import Layout, valid_pixels
+from ...core.data.arrays import Array, mapped
+from ...core.data.drawings import without_colours
+from ...core.data.image import Image, as_image
+from ...core.data.labels import Example, field_on_grid
+from ...core.data.units import PixelSize
+from ...core.data.volume import valid_pixels
 from ...core.errors import require
+from ...core.guesses import say_guess
 from ...core.measuring.measurement import Measurement, measure_mask
 from ...core.measuring.settings import CleanUp, MeasureSettings
 from ...core.progress import OnProgress, counted, silent
-from ...io.labels import open_labels
-from ...io.names import MASK_ENDING, PROBABILITY_ENDING, natural_order
-from ...io.results.outputs import distinct_stems
+from ...io.images.reader import Scene, list_scenes
+from ...io.labels import open_drawing, open_labels
+from ...io.names import MASK_ENDING, PROBABILITY_ENDING, is_folder, natural_order
+from ...io.results.journal import Journal
+from ...io.results.outputs import (
+    BRANCHES,
+    SUMMARY,
+    distinct_stems,
+    mark_outdated,
+    outdated,
+    probability_beside,
+)
+from ...io.results.record import ResultRecord, checksum_of
 from ...io.results.tables import write_table
-from ...io.sources import AUTO, Images, Source, find_sources
+from ...io.sources import AUTO, Images, Reading, Source, find_sources, list_images
 from ...io.vectors.geojson import write_geojson
 from ...io.vectors.swc import write_swc
 from ..faults import attempts
 
-SUMMARY, BRANCHES = "summary.csv", "branches.csv"
 # A number, or text for the image, the unit and a branch's kind.
 Row = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
 class MaskSource:
-    """A mask's `source`. If it was just segmented, `origin` has the field of view that was used."""
+    """A mask's `source`, the map that its bridges follow, and the `journal` of its folder."""
 
     source: Source
     probability: Path | Array | None = None
-    origin: tuple[Source, Layout] | None = None
+    journal: Journal | None = None
 
     def measure(self, clean_up: CleanUp, progress: OnProgress = silent) -> list[Measurement]:
-        example, probability = self.source.read(), self.probability if clean_up.bridge else None
-        drawn = replace(example.image, name=self.source.name)
-        if isinstance(self.source.image, Path) and (drawn.no_data or drawn.axes.endswith("S")):
-            drawn = replace(drawn, data=open_labels(self.source.image), axes=drawn.grid_axes)
-        field = example.field_of_view
-        if self.origin is not None:
-            original, layout = self.origin[0].read(), self.origin[1]
-            field = valid_pixels(replace(original, image=layout.settle(original.image)))
-        if isinstance(probability, Path):
-            probability = open_labels(probability)
-        return measure_mask(drawn, clean_up, field, probability, progress)
+        scene, reading, file = self.source.image, self.source.reading, None
+        if isinstance(scene, Scene):
+            (drawn, has_value), file = open_drawing(scene.path, scene.index), scene.path
+        else:
+            drawn, has_value = as_image(scene), None
+        # Axes that the user names may count the colours, which are gone.
+        axes = reading.axes
+        if axes and len(axes) > len(drawn.axes):
+            axes = re.sub("[CS]$", "", axes.upper())
+        example = replace(self.source, reading=replace(reading, axes=axes, pixel_size=None)).read(
+            drawn
+        )
+        if has_value is not None:
+            example = replace(
+                example,
+                field_of_view=field_on_grid(example.image, example.field_of_view, has_value),
+            )
+        return measure_drawing(
+            example, file, reading.pixel_size, clean_up, self.probability, progress, self.journal
+        )
+
+
+def measure_drawing(
+    example: Example,
+    file: Path | None,
+    pixel_size: PixelSize | None,
+    clean_up: CleanUp,
+    probability: Path | Array | None = None,
+    progress: OnProgress = silent,
+    journal: Journal | None = None,
+) -> list[Measurement]:
+    """The example's image is the mask. If its `file` is a result, that knows its field of view."""
+    drawn, has_value = _without_gaps(example.image)
+    record = (journal or Journal(file.parent)).record_of(file) if file else None
+    if record and not record.fits(drawn.data):
+        say_guess(f"{drawn.name} has changed its size since it was made, so all of it is measured.")
+        record = None
+    structure, carried, is_edited = example.structure, None, False
+    if record:
+        is_map, carried, size = (
+            drawn.data.dtype.kind == "f",
+            record.field_of_view(),
+            record.pixel_size,
+        )
+        is_edited = not is_map and record.checksum != checksum_of(drawn.data)
+        structure = structure or (None if is_edited else "0.5-1" if is_map else "nonzero")
+        # Programs that save it again drop the size, or make up a z step.
+        if size and np.allclose((drawn.spacing or size.steps)[-2:], size.steps[-2:], 1e-4, 0):
+            drawn = drawn.with_pixel_size(size)
+    field = field_on_grid(drawn, example.field_of_view, has_value, carried)
+    chances = _map_of(probability, record) if clean_up.bridge else None
+    found = measure_mask(
+        drawn.with_pixel_size(pixel_size), clean_up, field, chances, progress, structure
+    )
+    return [replace(one, is_edited=is_edited) for one in found]
+
+
+def _map_of(probability: Path | Array | None, record: ResultRecord | None) -> Array | None:
+    if not isinstance(probability, Path):
+        return probability
+    own = ResultRecord.in_file(probability)
+    if (
+        record
+        and probability.name.endswith(PROBABILITY_ENDING)
+        and (own and own.checksum) != record.checksum
+    ):
+        say_guess(f"{probability.name} is not the map of its mask, so bridges are straight.")
+        return None
+    return open_labels(probability)
+
+
+def _without_gaps(image: Image) -> tuple[Image, Array | None]:
+    """An array's values with no colours, and where they are data."""
+    has_value, data = (
+        valid_pixels(Example(image.settled("ZYX"))) if image.no_data else None,
+        image.data,
+    )
+    if "S" in image.axes:
+        data = without_colours(
+            data, image.axes.index("S"), image.name, on_black=image.length("S") < 3
+        )
+    if has_value is not None:
+        data = mapped(np.multiply, data, has_value)
+    return replace(image, data=data, axes=image.axes.replace("S", ""), no_data=None), has_value
 
 
 class Measurements:
@@ -65,7 +152,10 @@ class Measurements:
     @cached_property
     def summary(self) -> list[Row]:
         """A row for each image and time point."""
-        return [_heading(one) | one.summary for one in self._found]
+        return [
+            _heading(one) | one.summary | {"edited": "yes" if one.is_edited else "no"}
+            for one in self._found
+        ]
 
     @cached_property
     def branches(self) -> list[Row]:
@@ -79,48 +169,68 @@ class Measurements:
     def save(self, folder: str | Path, *, swc: bool = False, geojson: bool = False) -> None:
         """Write summary.csv and branches.csv, and on request each image's centrelines."""
         folder, first = Path(folder), self._found[0]
+        stems = distinct_stems([one.name for one in self._found if one.time == 0])
+        # Until they are written again, if they are.
+        mark_outdated(folder, stems)
+        written, names = [folder / BRANCHES, folder / SUMMARY], iter(stems)
         write_table(folder / BRANCHES, self._branch_rows(), [*_heading(first), *first.branches])
         write_table(folder / SUMMARY, self.summary)
-        stems = iter(distinct_stems([one.name for one in self._found if one.time == 0]))
         for one, following in zip(self._found, [*self._found[1:], first], strict=True):
             if one.time == 0:
-                stem = next(stems)
+                stem = next(names)
             name = stem + f"_t{one.time}" * bool(one.time or following.time) + "_centrelines"
             if swc:
-                write_swc(folder / f"{name}.swc", one)
+                written.append(folder / f"{name}.swc")
+                write_swc(written[-1], one)
             if geojson:
-                write_geojson(folder / f"{name}.geojson", one, list(_rows(one)))
+                written.append(folder / f"{name}.geojson")
+                write_geojson(written[-1], one, list(_rows(one)))
+        for path in written:
+            outdated(path).unlink(missing_ok=True)
 
     def _branch_rows(self) -> Iterator[Row]:
         return (row for one in self._found for row in _rows(one))
 
 
 def find_masks(
-    masks: Images, *, probability: Images | None = None, **options: Any
+    masks: Images,
+    reading: Reading | None = None,
+    *,
+    probability: Images | None = None,
+    field_of_view: Images | None = None,
 ) -> list[MaskSource]:
     """As `find_sources`. In a folder of results, each probability map goes with its mask."""
-    field = options.get("field_of_view")
     require(
-        not isinstance(field, str | os.PathLike) or str(field) != AUTO,
+        not isinstance(field_of_view, str | os.PathLike) or str(field_of_view) != AUTO,
         "A field of view cannot be found in a mask. Give its file, or use `segment --measure`.",
     )
-    files = [s.image for s in find_sources(masks) if isinstance(s.image, Path)]
-    beside = {
-        file: file.with_name(file.name.removesuffix(MASK_ENDING) + PROBABILITY_ENDING)
-        for file in files
-        if file.name.endswith(MASK_ENDING)
-    }
-    if len(files) > 1 and isinstance(masks, str | os.PathLike):
+    if isinstance(masks, str | os.PathLike) and is_folder(Path(masks)):
+        files = list_images(Path(masks))
+        maps = {probability_beside(file) for file in files if file.name.endswith(MASK_ENDING)}
         # In the order of their images, as `segment --measure` lists them.
-        masks = sorted(
-            set(files) - set(beside.values()),
-            key=lambda file: natural_order(file.name.replace(MASK_ENDING, ".tif")),
+        files.sort(key=lambda file: natural_order(file.name.replace(MASK_ENDING, ".tif")))
+        masks = [*list_scenes([file for file in files if file not in maps])]
+    found, journal_of = [], cache(Journal)
+    for source in find_sources(
+        masks, reading, probability=probability, field_of_view=field_of_view
+    ):
+        given: Any = source.drawings.pop("probability", None)
+        given = (
+            given.path
+            if isinstance(given, Scene)
+            else given.data
+            if isinstance(given, Image)
+            else given
         )
-    found = []
-    for source in find_sources(masks, probability=probability, **options):
-        own = beside.get(source.image) if isinstance(source.image, Path) else None
-        given: Any = source.drawings.pop("probability", own if own and own.is_file() else None)
-        found.append(MaskSource(source, given.data if isinstance(given, Image) else given))
+        path = source.image.path if isinstance(source.image, Scene) else None
+        if (
+            probability is None
+            and path
+            and path.name.endswith(MASK_ENDING)
+            and probability_beside(path).is_file()
+        ):
+            given = probability_beside(path)
+        found.append(MaskSource(source, given, journal_of(path.parent) if path else None))
     return found
 
 
@@ -148,6 +258,7 @@ def measure_into(
     problems: list[str] = []
     found = measure_sources(masks, settings.clean_up, progress, problems)
     if not (done := len(masks) - len(problems)):
+        mark_outdated(folder, distinct_stems([mask.source.name for mask in masks]))
         return "Measured nothing.", problems
     found.save(folder, swc=settings.swc, geojson=settings.geojson)
     return f"Measured {done} of {counted(len(masks), 'mask')} into {folder / SUMMARY}", problems

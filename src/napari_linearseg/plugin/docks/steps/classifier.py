@@ -6,9 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ....io.names import MASK_ENDING
 from ....options import CLASSIFIER_OPTIONS
 from ....workflows.plots.curve_plots import draw_landscape, landscape_of
 from ...jobs import files
+from ...state.masks import masks_of
 from ...widgets.controls import advanced, button, row, text_label
 from ...widgets.file_dialogs import MASK, MODEL, ask_to_save, file_button
 from ...widgets.option_fields import OptionFields
@@ -35,7 +37,7 @@ class ClassifierStep(Step):
         self.save_mask = button(
             "Save mask…",
             self._save_mask,
-            "After Segment: write the mask as a TIFF with the image's pixel size.\n"
+            "After Segment: write the mask that you see as a TIFF with the image's pixel size.\n"
             "That of a GeoTIFF lies in the same place on the map.",
         )
         self.options = OptionFields(CLASSIFIER_OPTIONS, self.session.set_option)
@@ -60,13 +62,18 @@ class ClassifierStep(Step):
         self.open_model.setEnabled(self.is_idle)
         self.save_model.setEnabled(self.is_idle and self.session.model is not None)
         entry = self.session.data.current
-        has_result = entry is not None and entry.image in self.session.results
+        masks = [] if entry is None else masks_of(self.session, entry)
+        has_result = len(masks) > 1 or (entry is not None and entry.image in self.session.results)
         self.save_mask.setEnabled(self.is_idle and has_result)
 
     def _save_mask(self) -> None:
         entry = self.session.data.current
         assert entry is not None
-        if path := ask_to_save(self, MASK, Path(f"{entry.image.name}_mask{MASK.suffix}")):
+        from ....io.results.outputs import distinct_stems
+
+        if path := ask_to_save(
+            self, MASK, Path(distinct_stems([entry.image.name])[0] + MASK_ENDING)
+        ):
             self.run(partial(files.save_mask, path=path))
 
     def _show_landscape(self) -> None:

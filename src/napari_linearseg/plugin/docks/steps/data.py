@@ -1,18 +1,22 @@
 """Step 1: the images, and the labels, field of view and channel of each."""
 
-from collections.abc import Callable
-from functools import partial
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from napari.layers import Labels, Layer
 from qtpy.QtWidgets import QLineEdit, QTreeWidgetItem, QWidget
 
+from ....core.data.drawings import BACKGROUND, HOW_TO_SAY, STRUCTURE
 from ....core.data.image import Image
-from ....core.data.labels import BACKGROUND, STRUCTURE
 from ....core.data.units import HOW_TO_TYPE
 from ....core.errors import LinearsegError
 from ...jobs import correction, drawing_files, files
 from ...layers import geometry
-from ...layers.conversion import image_of
+from ...layers.conversion import SCENE, STRUCTURE_VALUES, TRACING, file_of, image_of
 from ...state import brushes, image_settings
 from ...state.entries import Entry, Kind, Role
 from ...widgets.controls import Choice, advanced, button, form, row
@@ -20,6 +24,9 @@ from ...widgets.file_dialogs import ask_for_pictures
 from ...widgets.table import Table
 from .project_bar import ProjectBar
 from .step import Step
+
+if TYPE_CHECKING:
+    from ....io.images.reader import Scene
 
 KINDS = [
     ("tell from the values", None),
@@ -72,7 +79,7 @@ class DataStep(Step):
             "A letter for each axis: T time, Z depth, C channel, Y, X, S colour.",
         )
         self.pixel_size = self._text_field(
-            lambda text: image_settings.set_pixel_size(self.session, self._entry, text),
+            self._set_pixel_size,
             f"{HOW_TO_TYPE}\nA 3D model needs the z step.",
         )
         self.pixel_size.setPlaceholderText("pixel size unknown")
@@ -97,8 +104,15 @@ class DataStep(Step):
             "After Segment: copy the result into new labels, to correct it and use it as truth.",
         )
 
+        self.scene = Choice(self._choose_scenes, "This file holds several images. Choose one.")
+        self.structure = self._text_field(
+            lambda text: image_settings.set_structure(self._entry, text),
+            f"Which values of the truth are structure: {HOW_TO_SAY}.",
+        )
+        self.structure.setPlaceholderText("tell from its look")
         self.details = QWidget()
         fields = {
+            "Scene": self.scene,
             "Labels": row(self.labels, self.copy_result, stretch=0),
             "Field of view": row(self.field_choice, self.open_field, stretch=0),
             "Use": self.role,
@@ -106,13 +120,14 @@ class DataStep(Step):
             "Axes, pixel": row(self.axes, self.pixel_size, stretch=1),
         }
         self.axes.setMaximumWidth(7 * self.fontMetrics().horizontalAdvance("X"))
-        self.details.setLayout(form(fields))
+        self.fields = form(fields)
+        self.details.setLayout(self.fields)
         self.column.addWidget(self.project)
         self.column.addLayout(row(self.open_images, self.open_labels))
         self.column.addWidget(self.table, 1)
         self.column.addLayout(row(self.new_scribbles, *self.brushes))
         self.column.addWidget(self.details)
-        self.column.addWidget(advanced("data", {"Kind": self.kind}))
+        self.column.addWidget(advanced("data", {"Kind": self.kind, "Structure is": self.structure}))
 
     def refresh(self) -> None:
         entry = self.session.data.current
@@ -137,10 +152,12 @@ class DataStep(Step):
         self.join.setVisible(bool(image_settings.channel_layers(self.session)))
         self.kind.offer(KINDS, entry and entry.kind)
         self.role.offer(ROLES, entry and entry.role)
-        image = self._image()
+        self._show_scenes(entry)
+        image, labels = self._image(), entry and entry.labels
         self.channel.offer([("all", None), *_channels(image)], self.session.channel)
         for field, text in (
             (self.axes, image and image.axes),
+            (self.structure, labels and labels.metadata.get(STRUCTURE_VALUES)),
             (self.pixel_size, image and geometry.describe_pixel_size(image)),
         ):
             if not (field.hasFocus() and field.isModified()):
@@ -179,6 +196,33 @@ class DataStep(Step):
     def _choose(self, slot: str, layer: Layer | None) -> None:
         self.session.data.choose(self._entry, slot, layer)
 
+    def _set_pixel_size(self, text: str) -> None:
+        entry = self._entry
+        image_settings.set_pixel_size(self.session, entry, text)
+        if entry.labels is not None and TRACING in entry.labels.metadata:
+            self.run(partial(drawing_files.redraw_tracing, entry=entry))
+
+    def _show_scenes(self, entry: Entry | None) -> None:
+        index = None if entry is None else entry.image.metadata.get(SCENE)
+        path = file_of(entry.image) if entry is not None and index is not None else None
+        scenes = _scenes_of(path) if path else ()
+        options = [
+            (scene.name.removeprefix(scene.path.name).strip(" []"), (scene,)) for scene in scenes
+        ]
+        self.scene.offer(
+            [*options, ("open them all", scenes)], tuple(s for s in scenes if s.index == index)
+        )
+        self.fields.setRowVisible(self.scene, bool(scenes))
+
+    def _choose_scenes(self, scenes: Sequence[Scene]) -> None:
+        shown = {
+            (file_of(e.image), e.image.metadata.get(SCENE)): e for e in self.session.data.entries
+        }
+        if missing := [scene for scene in scenes if (scene.path, scene.index) not in shown]:
+            self.run(partial(files.open_scenes, scenes=missing))
+        elif scenes:
+            self.session.bring_forward(shown[scenes[0].path, scenes[0].index])
+
     def _set_kind(self, kind: Kind | None) -> None:
         self.session.data.describe(self._entry, kind=kind, role=self._entry.role)
 
@@ -198,9 +242,11 @@ class DataStep(Step):
 
         def finish() -> None:
             if self.session.data.current is not None and field.isModified():
+                text = field.text().strip()
                 field.setModified(False)
-                if self.session.attempt(partial(apply, field.text().strip())):
-                    self.session.say("")
+                self.session.say("")
+                self.session.attempt(partial(apply, text))
+                self.session.changed.emit()
 
         field.editingFinished.connect(finish)
         return field
@@ -215,6 +261,13 @@ class DataStep(Step):
 
     def _brush(self, value: int) -> None:
         self.session.attempt(partial(brushes.take_brush, self.session, value))
+
+
+@lru_cache(16)
+def _scenes_of(path: Path) -> tuple[Scene, ...]:
+    from ....io.images.reader import list_scenes
+
+    return tuple(list_scenes([path]))
 
 
 def _describe_labels(entry: Entry) -> str:

@@ -28,8 +28,8 @@ from ....workflows.plots.curve_plots import (
     precision_recall_points,
     roc_points,
 )
-from ...jobs.correction import FROM_RESULT
 from ...jobs.score_history import ScoreHistory
+from ...layers.conversion import FROM_RESULT
 from ...layers.results import ERROR_COLOURS
 from ...state.entries import Kind
 from ...widgets.controls import button, row, text_label
@@ -142,10 +142,12 @@ class EvaluationStep(Step):
         if not groups:
             return ""
         notes, entries = [], self.session.data.labelled
+        if self.session.are_scores_stale:
+            notes.append("Out of date: the labels have changed. Click Evaluate.")
         if groups[0].is_trained_on:
             notes.append("The model has seen these labels, so expect less on new images.")
         elif not self.session.trained_on:
-            notes.append("A model file does not say which images it was trained on.")
+            notes.append("A model from a file may have been trained on these images.")
         if any(entry.likely_kind() is Kind.SCRIBBLES for entry in entries):
             notes.append("With scribbles, only painted pixels are scored.")
         if any(e.labels is not None and FROM_RESULT in e.labels.metadata for e in entries):

@@ -3,21 +3,40 @@
 import dataclasses
 import hashlib
 import json
+import math
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from .file_task import FileNotes
+from ..labels import open_labels
+from .record import ResultRecord, checksum_of
 
 NAME = ".linearseg-journal"
+_SAMPLED_BYTES = 2**24
+
+
+@dataclass(frozen=True)
+class FileNotes:
+    """What is learned of an image besides its results.
+
+    `distance` is from the training images: above 1 is unlike them, and NaN is no verdict. `record`
+    is a copy of the mask's, which a program that edits the mask drops. `origin` is the image's
+    path and a hash of its content.
+    """
+
+    distance: float = math.nan
+    guesses: Sequence[str] = ()
+    record: str = ""
+    origin: Sequence[str] = ()
+    is_edited: bool = False
 
 
 class Journal:
-    """A line of JSON for each finished image. Appending survives a kill, and other runs."""
+    """A line of JSON for each finished image. Appending survives a kill."""
 
     def __init__(self, folder: Path) -> None:
         self._path = folder / NAME
@@ -29,21 +48,53 @@ class Journal:
                     name, recipe, results, found = json.loads(line)
                     self._entries[name] = recipe, list(results), FileNotes(**found)
 
+    @property
+    def names(self) -> list[str]:
+        return list(self._entries)
+
+    def notes_on(self, mask: Path) -> FileNotes:
+        return self._entries.get(mask.name, ("", [], FileNotes()))[2]
+
     def recall(self, paths: Sequence[Path], recipe: str) -> FileNotes | None:
-        """What was noted with these results, if they are still what `recipe` made."""
+        """What was noted with these results, if they are still what `recipe` left."""
         made_by, results, notes = self._entries.get(paths[0].name, ("", [], None))
         is_same = made_by == recipe and results[: len(paths)] == list(map(fingerprint, paths))
         return notes if is_same else None
 
+    def is_edited(self, mask: Path) -> bool:
+        """Whether there is a file whose pixels are not those that a model gave."""
+        _, results, notes = self._entries.get(mask.name, ("", [], FileNotes()))
+        if not mask.exists():
+            return False
+        if results[:1] == [fingerprint(mask)]:
+            return notes.is_edited
+        record = self.record_of(mask)
+        return record is None or record.checksum != checksum_of(open_labels(mask))
+
+    def record_of(self, mask: Path) -> ResultRecord | None:
+        text = self.notes_on(mask).record
+        return ResultRecord.in_file(mask) or (ResultRecord.parse(text) if text else None)
+
     def note(self, paths: Sequence[Path], recipe: str, notes: FileNotes) -> None:
         results = list(map(fingerprint, paths))
-        line = json.dumps([paths[0].name, recipe, results, dataclasses.asdict(notes)])
+        line = json.dumps([paths[0].name, recipe, results, asdict(notes)])
         # Without its line a result is only made again, which is no reason to fail it.
         with self._writing, suppress(OSError), self._path.open("a", encoding="ascii") as stream:
             stream.write(f"\n{line}")
 
 
-def fingerprint(value: Any) -> str:
+def content_hash(path: Path) -> str:
+    """Of a file's size and its first bytes, which copying or moving it does not change."""
+    digest = hashlib.sha256()
+    for file in (
+        [f for f in sorted(path.rglob("*")) if f.is_file()][:16] if path.is_dir() else [path]
+    ):
+        with file.open("rb") as stream:
+            digest.update(b"%d" % file.stat().st_size + stream.read(_SAMPLED_BYTES))
+    return digest.hexdigest()[:24]
+
+
+def fingerprint(value: object) -> str:
     """Of a tree of dataclasses, arrays and plain values. A path stands for its file's state."""
     digest = hashlib.sha256()
     for part in _parts(value):
@@ -51,7 +102,7 @@ def fingerprint(value: Any) -> str:
     return digest.hexdigest()[:24]
 
 
-def _parts(value: Any) -> Iterator[bytes]:
+def _parts(value: object) -> Iterator[bytes]:
     if isinstance(value, Path):
         yield from _states(value)
     elif isinstance(value, np.ndarray):

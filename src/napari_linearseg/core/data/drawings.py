@@ -1,0 +1,285 @@
+"""What a person sees in a drawing: which of its values are structure.
+
+Drawings come as black and white either way round, as numbered objects or classes, with soft edges,
+or as probabilities. Each is judged on one block, so that a large one stays on disk.
+"""
+
+import math
+import re
+from dataclasses import dataclass
+from functools import partial, reduce
+
+import numpy as np
+
+from ..errors import require
+from ..guesses import say_guess
+from .arrays import Array, block_windows, blocks, mapped, reduced
+from .image import CHANNEL_AXES, Image
+
+UNLABELLED, STRUCTURE, BACKGROUND = 0, 1, 2
+HOW_TO_SAY = "nonzero, bright, dark, or values such as 2 or 1,3 or 128-255"
+_OPTION = "with --structure (or `structure`)"
+_CHANGE = f"Change that {_OPTION}."
+_VALUE = r"\s*(\d+\.?\d*)\s*(?:-\s*(\d+\.?\d*)\s*)?"
+# Drawings of classes have at most so many values, and mark what to ignore with the last.
+_MOST_CLASSES, _IGNORED = 16, 255
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """Structure is what lies in one of the closed `ranges`, or outside them if `is_inverted`.
+
+    NaN and the value `ignored` are neither structure nor background.
+    """
+
+    ranges: tuple[tuple[float, float], ...] = ((math.ulp(0), math.inf),)
+    is_inverted: bool = False
+    ignored: float | None = None
+
+    def mask(self, values: np.ndarray) -> np.ndarray:
+        inside = reduce(
+            np.logical_or,
+            ((values >= np.float64(a)) & (values <= np.float64(b)) for a, b in self.ranges),
+        )
+        inside = ~inside & (values == values) if self.is_inverted else inside
+        return inside if self.ignored is None else inside & (values != self.ignored)
+
+    def labels(self, values: np.ndarray) -> np.ndarray:
+        labels = np.where(self.mask(values), np.uint8(STRUCTURE), np.uint8(BACKGROUND))
+        return labels if self.ignored is None else labels * (values != self.ignored)
+
+
+def check_structure(structure: str | None) -> None:
+    require(
+        structure in (None, "nonzero", "bright", "dark")
+        or all(re.fullmatch(_VALUE, part) for part in str(structure).split(",")),
+        f"--structure takes {HOW_TO_SAY}, not '{structure}'.",
+    )
+
+
+def mask_from(drawing: Array) -> Array:
+    """Where a field of view, or a drawing that is known to have 0 for background, is set."""
+    if drawing.dtype == bool:
+        return drawing
+    low, high, block = _survey(drawing)
+    is_soft = low < high and _has_soft_edges(block, high)
+    return mapped((_from(high / 2) if is_soft else Meaning()).mask, drawing)
+
+
+def meaning_of(
+    drawing: Array, name: str, structure: str | None = None, *, has_probabilities: bool = False
+) -> Meaning:
+    """By the user's word, `structure`, or else by its look. It raises if that is unclear.
+
+    With `has_probabilities`, fractions are cut at one half however high they reach.
+    """
+    check_structure(structure)
+    if structure == "nonzero" or (structure is None and drawing.dtype == bool):
+        return Meaning()
+    if structure not in (None, "bright", "dark"):
+        ends = (re.findall(_VALUE, part)[0] for part in str(structure).split(","))
+        return Meaning(tuple((float(first), float(last or first)) for first, last in ends))
+    low, high, block = _survey(drawing)
+    if structure is not None:
+        return _from((low + high) / 2 if low < high else math.ulp(0), structure == "dark")
+    if high <= 0 and low == high:
+        return Meaning()
+    is_fraction = has_probabilities and drawing.dtype.kind == "f" and low >= 0 and high <= 1
+    values, counts = np.unique(block[np.isfinite(block)], return_counts=True)
+    usual = float(values[counts.argmax()])
+    unclear = f"It is unclear what is structure in {name}"
+    advice = f"Say which values are {_OPTION}: {HOW_TO_SAY}."
+    if low == high:
+        require(is_fraction and high < 0.5, f"{unclear}: all of it is {high:g}. {advice}")
+        return _from(0.5)
+    if len(values) == 2 and not (is_fraction and low > 0 and high < 1):
+        return _of_two_values(
+            block, name, low, high, f"{unclear}, which is {low:g} and {high:g}. {advice}"
+        )
+    if (
+        low == 0
+        and high == _IGNORED
+        and values[-2] < _MOST_CLASSES
+        and _are_objects(block * (block < high))
+    ):
+        say_guess(f"In {name}, {_IGNORED} is taken to mark what to ignore. {_CHANGE}")
+        return Meaning(ignored=_IGNORED)
+    if not is_fraction and low == 0 and (usual == 0 or counts[0] > block.size / 5):
+        if _has_soft_edges(block, high) and _is_plain(block / high):
+            return _from(high / 2)
+        if _are_objects(block):
+            return Meaning()
+    if (
+        len(values) <= _MOST_CLASSES
+        and counts.max() > block.size / 2
+        and _are_objects(np.abs(block - usual))
+    ):
+        say_guess(f"In {name}, {usual:g} is taken for background. {_CHANGE}")
+        return Meaning(((usual, usual),), is_inverted=True)
+    return _of_shades(
+        block,
+        name,
+        low,
+        high,
+        is_fraction,
+        f"{unclear}: it looks like a picture, not a mask. {advice}",
+    )
+
+
+def are_strokes(labels: Array, image: Image) -> bool:
+    """Whether labels of 0, 1 and 2 are scribbles, rather than truth with two objects.
+
+    Two objects stand out from the image around them in the same way, and background does not.
+    """
+    if labels.dtype.kind not in "iu" or _survey(labels)[:2] != (UNLABELLED, BACKGROUND):
+        return False
+    from scipy import ndimage
+
+    labels = image.on_grid(labels, "labels")
+    window = max(
+        block_windows(labels.shape),
+        key=lambda w: np.count_nonzero(np.asarray(labels[w]) == BACKGROUND),
+    )
+    marks, parts = np.asarray(labels[window]), iter(window)
+    pixels = np.asarray(
+        image.data[tuple(slice(None) if a in CHANNEL_AXES else next(parts) for a in image.axes)]
+    )
+    channel = [i for i, axis in enumerate(image.axes) if axis in CHANNEL_AXES]
+    pixels = np.nan_to_num(
+        np.moveaxis(pixels, channel, range(len(channel))).reshape(-1, *marks.shape),
+        posinf=0,
+        neginf=0,
+    )
+    size = [1, *(41 if axis in "YX" else 1 for axis in image.grid_axes)]
+    detail = pixels - ndimage.uniform_filter(pixels, size, np.float32)
+    if STRUCTURE not in marks:
+        return True
+    first, second = (detail[:, marks == value].mean(axis=1) for value in (STRUCTURE, BACKGROUND))
+    stands_out = first @ first > 0.1 * detail.var(axis=tuple(range(1, detail.ndim))).sum()
+    return not (stands_out and second @ first > 0.3 * first @ first)
+
+
+def without_colours(colours: Array, axis: int, name: str, *, on_black: bool = False) -> Array:
+    """One value a pixel for RGB along `axis`: grey as it is, and colour as its distance from the
+    background's. That is black if it is said to be `on_black`, and else the commonest colour.
+    """
+    background = np.zeros(3, np.float32)
+    if not on_black:
+        sample = np.moveaxis(_every(colours, axis), axis, 0)[:3].reshape(3, -1).astype(np.float32)
+        median, spread = np.median(sample, axis=1), np.ptp(sample, axis=0)
+        if spread.max() > sample.max() / 8 and median.max() > sample.max() / 8:
+            distances = np.abs(sample - median[:, None]).max(axis=0)
+            between = (distances > distances.max() / 8) & (distances < distances.max() * 3 / 4)
+            require(
+                len(np.unique(sample, axis=1).T) <= _MOST_CLASSES or between.mean() < 0.02,
+                f"{name} is a colour picture, not a mask. Save its values in grey.",
+            )
+            say_guess(f"In {name}, the commonest colour is taken for background.")
+            background = median
+    return reduced(partial(_distance, background), colours, axis)
+
+
+def _distance(background: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    if not background.any():
+        return samples[:3].max(axis=0)
+    return np.abs(np.moveaxis(samples[:3], 0, -1) - background).max(axis=-1).astype(samples.dtype)
+
+
+def _every(colours: Array, axis: int) -> np.ndarray:
+    """An even sample of the pixels, of the middle block if they are many."""
+    windows = block_windows(tuple(1 if i == axis else n for i, n in enumerate(colours.shape)))
+    window = windows[len(windows) // 2]
+    block = np.asarray(colours[(*window[:axis], slice(None), *window[axis + 1 :])])
+    flat = np.moveaxis(block, axis, -1).reshape(-1, block.shape[axis])
+    return np.expand_dims(flat[:: (len(flat) >> 16) | 1].T, tuple(range(axis)))
+
+
+def _from(least: float, is_inverted: bool = False) -> Meaning:
+    return Meaning(((least, math.inf),), is_inverted)
+
+
+def _survey(drawing: Array) -> tuple[float, float, np.ndarray]:
+    """The least and greatest values, and as float32 the block that shows most of the drawing."""
+    low, high, best, most = math.inf, -math.inf, np.zeros(1), (-1, -1)
+    for block in blocks(drawing):
+        finite = block[np.isfinite(block)] if block.dtype.kind == "f" else block
+        if finite.size:
+            least, greatest = finite.min(), finite.max()
+            low, high = min(low, float(least)), max(high, float(greatest))
+            inner, top = (
+                (finite > least) & (finite < greatest),
+                np.count_nonzero(finite == greatest),
+            )
+            if (shown := (int(np.count_nonzero(inner)), int(min(top, finite.size - top)))) > most:
+                best, most = block, shown
+    return (low, high, np.squeeze(best).astype(np.float32)) if low <= high else (0, 0, best)
+
+
+def _of_two_values(block: np.ndarray, name: str, low: float, high: float, refusal: str) -> Meaning:
+    """Background is what fills the picture and its border. Zero keeps the benefit of the doubt."""
+    is_high = np.atleast_2d(block == high)
+    border = np.concatenate([is_high[..., [0, -1], :].ravel(), is_high[..., [0, -1]].ravel()])
+    share, is_dark = is_high.mean(), is_high.mean() > 0.65 and border.mean() > 0.6
+    require(low == 0 or is_dark or share < 0.35, refusal)
+    if low != 0 or is_dark or min(share, border.mean()) > 0.5:
+        say_guess(f"In {name}, {low if is_dark else high:g} is taken for structure. {_CHANGE}")
+    return _from((low + high) / 2, is_dark)
+
+
+def _of_shades(
+    block: np.ndarray, name: str, low: float, high: float, is_fraction: bool, refusal: str
+) -> Meaning:
+    """A probability or a blurred drawing, either way round, is cut at half its height."""
+    block = np.where(np.isfinite(block), block, low)
+    low, high = (0, 1) if is_fraction else (low, high)
+    is_dark = np.mean(block > (low + high) / 2) > 0.65
+    height = (high - block if is_dark else block - low) / (high - low)
+    require(_is_plain(height, must_peak=not is_fraction), refusal)
+    side = "below" if is_dark else "at least"
+    say_guess(f"In {name}, what is {side} {(low + high) / 2:g} is structure. {_CHANGE}")
+    return _from((low + high) / 2, bool(is_dark))
+
+
+def _is_plain(height: np.ndarray, must_peak: bool = True) -> bool:
+    """Whether heights from 0 to 1 are lines on an even background, with slopes in between.
+
+    A picture has noise or shading in its background, and lines of every brightness. Blur makes
+    thin lines lower too, but leaves no noise.
+    """
+    from scipy import ndimage
+
+    ground, between = height[height < 0.5], (height > 0.15) & (height < 0.85)
+    is_even = (
+        not ground.size
+        or np.quantile(ground, 0.3) < 0.02
+        or np.ptp(np.quantile(ground, (0.05, 0.5))) < 0.02
+    )
+    steps = ndimage.morphological_gradient(height, 3)[between]
+    if not is_even or (between.mean() > 0.05 and np.median(steps) < 0.06):
+        return False
+    roughness = np.abs(height - ndimage.uniform_filter(height, 3)).sum() / height.sum()
+    is_blurred = np.mean(height == 0) > 0.3 and roughness < 0.08
+    return bool(not must_peak or is_blurred or np.mean(height[height >= 0.5] >= 0.75) > 0.25)
+
+
+def _has_soft_edges(block: np.ndarray, high: float) -> bool:
+    """Whether there are low values, and they hug the high ones."""
+    from scipy import ndimage
+
+    low = (block > 0) & (block < high / 2)
+    if not low.any():
+        return False
+    # JPEG ringing spreads over a block of 8 pixels, but is faint.
+    is_faint = np.median(block[low]) < high / 16
+    hugs = ndimage.maximum_filter(block >= high / 2, 15 if is_faint else 5)[low].mean() > 0.8
+    return bool(hugs and (is_faint or not _are_objects(block * low, block)))
+
+
+def _are_objects(drawn: np.ndarray, among: np.ndarray | None = None) -> bool:
+    """Whether what is `drawn` is mostly flat patches, with no higher neighbour `among` all."""
+    from scipy import ndimage
+
+    inside = drawn > 0
+    is_top = ndimage.maximum_filter(drawn if among is None else among, 3) == drawn
+    has_company = ndimage.uniform_filter(inside, 3, np.float32) > 2.5 / 3**drawn.ndim
+    return bool(inside.any() and np.mean((is_top & has_company)[inside]) > 0.6)

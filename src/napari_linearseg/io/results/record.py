@@ -1,0 +1,109 @@
+"""What a result says of itself, so that measuring it later gives the same numbers."""
+
+from __future__ import annotations
+
+import base64
+import itertools
+import json
+import math
+import zlib
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import partial, reduce
+from pathlib import Path
+
+import numpy as np
+import tifffile
+
+from ...core.data.arrays import Array, LazyArray, blocks, reshaped
+from ...core.data.image import Image
+from ...core.data.tiling import Window
+from ...core.data.units import PixelSize
+from ...core.errors import LinearsegError
+from ...core.runtime.parallel import pieces
+from ..names import TIFF_SUFFIXES
+from ..reading import reading
+
+# A private TIFF tag.
+TAG = 65432
+_ROW_PIXELS = 2**22
+
+
+@dataclass(frozen=True)
+class ResultRecord:
+    """The mask's `checksum`, its image's pixel size, and the `field` of view, if not all of it.
+
+    `field` is a bit for each pixel in `shape`, row by row, compressed and in base 64.
+    """
+
+    shape: tuple[int, ...]
+    checksum: int
+    pixel_size: PixelSize | None = None
+    field: str | None = None
+
+    @classmethod
+    def of(cls, mask: Array, image: Image, valid: Array | None) -> ResultRecord:
+        field, size = None, PixelSize(image.spacing, image.unit) if image.spacing else None
+        if valid is not None and not all(block.all() for block in blocks(valid)):
+            packer = zlib.compressobj()
+            packed = b"".join(map(packer.compress, _bits(valid))) + packer.flush()
+            field = base64.b64encode(packed).decode()
+        return cls(_long(mask.shape), checksum_of(mask), size, field)
+
+    @classmethod
+    def parse(cls, text: str) -> ResultRecord:
+        from pydantic import TypeAdapter
+
+        return TypeAdapter(cls).validate_json(text)
+
+    @classmethod
+    def in_file(cls, path: Path) -> ResultRecord | None:
+        """None for any file but one that we wrote, and that no other program has saved since."""
+        if path.suffix.lower() not in TIFF_SUFFIXES:
+            return None
+        with reading(path), tifffile.TiffFile(path) as tiff:
+            text = tiff.pages.first.tags.valueof(TAG)
+            return cls.parse(text) if isinstance(text, str) and '"checksum"' in text else None
+
+    @property
+    def text(self) -> str:
+        return json.dumps(asdict(self))
+
+    def fits(self, mask: Array) -> bool:
+        return _long(mask.shape) == self.shape
+
+    def field_of_view(self) -> Array | None:
+        """In `shape`, which the caller has checked, since it bounds what is unpacked."""
+        if self.field is None:
+            return None
+        shape = (*self.shape[:-1], -(-self.shape[-1] // 8))
+        try:
+            packed = zlib.decompressobj().decompress(base64.b64decode(self.field), math.prod(shape))
+            bits = np.frombuffer(packed, np.uint8).reshape(shape)
+        except (zlib.error, ValueError) as error:
+            raise LinearsegError("The field of view that it carries is damaged.") from error
+        return LazyArray(self.shape, np.dtype(bool), partial(_unpacked, bits))
+
+
+def checksum_of(mask: Array) -> int:
+    """Of which pixels are set, however they are stored."""
+    return reduce(lambda total, bits: zlib.crc32(bits, total), _bits(mask), 0)
+
+
+def _long(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """A file may leave out axes of length 1."""
+    lengths = tuple(int(length) for length in shape if length > 1)
+    return (1,) * (2 - len(lengths)) + lengths
+
+
+def _bits(array: Array) -> Iterator[bytes]:
+    array = reshaped(array, _long(array.shape))
+    *others, height, width = array.shape
+    for index, rows in itertools.product(
+        np.ndindex(*others), pieces(height, _ROW_PIXELS // width + 1)
+    ):
+        yield np.packbits(np.asarray(array[(*index, rows)]) != 0, axis=-1).tobytes()
+
+
+def _unpacked(bits: np.ndarray, box: Window) -> np.ndarray:
+    return np.unpackbits(bits[box[:-1]], axis=-1)[..., box[-1]].view(bool)

@@ -1,0 +1,63 @@
+"""Which layer is an image's mask, as the user sees it, and how it is read."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from napari.layers import Labels, Layer
+
+from ...core.data.arrays import Array
+from ...core.data.image import Image
+from ...core.data.labels import field_on_grid
+from ...core.data.volume import valid_pixels
+from ...core.errors import require
+from ..layers.conversion import CORRECTED, FROM_RESULT, drawing_from, is_rgb, pixels_of
+from .entries import Entry
+from .session import Session
+
+
+def masks_of(session: Session, entry: Entry) -> list[Layer]:
+    """The model's mask and its copies. What is in sight comes first, and then what is edited."""
+    made = session.result_layers.of(entry.image).get("mask")
+    names = (f"{entry.image.name} {CORRECTED}", f"{entry.image.name} mask copy")
+    copies = [
+        layer
+        for layer in reversed(session.data.candidates)
+        if isinstance(layer, Labels)
+        and (
+            layer.name.startswith(names)
+            or (FROM_RESULT in layer.metadata and layer is entry.labels)
+        )
+    ]
+    own = [made] * (made is not None)
+    layers = [*own, *copies] if session.result_layers.is_edited(entry.image) else [*copies, *own]
+    return sorted(filter(None, layers), key=lambda layer: not layer.visible)
+
+
+def mask_reader(
+    session: Session, entry: Entry, layer: Layer
+) -> Callable[[], tuple[Image, Array | None]]:
+    """Gives `layer` with its image's axes, size and place, and its field of view."""
+    result = session.results.get(entry.image)
+    is_models = layer in session.result_layers and not session.result_layers.is_edited(entry.image)
+    # Live update fills only the view of a large image.
+    require(
+        result or not is_models, f"Click Segment first: {layer.name} is unfinished or out of date."
+    )
+    read_example = entry.reader("" if result is None else result.axes, with_labels=False)
+    data, rgb = pixels_of(layer), is_rgb(layer)
+    model = session.model if layer in masks_of(session, entry) else None
+
+    def read() -> tuple[Image, Array | None]:
+        example = read_example()
+        example = replace(example, image=example.image.settled())
+        if model is not None and result is None:
+            example = model.prepared(example)
+        image, searched = (
+            example.image,
+            None if result is None or model is None else result.field_of_view,
+        )
+        values = image.on_grid(drawing_from(data, rgb, on_black=False) if rgb else data, "mask")
+        drawn = replace(image, data=values, axes=image.grid_axes, no_data=None, has_data=None)
+        return drawn, field_on_grid(drawn, valid_pixels(example), searched)
+
+    return read
