@@ -85,8 +85,8 @@ def test_a_tracing_that_cannot_be_used_is_named_with_its_cause(tmp_path, name, t
 
 
 def test_tracings_may_lie_beside_their_images_and_are_never_scribbles(tmp_path):
-    tifffile.imwrite(tmp_path / "a.tif", np.zeros((9, 40, 50), np.uint8))
     expected = traced(tmp_path, SWC)
+    tifffile.imwrite(tmp_path / "a.tif", expected * np.uint8(200))
     (source,) = find_sources(tmp_path, truth=tmp_path, pixel_size=PixelSize((3, 1, 1)))
     assert np.array_equal(source.read().truth, expected)
     with pytest.raises(LinearsegError, match="as truth"):

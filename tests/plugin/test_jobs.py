@@ -86,7 +86,8 @@ def test_a_hyperstack_from_naparis_reader_gets_its_axes_size_and_tracings(user, 
     for seed in (0, 1):
         pixels = neuron(lines, seed)[0]
         tifffile.imwrite(tmp_path / f"n{seed}.tif", pixels, metadata=metadata, **SIZE)
-        (tmp_path / f"n{seed}.swc").write_text(f"1 0 5 5 {3 * seed} 0 -1\n2 0 35 5 {3 * seed} 0 1")
+        nodes = f"# units: voxels\n1 0 5 5 {3 * seed} 0 -1\n2 0 35 5 {3 * seed} 0 1"
+        (tmp_path / f"n{seed}.swc").write_text(nodes)
         user.viewer.open(tmp_path / f"n{seed}.tif")
     (tmp_path / "other.swc").write_text("")
     message = user.pick("Open labels…", *sorted(tmp_path.glob("*.swc"), reverse=True))

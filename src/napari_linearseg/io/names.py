@@ -1,13 +1,15 @@
 """What a file's name says that it holds."""
 
 import re
+import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 TIFF_SUFFIXES = (".tif", ".tiff", ".btf")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".ppm", ".pgm", ".pbm", ".bmp")
 GZIP_SUFFIXES = (".ppm.gz", ".pgm.gz")
 IMAGE_SUFFIXES = (*TIFF_SUFFIXES, *PICTURE_SUFFIXES, *GZIP_SUFFIXES, ".zarr")
-TRACING_SUFFIXES = (".swc", ".roi", ".zip", ".geojson")
+TRACING_SUFFIXES = (".swc", ".eswc", ".traces", ".roi", ".zip", ".geojson")
 VENDOR_SUFFIXES = (
     *(".czi", ".lsm", ".zvi", ".nd2", ".lif", ".lof", ".oib", ".oif", ".oir", ".vsi", ".ims"),
     *(".dv", ".svs", ".ndpi", ".mrxs", ".dm3", ".dm4", ".mrc", ".dcm", ".nii", ".nii.gz", ".nrrd"),
@@ -41,4 +43,9 @@ def is_vendor_file(path: Path) -> bool:
 
 
 def is_tracing(path: Path) -> bool:
+    """ImageJ zips both ROIs and TIFFs, so a zip goes by the names in it."""
+    if path.suffix.lower() == ".zip":
+        with suppress(OSError, zipfile.BadZipFile), zipfile.ZipFile(path) as archive:
+            suffixes = {Path(name).suffix.lower() for name in archive.namelist()}
+            return ".roi" in suffixes or suffixes.isdisjoint(TIFF_SUFFIXES)
     return path.suffix.lower() in TRACING_SUFFIXES

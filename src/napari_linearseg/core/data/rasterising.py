@@ -22,31 +22,46 @@ class Shape:
 
     `segments` are (count, 2, 4) as Z, Y, X and radius, or (count, 2, 3) without Z. `rings` are
     outlines of (Y, X) points; one inside another is a hole. `position` may give an index along
-    T and Z; without one, a flat shape is on every plane.
+    T and Z; without one, a flat shape is on every plane. `voxel_size`, along Z, Y and X, stands
+    in for the steps that the image does not know.
     """
 
     segments: np.ndarray = field(default_factory=lambda: np.empty((0, 2, 3)))
     rings: Sequence[np.ndarray] = ()
     position: dict[str, int] = field(default_factory=dict)
+    voxel_size: np.ndarray | None = None
+    has_round_ends: bool = True
+
+    @property
+    def is_flat(self) -> bool:
+        return self.segments.shape[-1] == 3
 
 
 def segments_along(points: np.ndarray, radius: float) -> np.ndarray:
-    """The segments of a path of (Y, X) points; a single point is a dot."""
+    """The segments of a path of (Y, X) or (Z, Y, X) points; a single point is a dot."""
     nodes = np.column_stack([points, np.full(len(points), radius)])
     return np.stack([nodes, np.concatenate([nodes[1:], nodes[-1:]])], axis=1)
+
+
+def rounded_box(low: np.ndarray, high: np.ndarray, corner: float = math.inf) -> np.ndarray:
+    """The outline of a box whose corners have this diameter. With the largest, an ellipse."""
+    radii = np.minimum(corner, high - low) / 2
+    angles = np.linspace(0, np.pi / 2, 65) + np.arange(4)[:, None] * np.pi / 2
+    sides = np.array([[1, 1], [-1, 1], [-1, -1], [1, -1]])
+    centres = (low + high) / 2 + sides * ((high - low) / 2 - radii)
+    arcs = radii * np.stack([np.cos(angles), np.sin(angles)], axis=-1)
+    return (centres[:, None] + arcs).reshape(-1, 2)
 
 
 def draw(shapes: Sequence[Shape], image: Image) -> np.ndarray:
     """True under the shapes, in the `grid_shape` of an image whose axes are settled."""
     grid = np.zeros([image.length(axis) for axis in "TZYX"], bool)
-    steps = np.ones(3)
-    if image.spacing is not None:
-        steps[-len(image.spacing) :] = np.divide(image.spacing, image.spacing[-1])
     for shape in shapes:
+        steps = _steps(shape, image)
         at = {a: slice(i, i + 1) for a, i in shape.position.items() if image.length(a) > 1}
         planes = grid[at.get("T", slice(None)), at.get("Z", slice(None))]
         for start, end in shape.segments if image.length("Z") > 1 else shape.segments[..., -3:]:
-            _stroke(planes, start, end, steps[1 - len(start) :])
+            _stroke(planes, start, end, steps[1 - len(start) :], shape.has_round_ends)
         if shape.rings:
             _fill(planes, shape.rings)
     named = image.grid_axes.replace(UNKNOWN, "")
@@ -54,7 +69,17 @@ def draw(shapes: Sequence[Shape], image: Image) -> np.ndarray:
     return grid.transpose(["TZYX".index(axis) for axis in order]).reshape(image.grid_shape)
 
 
-def _stroke(grid: np.ndarray, start: np.ndarray, end: np.ndarray, steps: np.ndarray) -> None:
+def _steps(shape: Shape, image: Image) -> np.ndarray:
+    """Along Z, Y and X, in pixels along X."""
+    steps = np.ones(3) if shape.voxel_size is None else shape.voxel_size / shape.voxel_size[-1]
+    if image.spacing is not None:
+        steps[-len(image.spacing) :] = np.divide(image.spacing, image.spacing[-1])
+    return steps
+
+
+def _stroke(
+    grid: np.ndarray, start: np.ndarray, end: np.ndarray, steps: np.ndarray, has_round_ends: bool
+) -> None:
     """Draw on the last axes of `grid`, with a radius that changes evenly along the segment."""
     shape, thinnest = np.array(grid.shape[-len(steps) :]), _THINNEST[-len(steps) :]
     widest = np.maximum(max(start[-1], end[-1]) / steps, thinnest)
@@ -71,14 +96,18 @@ def _stroke(grid: np.ndarray, start: np.ndarray, end: np.ndarray, steps: np.ndar
         low = np.clip(np.ceil(ends.min(axis=0) - widest), 0, shape).astype(int)
         high = np.clip(np.floor(ends.max(axis=0) + widest) + 1, 0, shape).astype(int)
         offsets = np.ix_(*(np.arange(a, b) - o for a, b, o in zip(low, high, origin, strict=True)))
-        along = np.clip(sum(o * d for o, d in zip(offsets, direction, strict=True)), 0, 1)
+        share = sum(o * d for o, d in zip(offsets, direction, strict=True))
+        along = np.clip(share, 0, 1)
         radius = start[-1] + along * (end[-1] - start[-1])
         distance = sum(
             ((offset - along * length) / np.maximum(radius / step, least)) ** 2
             for offset, length, step, least in zip(offsets, run, steps, thinnest, strict=True)
         )
         box: tuple = (..., *map(slice, low, high))
-        grid[box] |= distance <= 1
+        is_covered = distance <= 1
+        if not has_round_ends:
+            is_covered &= np.abs(share - along) * np.linalg.norm(run) <= 0.5
+        grid[box] |= is_covered
 
 
 def _fill(grid: np.ndarray, rings: Sequence[np.ndarray]) -> None:

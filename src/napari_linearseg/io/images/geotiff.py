@@ -4,12 +4,9 @@ import math
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ...core.data.image import Place
 from ..reading import optional
 
-LONGITUDE_LATITUDE = 4326
 NO_DATA_TAG = 42113
 # Pixel scale, tie points and transformation; then the keys of the CRS, their numbers and text.
 _TRANSFORM_TAGS = (33550, 33922, 34264)
@@ -35,25 +32,6 @@ def read_place(path: Path, page: Any) -> tuple[Place, tuple[float, float] | None
 def read_no_data(page: Any) -> float | None:
     text = page.tags.valueof(NO_DATA_TAG)
     return float(text) if text else None
-
-
-def to_pixels(points: np.ndarray, epsg: int | None, place: Place) -> np.ndarray:
-    """(x, y) on the map as (column, row). Without `epsg` they are in the CRS of `place`."""
-    if epsg is not None and place.crs:
-        warp = optional("rasterio.warp")
-        points = np.transpose(warp.transform(f"EPSG:{epsg}", place.crs, *points.T))
-    matrix = np.reshape(place.transform, (2, 3))
-    return np.linalg.solve(matrix[:, :2], (points - matrix[:, 2]).T).T
-
-
-def to_map(pixels: np.ndarray, place: Place) -> np.ndarray:
-    """(column, row) as longitude and latitude, or as (x, y) where `place` has no CRS."""
-    matrix = np.reshape(place.transform, (2, 3))
-    points = pixels @ matrix[:, :2].T + matrix[:, 2]
-    if not place.crs:
-        return points
-    warp = optional("rasterio.warp")
-    return np.transpose(warp.transform(place.crs, f"EPSG:{LONGITUDE_LATITUDE}", *points.T))
 
 
 def _plain(value: Any) -> Any:

@@ -1,68 +1,83 @@
-"""Lines and polygons in GeoJSON, placed on an image by its georeference."""
+"""Lines and polygons in GeoJSON, placed on an image by its georeference or in its pixels."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...core.data.image import Image
-from ...core.data.rasterising import Shape, segments_along
+from ...core.data.image import Image, Place
+from ...core.data.rasterising import Shape, rounded_box, segments_along
+from ...core.data.units import PIXEL
 from ...core.errors import LinearsegError, require
+from ...core.guesses import say_guess
 from ..atomic import atomic_path
-from ..images.geotiff import LONGITUDE_LATITUDE, to_map, to_pixels
+from .geojson_figures import Figure, figures_in
+from .maps import LONGITUDE_LATITUDE, is_on_earth, to_map, to_pixels
+from .scale import check_known, voxel_size
 
 if TYPE_CHECKING:
     from ...core.measuring.measurement import Measurement
 
-# Whether the paths are the rings of an area, the paths as (x, y), and the width of a line.
-Figure = tuple[bool, list[np.ndarray], float]
-_TYPES = (
-    *("Feature", "FeatureCollection", "GeometryCollection", "Point", "MultiPoint"),
-    *("LineString", "MultiLineString", "Polygon", "MultiPolygon"),
-)
 
-
-def read_geojson(path: Path, image: Image) -> list[Shape]:
+def read_geojson(path: Path, image: Image, unit: str | None) -> list[Shape]:
     try:
         document = json.loads(path.read_text(encoding="utf-8-sig", errors="replace"))
-        figures, crs = list(_figures(document, 0)), _crs_name(document)
+        # QuPath can save a bare list of features.
+        if isinstance(document, list) and document:
+            document = {"type": "FeatureCollection", "features": document}
+        figures, crs = list(figures_in(document, Figure())), _crs_name(document)
     except LinearsegError:
         raise
     except json.JSONDecodeError as error:
         raise LinearsegError(f"it is not JSON in UTF-8. {error}") from error
     except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise LinearsegError("it is not GeoJSON, or some of its geometry is malformed") from error
-    paths = [points for _, group, _ in figures for points in group]
-    if not paths:
-        require(document.get("features") == [], "it holds no lines or polygons")
+    if document.get("features") == []:
         return []
-    points, pixel = np.concatenate(paths), 1.0
-    require(np.isfinite(points).all(), "some of its coordinates are not numbers")
-    if image.place is not None:
-        points = to_pixels(points, _epsg(crs, points), image.place)
-        pixel = image.spacing[-1] if image.spacing else np.inf
-    # Map coordinates are whole at the corners of pixels.
-    placed = iter(np.split(points[:, ::-1] - 0.5, np.cumsum([len(part) for part in paths])))
-    shapes = []
-    for is_area, group, width in figures:
-        own = [next(placed) for _ in group]
-        if is_area:
-            shapes.append(Shape(rings=own))
-        else:
-            shapes += [Shape(segments_along(line, width / pixel / 2)) for line in own]
-    return shapes
+    is_qupath = any(figure.is_qupath for figure in figures)
+    place = None if is_qupath or unit == PIXEL else image.place
+    figures = _structure(path, figures, place)
+    paths = [points for figure in figures for points in figure.paths]
+    points = np.concatenate(paths)
+    require(np.isfinite(points[:, :2]).all(), "some of its coordinates are not numbers")
+    if place is None:
+        size = voxel_size(image, unit or PIXEL)
+        has_depth = image.length("Z") > 1 and not np.isnan(points[:, 2]).all()
+        check_known(size[1 - has_depth :], unit or PIXEL, image)
+        if not unit:
+            _check_not_on_a_map(points, crs, image)
+        points, pixel = points / size[::-1], size[-1]
+    else:
+        points[:, :2] = to_pixels(points[:, :2], _crs(crs, points[:, :2], place), place)
+        pixel = np.nan_to_num(voxel_size(image, "m")[-1], nan=np.inf)
+    # Coordinates are whole at the corners of pixels. Depths that are all whole number the slices.
+    depths = points[np.isfinite(points[:, 2]), 2]
+    points = points[:, ::-1] - (0.5 * (np.abs(depths - depths.round()) > 1e-6).any(), 0.5, 0.5)
+    placed = iter(np.split(points, np.cumsum([len(part) for part in paths])))
+    # QuPath names no plane for what lies on the first.
+    first = {"Z": 0, "T": 0} if is_qupath else {}
+    return [
+        shape
+        for figure in figures
+        for shape in _shapes(
+            replace(figure, paths=[next(placed) for _ in figure.paths], width=figure.width / pixel),
+            first | figure.position,
+            image,
+        )
+    ]
 
 
 def write_geojson(path: Path, measured: Measurement, rows: list[dict[str, Any]]) -> None:
     """A feature for each branch, with its row as properties.
 
-    On a map, coordinates are longitude and latitude (RFC 7946). Otherwise they are x, y and z in
-    pixels, from the image's corner.
+    On a map, coordinates are longitude and latitude (RFC 7946), or the map's own if its CRS is
+    local. Otherwise they are x, y and z in pixels, from the image's corner.
     """
     lines = measured.network.lines
     points = measured.in_pixels(lines.points)[:, ::-1] + 0.5
@@ -75,42 +90,84 @@ def write_geojson(path: Path, measured: Measurement, rows: list[dict[str, Any]])
         geometry = {"type": kind, "coordinates": coordinates}
         known = {key: None if value != value else value for key, value in row.items()}  # NaN
         features.append(json.dumps({"type": "Feature", "properties": known, "geometry": geometry}))
+    heading = '{"type": "FeatureCollection", '
+    if measured.place is not None and measured.place.crs and not is_on_earth(measured.place):
+        # Or a GIS would take the coordinates for degrees.
+        crs = {"type": "name", "properties": {"name": measured.place.crs}}
+        heading += f'"crs": {json.dumps(crs)}, '
     with atomic_path(path) as partial:
-        text = '{"type": "FeatureCollection", "features": [\n' + ",\n".join(features) + "\n]}\n"
+        text = heading + '"features": [\n' + ",\n".join(features) + "\n]}\n"
         partial.write_text(text, encoding="ascii")
 
 
-def _figures(item: dict[str, Any], width: float) -> Iterator[Figure]:
-    kind = item["type"]
-    # Passing over a misspelt line would turn it into background.
-    require(kind in _TYPES, f"{kind!r} is not a GeoJSON type, such as 'LineString'")
-    if kind == "Feature":
-        # OpenStreetMap's widths are text, such as "7.5" or "7.5 m".
-        stated = str((item.get("properties") or {}).get("width"))
-        number = re.fullmatch(r"\s*(\d*\.?\d+|\d+\.)\s*m?\s*", stated)
-        if item["geometry"]:
-            yield from _figures(item["geometry"], float(number[1]) if number else 0)
-    for member in item.get("features") or item.get("geometries") or []:
-        yield from _figures(member, width)
-    if kind.endswith(("LineString", "Polygon")):
-        is_area = kind.endswith("Polygon")
-        for part in item["coordinates"] if kind.startswith("Multi") else [item["coordinates"]]:
-            paths = part if is_area else [part]
-            yield is_area, [_points(path) for path in paths if path], width
+def _structure(path: Path, figures: list[Figure], place: Place | None) -> list[Figure]:
+    """The figures that mark structure. What is left out is said."""
+    if place is not None:
+        # A map's points are such things as signs and trees.
+        figures = [replace(f, left_out="points") if f.kind == "Point" else f for f in figures]
+    kept = [figure for figure in figures if not figure.left_out]
+    left_out = ", ".join(sorted({figure.left_out for figure in figures} - {""}))
+    require(
+        any(figure.kind != "Point" for figure in kept),
+        "it holds no lines or polygons" + f" to draw, only {left_out}" * bool(left_out),
+    )
+    if left_out:
+        say_guess(f"{path.name}: these are not drawn as structure: {left_out}.")
+    if len(classes := sorted({figure.class_name or "unclassified" for figure in kept})) > 1:
+        say_guess(
+            f"{path.name}: all of {', '.join(classes)} are drawn as structure. To leave a class "
+            "out, end its name in *."
+        )
+    return kept
 
 
-def _points(path: list[list[float]]) -> np.ndarray:
-    return np.array([(x, y) for x, y, *_ in path], float).reshape(len(path), 2)
+def _shapes(figure: Figure, position: dict[str, int], image: Image) -> Iterator[Shape]:
+    """Of a figure whose paths are (Z, Y, X) in voxels."""
+    depths = np.concatenate(figure.paths)[:, 0]
+    has_depth = image.length("Z") > 1 and not np.isnan(depths).all()
+    if has_depth:
+        require(np.isfinite(depths).all(), "only some points of a line or polygon have a z")
+        position = {axis: index for axis, index in position.items() if axis != "Z"}
+    if figure.kind in ("LineString", "Point"):
+        for line in figure.paths:
+            segments = segments_along(line[:, 1 - has_depth :], figure.width / 2)
+            yield Shape(segments, position=position)
+        return
+    if has_depth:
+        slices = np.floor(depths + 0.5)
+        require(np.ptp(slices) == 0, "a polygon in it does not lie on one slice")
+        position["Z"] = int(slices[0])
+    rings = [ring[:, 1:] for ring in figure.paths]
+    if figure.kind == "Ellipse":
+        rings = [rounded_box(rings[0].min(axis=0), rings[0].max(axis=0))]
+    yield Shape(rings=rings, position=position)
+
+
+def _check_not_on_a_map(points: np.ndarray, crs: str, image: Image) -> None:
+    """A town's roads in degrees would be drawn as one dot."""
+    is_upright = image.length("Z") > 1 and np.ptp(points[:, 2]) >= 1
+    require(
+        not crs and (np.ptp(points[:, :2], axis=0).max() >= 1 or is_upright),
+        f"its coordinates seem to be a map's, and {image.name} has no place on a map. If they are "
+        "pixels, say so with --tracing-unit px",
+    )
 
 
 def _crs_name(document: dict[str, Any]) -> str:
-    return str(((document.get("crs") or {}).get("properties") or {}).get("name") or "")
+    crs = document.get("crs") or {}
+    properties = crs.get("properties") or {}
+    if "code" in properties:
+        return f"{crs['type']}:{properties['code']}"
+    return str(properties.get("name") or properties.get("href") or "")
 
 
-def _epsg(name: str, points: np.ndarray) -> int | None:
-    """The EPSG code of the coordinates; None if they are in the image's own system."""
+def _crs(name: str, points: np.ndarray, place: Place) -> str | None:
+    """The system of the coordinates; None if it is the image's own."""
     if not name:
-        return LONGITUDE_LATITUDE if (np.abs(points) <= (180, 90)).all() else None
-    code = re.search(r"EPSG.*\D(\d+)$", name, re.IGNORECASE)
+        in_degrees = (np.abs(points) <= (180, 90)).all() and is_on_earth(place)
+        return LONGITUDE_LATITUDE if in_degrees else None
+    if name == place.crs:
+        return None
+    code = re.search(r"EPSG.*?(\d+)$", name, re.IGNORECASE)
     require(code or name.endswith("CRS84"), f"its coordinate system, {name}, has no EPSG code")
-    return int(code[1]) if code else LONGITUDE_LATITUDE
+    return f"EPSG:{code[1]}" if code else LONGITUDE_LATITUDE

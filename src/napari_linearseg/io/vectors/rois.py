@@ -1,18 +1,27 @@
 """ImageJ's ROIs: a .roi file, or the RoiSet.zip that its ROI Manager saves."""
 
+import re
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...core.data.image import Image
-from ...core.data.rasterising import Shape, segments_along
+from ...core.data.rasterising import Shape, rounded_box, segments_along
 from ...core.errors import require
+from ...core.guesses import say_guess
 from ..reading import optional
 
 MAX_UNPACKED_BYTES = 256 * 2**20
 _LINES = {"LINE", "POLYLINE", "FREELINE", "ANGLE"}
+_AREAS = {"RECT", "OVAL", "POLYGON", "FREEHAND", "TRACED"}
+# These are stored as rectangles and lines, and mark no structure.
+_REMARKS = {"TEXT": "captions", "IMAGE": "inset pictures", "ARROW": "arrows"}
+# How many points follow each step of a composite outline: move, line, two curves, and close.
+_STEP_POINTS = (1, 1, 2, 3, 0)
+_CURVE = np.linspace(0, 1, 33)[1:]
 
 
 def read_rois(path: Path, image: Image) -> list[Shape]:
@@ -22,9 +31,13 @@ def read_rois(path: Path, image: Image) -> list[Shape]:
         contents and all(content.startswith(b"Iout") for content in contents),
         "it does not hold ImageJ ROIs",
     )
-    rois = map(roifile.ImagejRoi.frombytes, contents)
-    # A caption or an inset picture is stored as a rectangle.
-    return [_shape(roi, image) for roi in rois if roi.subtype.name not in ("TEXT", "IMAGE")]
+    rois = [roifile.ImagejRoi.frombytes(content) for content in contents]
+    remarks = " and ".join(sorted({_REMARKS.get(roi.subtype.name, "") for roi in rois} - {""}))
+    rois = [roi for roi in rois if roi.subtype.name not in _REMARKS]
+    require(rois, f"it holds only {remarks}")
+    if remarks:
+        say_guess(f"{path.name}: its {remarks} are left out.")
+    return _along_the_stack(path, [shape for roi in rois for shape in _shapes(roi, image)], image)
 
 
 def _unpacked(path: Path) -> list[bytes]:
@@ -39,17 +52,121 @@ def _unpacked(path: Path) -> list[bytes]:
         return [archive.read(member) for member in members]
 
 
-def _shape(roi: Any, image: Image) -> Shape:
-    # Positions count from 1. A plain stack has only one, and 0 means every plane.
+def _shapes(roi: Any, image: Image) -> list[Shape]:
+    kind, position = roi.roitype.name, _position(roi, image)
+    require(kind in {*_LINES, *_AREAS, "POINT"}, f"its ROI '{roi.name}' is of no type that draws")
+    paths = [points[:, ::-1] for points in _paths(roi) if len(points)]
+    require(
+        paths and all(np.isfinite(p).all() for p in paths), f"its ROI '{roi.name}' is malformed"
+    )
+    if kind in _AREAS:
+        # ImageJ's lines run through the centres of pixels, and its outlines along their edges.
+        return [Shape(rings=[ring - 0.5 for ring in paths], position=position)]
+    if kind in _LINES:
+        width = roi.float_stroke_width or roi.stroke_width
+        return [replace(_line(paths[0], width / 2), position=position)]
+    planes = [0] * len(paths[0]) if roi.counter_positions is None else roi.counter_positions
+    return [
+        Shape(segments_along(point[None], 0), position=_plane(int(plane), image) or position)
+        for point, plane in zip(paths[0], planes, strict=True)
+    ]
+
+
+def _line(points: np.ndarray, radius: float) -> Shape:
+    """A wide line stops square at its ends."""
+    lengths = np.linalg.norm(np.diff(points, axis=0), axis=1)
+    if radius < 1 or not lengths.any():
+        return Shape(segments_along(points, radius))
+    # The nudge gives a line of even width the pixels on one of its edges, not on both.
+    segments = segments_along(points + np.array([1e-3, 2e-3]), radius)[:-1]
+    along = np.cumsum(lengths)
+    joints = segments[np.minimum(along, along[-1] - along) >= radius][:, [1, 1]]
+    return Shape(np.concatenate([segments[lengths > 0], joints]), has_round_ends=False)
+
+
+def _paths(roi: Any) -> list[np.ndarray]:
+    """As (x, y). roifile leaves out curves, round corners and a box's fractions of a pixel."""
+    kind = roi.roitype.name
+    if roi.composite:
+        return _outlines(roi.multi_coordinates.tolist())
+    if kind in ("RECT", "OVAL"):
+        low, high = np.array([[roi.left, roi.top], [roi.right, roi.bottom]], float)
+        if roi.subpixelrect:
+            low, high = np.cumsum([[roi.xd, roi.yd], [roi.widthd, roi.heightd]], axis=0)
+        return [rounded_box(low, high, roi.rounded_rect_arc_size if kind == "RECT" else np.inf)]
+    points = np.array(roi.coordinates(), float)
+    if roi.options & type(roi.options).SPLINE_FIT and kind != "POINT" and len(points) > 2:
+        return [_spline(points, is_closed=kind in _AREAS)]
+    return [points]
+
+
+def _spline(points: np.ndarray, is_closed: bool) -> np.ndarray:
+    """ImageJ's cubic, whose parameter grows by the root of the distance between points."""
+    from scipy.interpolate import CubicSpline
+
+    if is_closed:
+        points = np.concatenate([points, points[:1]])
+    steps = np.maximum(np.sqrt(np.linalg.norm(np.diff(points, axis=0), axis=1)), 1e-3)
+    knots = np.concatenate([[0], np.cumsum(steps)])
+    curve = CubicSpline(knots, points, bc_type="periodic" if is_closed else "natural")
+    # A piece for about every two pixels.
+    count = int(np.clip(np.sum(steps**2) / 2, 100, 10_000))
+    return curve(np.linspace(0, knots[-1], count))
+
+
+def _outlines(steps: list[float]) -> list[np.ndarray]:
+    """The rings of a path as Java lists it."""
+    from scipy.interpolate import BPoly
+
+    rings: list[list[np.ndarray]] = []
+    at = 0
+    while at < len(steps):
+        code = steps[at]
+        require(code in range(5) and (rings or code == 0), "a composite ROI in it is malformed")
+        count = _STEP_POINTS[int(code)]
+        points = np.reshape(steps[at + 1 : at + 1 + 2 * count], (count, 2))
+        if code == 0:
+            rings.append([])
+        if count > 1:
+            points = BPoly(np.array([rings[-1][-1], *points])[:, None], [0, 1])(_CURVE)
+        rings[-1].extend(points)
+        at += 1 + 2 * count
+    return [np.array(ring) for ring in rings]
+
+
+def _position(roi: Any, image: Image) -> dict[str, int]:
+    # Positions count from 1, and 0 means every plane. A plain stack has only one.
     given = {"Z": roi.z_position, "T": roi.t_position}
-    if not any(given.values()):
-        given = {"Z" if image.length("Z") > 1 else "T": roi.position}
-    position = {axis: index - 1 for axis, index in given.items() if index > 0}
-    paths = [np.array(points, float)[:, ::-1] for points in roi.coordinates(multi=True)]
-    radius = (roi.float_stroke_width or roi.stroke_width) / 2
-    if roi.roitype.name in _LINES:
-        return Shape(segments_along(paths[0], radius), position=position)
-    if roi.roitype.name == "POINT":
-        return Shape(segments_along(paths[0], 0)[:, [0, 0]], position=position)
-    # ImageJ's lines run through the centres of pixels, and its outlines along their edges.
-    return Shape(rings=[ring - 0.5 for ring in paths if len(ring)], position=position)
+    if any(given.values()):
+        return {axis: index - 1 for axis, index in given.items() if index > 0}
+    if roi.position > 0:
+        return {"T" if image.length("Z") == 1 < image.length("T") else "Z": roi.position - 1}
+    # The ROI Manager then goes by the name that it gave: plane, y and x.
+    named = re.match(r"(\d{4,6})-\d{4,6}-\d{4,6}", roi.name)
+    return _plane(int(named[1]), image) if named else {}
+
+
+def _plane(number: int, image: Image) -> dict[str, int]:
+    """ImageJ counts planes from 1 through channels, then slices, then time points."""
+    if number < 1:
+        return {}
+    index = (number - 1) // image.length("C")
+    if image.length("T") == 1:
+        return {"Z": index}
+    return dict(zip("TZ", divmod(index, image.length("Z")), strict=True))
+
+
+def _along_the_stack(path: Path, shapes: list[Shape], image: Image) -> list[Shape]:
+    """ImageJ often calls a stack's time points slices, or the reverse."""
+    axes = [axis for axis in "ZT" if image.length(axis) > 1]
+    used = {axis for shape in shapes for axis, index in shape.position.items() if index}
+    if len(axes) != 1 or len(used) != 1 or axes[0] in used:
+        return shapes
+    nouns, other = {"Z": "slices", "T": "time points"}, used.pop()
+    say_guess(
+        f"{path.name}: its {nouns[other]} are taken for the {nouns[axes[0]]} of {image.name}."
+    )
+    return [
+        replace(s, position={axes[0]: s.position[other]} if other in s.position else {})
+        for s in shapes
+    ]

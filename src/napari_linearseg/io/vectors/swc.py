@@ -1,9 +1,10 @@
-"""Neuron tracings in SWC, in voxels unless a comment gives the pixel size."""
+"""Neuron tracings in SWC, whose coordinates may be in voxels or in a unit of length."""
 
 from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,18 +12,43 @@ import numpy as np
 
 from ...core.data.image import Image
 from ...core.data.rasterising import Shape
+from ...core.data.units import MICRON, PIXEL, factor
 from ...core.errors import LinearsegError, require
+from ...core.guesses import say_guess
 from ..atomic import atomic_path
+from .scale import check_known, unit_named, voxel_size
+from .signal import clearest, ridge_along
+from .swc_header import Header, numbers_in, read_header
 
 if TYPE_CHECKING:
     from ...core.measuring.measurement import Measurement
     from ...core.measuring.network import Network
 
-_PIXEL_SIZE = "# pixel size x y z"
 _UNDEFINED_TYPE, _NO_PARENT = 0, -1
+_OPTION = "--tracing-unit (or `tracing_unit`)"
+# Far past any image, and small enough that squares do not overflow.
+_FARTHEST = 1e12
 
 
-def read_swc(path: Path, image: Image) -> list[Shape]:
+@dataclass(frozen=True, eq=False)
+class _Reading:
+    """One way to read a file: its `nodes` as Z, Y, X and radius in voxels, NaN where unknown."""
+
+    name: str
+    unit: str
+    nodes: np.ndarray
+
+    def fits(self, image: Image) -> bool:
+        lengths = np.array([image.length(axis) for axis in "ZYX"])
+        # What is unknown may well lie inside.
+        is_outside = (self.nodes[:, :3] < -1) | (self.nodes[:, :3] > lengths)
+        return bool(is_outside[:, lengths > 1].any(axis=1).mean() <= 0.5)
+
+    def segments(self, parents: list[int]) -> np.ndarray:
+        return np.stack([self.nodes, self.nodes[parents]], axis=1)
+
+
+def read_swc(path: Path, image: Image, unit: str | None) -> list[Shape]:
     lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
     rows = [
         _node(words, number)
@@ -30,22 +56,99 @@ def read_swc(path: Path, image: Image) -> list[Shape]:
         if (words := line.partition("#")[0].split())
     ]
     require(rows, "it holds no nodes")
-    table = np.array(rows)
-    nodes, row_of = table[:, [4, 3, 2, 5]], {name: row for row, name in enumerate(table[:, 0])}
-    nodes /= _pixel_size(lines)[[2, 1, 0, 0]]
+    table, header = np.array(rows), read_header(lines)
+    require(np.abs(table[:, 2:6]).max() < _FARTHEST, f"it lies far outside {image.name}")
+    row_of = {name: row for row, name in enumerate(table[:, 0])}
     require(len(row_of) == len(rows), "two of its nodes have the same number")
     for parent in table[:, 6]:
         require(parent <= 0 or parent in row_of, f"the parent node {parent:.0f} is missing")
     # A root is joined to itself. Its parent is -1, or 0 where no node has that number.
     parents = [row_of.get(parent, row) for row, parent in enumerate(table[:, 6])]
 
-    lengths = np.array([image.length(axis) for axis in "ZYX"])
-    is_inside = (nodes[:, :3] >= -1) & (nodes[:, :3] <= lengths)
+    readings = _readings(table[:, [4, 3, 2, 5]], header, image, unit)
+    if len(readings) == 1 and not (unit or header.unit or header.voxel_size is not None):
+        _say_if_off_the_lines(path, readings[0], parents, image)
+    chosen = _choose(path, readings, header.habit, parents, image)
+    return [Shape(chosen.segments(parents), voxel_size=header.voxel_size)]
+
+
+def _readings(nodes: np.ndarray, header: Header, image: Image, given: str | None) -> list[_Reading]:
+    """All that the option, the header and the image leave open, and that differ."""
+    if image.length("Z") == 1:
+        nodes[:, 0] = header.offset[0] = 0
+    readings: list[_Reading] = []
+
+    def add(name: str, unit: str, size: np.ndarray, scale: np.ndarray = header.scale) -> None:
+        placed = nodes * scale[[0, 1, 2, 2]] + np.append(header.offset, 0)
+        # The first slice is at 0, whatever the z step.
+        size = np.where([placed[:, 0].any(), True, True], size, 1)
+        placed /= size[[0, 1, 2, 2]]
+        if not any(np.abs(placed - other.nodes).max() < 0.5 for other in readings):
+            readings.append(_Reading(name, unit, placed))
+
+    unit, traced = given or header.unit, header.voxel_size
+    if unit and unit != PIXEL:
+        size = voxel_size(image, unit)
+        if traced is not None and (ratio := factor(header.unit or unit, unit)):
+            size = np.where(np.isnan(size), ratio * traced, size)
+            if not given:
+                add(f"{unit} with the voxel size in its header", unit, traced)
+        scale = header.scale if given else header.scale * header.multiple
+        add(f"{unit} with the pixel size of {image.name}", unit, size, scale)
+    elif traced is not None and not given:
+        add("the voxel size in its header", PIXEL, traced)
+    else:
+        add("voxels", PIXEL, np.ones(3), np.ones(3))
+        if not given:
+            add("voxels, times the scale in its header", PIXEL, np.ones(3))
+        for length in () if unit else dict.fromkeys([MICRON, unit_named(image.unit) or MICRON]):
+            size = voxel_size(image, length)
+            if length != PIXEL and (np.isfinite(size[-1]) or header.habit == length):
+                add(length, length, size)
+                if (header.scale != 1).any():
+                    add(f"{length}, without the scale in its header", length, size, np.ones(3))
+    return readings
+
+
+def _choose(
+    path: Path, readings: list[_Reading], habit: str | None, parents: list[int], image: Image
+) -> _Reading:
+    fitting = [reading for reading in readings if reading.fits(image)]
     require(
-        is_inside[:, lengths > 1].all(axis=1).mean() >= 0.5,
-        f"most of its nodes lie outside {image.name}. Coordinates must be in voxels, not in µm",
+        fitting,
+        f"most of its nodes lie outside {image.name}, read in "
+        f"{' or in '.join(reading.name for reading in readings)}. They must count from the "
+        f"image's first voxel. If they have another unit, give it with {_OPTION}",
     )
-    return [Shape(np.stack([nodes, nodes[parents]], axis=1))]
+    known = [reading for reading in fitting if np.isfinite(reading.nodes).all()]
+    usual = [reading for reading in fitting if reading.unit == habit]
+    if len(fitting) == 1:
+        chosen, reason = fitting[0], f"otherwise it lies outside {image.name}"
+    elif (best := clearest([ridge_along(r.segments(parents), image) for r in known])) is not None:
+        chosen, reason = known[best], f"then it lies on the lines of {image.name}"
+    elif len(usual) == 1:
+        chosen, reason = usual[0], "the program that its header names writes that"
+    else:
+        advice = "" if known == fitting else ", and the pixel size with --spacing Z,Y,X"
+        raise LinearsegError(
+            f"it may be in {' or in '.join(reading.name for reading in fitting)}, and {image.name} "
+            f"does not show which. Give its unit with {_OPTION}, such as px or um{advice}"
+        )
+    check_known(chosen.nodes[0, :3], chosen.unit, image)
+    if len(readings) > 1:
+        say_guess(f"{path.name} is read in {chosen.name}, since {reason}. {_OPTION} settles it.")
+    return chosen
+
+
+def _say_if_off_the_lines(path: Path, reading: _Reading, parents: list[int], image: Image) -> None:
+    """With no pixel size to try, a file in µm shows only by missing the image's lines."""
+    if np.isfinite(voxel_size(image, MICRON)[-1]) or not reading.fits(image):
+        return
+    if not ridge_along(reading.segments(parents), image).is_steady.any():
+        say_guess(
+            f"{path.name} names no unit and is read in voxels, but does not clearly lie on the "
+            f"lines of {image.name}. If it is in µm, give --spacing. {_OPTION} settles it."
+        )
 
 
 def write_swc(path: Path, measured: Measurement) -> None:
@@ -54,7 +157,7 @@ def write_swc(path: Path, measured: Measurement) -> None:
     values = measured.scale * np.column_stack([network.lines.points[:, ::-1], network.widths / 2])
     lines = [
         "# Centrelines from napari-linearseg. A loop is cut by repeating the node that closes it.",
-        f"{_PIXEL_SIZE}: {size} {measured.unit.replace('µ', 'u')}",
+        f"# pixel size x y z: {size} {measured.unit.replace('µ', 'u')}",
         "# id type x y z radius parent",
     ]
     for number, (point, parent) in enumerate(_trees(network), 1):
@@ -93,25 +196,4 @@ def _trees(network: Network) -> Iterator[tuple[int, int]]:
 
 def _node(words: list[str], line: int) -> np.ndarray:
     what = "a node: seven numbers, for id, type, x, y, z, radius and parent"
-    return _numbers(words, 7, f"line {line} is not {what}")
-
-
-def _pixel_size(lines: list[str]) -> np.ndarray:
-    """Along X, Y and Z, from the comment that `write_swc` leaves."""
-    for number, line in enumerate(lines, 1):
-        label, _, values = line.partition(":")
-        if "".join(label.lower().split()) == _PIXEL_SIZE.replace(" ", ""):
-            mistake = f"line {number} is not a pixel size: three positive numbers"
-            size = _numbers(values.split(), 3, mistake)
-            require(size.min() > 0, mistake)
-            return size
-    return np.ones(3)
-
-
-def _numbers(words: list[str], count: int, mistake: str) -> np.ndarray:
-    try:
-        numbers = np.array(words[:count], float)
-    except ValueError:
-        raise LinearsegError(mistake) from None
-    require(len(numbers) == count and np.isfinite(numbers).all(), mistake)
-    return numbers
+    return numbers_in(words, 7, f"line {line} is not {what}")

@@ -5,21 +5,63 @@ from pathlib import Path
 import numpy as np
 
 from ...core.data.image import Image
-from ...core.data.rasterising import draw
+from ...core.data.rasterising import Shape, draw
 from ...core.errors import require
+from ...core.guesses import say_guess
 from ..reading import reading
 from .geojson import read_geojson
 from .rois import read_rois
+from .scale import unit_named
+from .snt import read_traces
 from .swc import read_swc
 
-_READERS = {".swc": read_swc, ".roi": read_rois, ".zip": read_rois, ".geojson": read_geojson}
+_PLANES = {"Z": "slice", "T": "time point"}
 
 
 def read_tracing(path: Path, image: Image, unit: str | None = None) -> np.ndarray:
-    """True where the file draws, in the image's `grid_shape`. An unnamed axis is taken for Z."""
-    image = image.settled("ZYX")
+    """True where the file draws, in the image's `grid_shape`. An unnamed axis is taken for Z.
+
+    `unit` is that of the coordinates in SWC or GeoJSON. The other formats leave no doubt.
+    """
+    image, stated = image.settled("ZYX"), unit_named((unit or "").strip())
+    require(
+        stated or not unit,
+        f"--tracing-unit (or `tracing_unit`) is px or a unit of length, such as um, not '{unit}'.",
+    )
     with reading(path):
-        shapes = _READERS[path.suffix.lower()](path, image)
+        shapes = _shapes(path, image, stated)
+        _check_positions(path, shapes, image)
         drawing = draw(shapes, image)
         require(drawing.any() or not shapes, f"all that it draws lies outside {image.name}")
     return drawing
+
+
+def _shapes(path: Path, image: Image, unit: str | None) -> list[Shape]:
+    match path.suffix.lower():
+        case ".swc" | ".eswc":
+            return read_swc(path, image, unit)
+        case ".geojson":
+            return read_geojson(path, image, unit)
+        case ".traces":
+            return read_traces(path, image)
+    return read_rois(path, image)
+
+
+def _check_positions(path: Path, shapes: list[Shape], image: Image) -> None:
+    for axis, noun in _PLANES.items():
+        length = image.length(axis)
+        used = {shape.position[axis] for shape in shapes if axis in shape.position}
+        if length == 1:
+            if len(used) > 1:
+                say_guess(
+                    f"{path.name} draws on {len(used)} {noun}s, and {image.name} has one, so all "
+                    "are drawn on it."
+                )
+            continue
+        for index in used:
+            require(
+                0 <= index < length,
+                f"it draws on {noun} {index + 1}, outside the {length} of {image.name}",
+            )
+        if any(axis not in s.position and (axis == "T" or s.is_flat) for s in shapes):
+            say_guess(f"{path.name}: what names no {noun} is drawn on every {noun}.")
