@@ -4,12 +4,16 @@ Commands import what they need when they run, so that `--help` answers at once.
 """
 
 import gc
+import io
+import sys
 from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
+from ..core.guesses import guesses_heard
 from ..core.presets import package_version
+from ..io.atomic import locks_last
 from ..workflows.faults import explain, logger
 from .commands.compare import compare
 from .commands.demo import demo
@@ -20,7 +24,7 @@ from .commands.measure import measure
 from .commands.segment import segment
 from .commands.train import train
 from .settings import with_debug
-from .terminal import complain, say
+from .terminal import complain, note, say
 
 FAILED, INTERRUPTED = 1, 130
 
@@ -55,14 +59,25 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Every failure ends as a sentence."""
     # Most of start-up is importing, which makes many objects and no garbage.
     gc.set_threshold(100_000)
+    for stream in (sys.stdout, sys.stderr):
+        # A pipe on Windows has a code page, which lacks some of the help's signs.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        with guesses_heard(note), locks_last():
+            return _run(arguments)
+    except Exception as error:
+        complain(explain(error))
+    finally:
+        logger.handlers.clear()
+    return FAILED
+
+
+def _run(arguments: Sequence[str] | None) -> int:
     try:
         app(arguments, prog_name="linearseg")
     except SystemExit as end:
         if end.code == INTERRUPTED:
             complain("Stopped. The files that were finished are kept.")
         return int(end.code or 0)
-    except Exception as error:
-        complain(explain(error))
-    finally:
-        logger.handlers.clear()
-    return FAILED
+    return 0

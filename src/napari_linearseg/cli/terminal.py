@@ -30,6 +30,10 @@ def complain(text: str) -> None:
     _err.print(_printable(text, _err), style="red")
 
 
+def note(sentence: str) -> None:
+    _err.print(f"Note: {sentence}")
+
+
 def conclude(sentences: Sequence[str], problems: Sequence[str], said: int = 0) -> None:
     """Say what was done, and fail if something could not be. So many problems were `said`."""
     say("\n".join(sentences))

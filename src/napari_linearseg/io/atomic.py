@@ -1,28 +1,77 @@
 """Outputs that appear whole or not at all."""
 
+import itertools
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from ..core.errors import LinearsegError
 
+# Where this process has put each result whose own name was locked.
+_kept: dict[Path, Path] = {}
+_locked: ContextVar[dict[Path, str] | None] = ContextVar("locked", default=None)
+
 
 @contextmanager
-def atomic_path(path: str | Path) -> Iterator[Path]:
+def atomic_path(path: str | Path, *, can_wait: bool = False) -> Iterator[Path]:
     """A hidden file to write to, which becomes `path` if the block ends well.
 
-    It has the suffix of `path`, for libraries that choose a format by it.
+    It has the suffix of `path`, for libraries that choose a format by it. If `path` is locked, it
+    is kept under another name, and an error says so. If that error `can_wait`, see `locks_last`.
     """
     path = Path(path)
-    partial = path.parent / f".partial-{os.urandom(6).hex()}{path.suffix}"
+    partial, locked = _partial_in(path.parent, path.suffix), _locked.get()
     try:
         with writing(path):
             yield partial
-            partial.replace(path)
+            problem = _put_in_place(partial, path)
     finally:
         with suppress(OSError):
             partial.unlink()
+    if can_wait and locked is not None:
+        locked[path] = problem
+    elif problem:
+        raise LinearsegError(problem)
+
+
+@contextmanager
+def locks_last() -> Iterator[None]:
+    """Fail only at the end for a table that is locked, so that the rest of the work is saved."""
+    if _locked.get() is not None:
+        yield
+        return
+    locked: dict[Path, str] = {}
+    token = _locked.set(locked)
+    try:
+        yield
+    finally:
+        _locked.reset(token)
+    if any(locked.values()):
+        raise LinearsegError(" ".join(filter(None, locked.values())))
+
+
+def _put_in_place(partial: Path, path: Path) -> str:
+    """Returns a sentence if `path` is locked, as Windows has it while Excel shows the file."""
+    if earlier := _kept.pop(path.absolute(), None):
+        with suppress(OSError):
+            earlier.unlink()
+    try:
+        partial.replace(path)
+    except PermissionError:
+        names = (path.with_stem(f"{path.stem}.new{n or ''}") for n in itertools.count())
+        spare = partial.rename(next(name for name in names if not name.exists()))
+        _kept[path.absolute()] = spare.absolute()
+        return (
+            f"Cannot replace {path}, which is open in another program or protected. The new one "
+            f"is saved as {spare.name} beside it."
+        )
+    return ""
+
+
+def _partial_in(folder: Path, suffix: str = "") -> Path:
+    return folder / f".partial-{os.urandom(6).hex()}{suffix}"
 
 
 @contextmanager
@@ -40,5 +89,12 @@ def check_writable(folder: Path) -> None:
     existing = next(place for place in (folder, *folder.absolute().parents) if place.exists())
     if not existing.is_dir():
         raise LinearsegError(f"Cannot write into {existing}: it is a file, not a folder.")
-    if not os.access(existing, os.W_OK):
-        raise LinearsegError(f"Cannot write into {existing}: permission denied.")
+    # Only trying tells, since os.access knows nothing of Windows's access lists.
+    probe = _partial_in(existing)
+    try:
+        probe.touch()
+    except OSError as error:
+        cause = str(error.strerror or error).lower()
+        raise LinearsegError(f"Cannot write into {existing}: {cause}.") from error
+    with suppress(OSError):
+        probe.unlink()

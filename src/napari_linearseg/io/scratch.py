@@ -16,6 +16,8 @@ from ..core.errors import LinearsegError
 from ..core.runtime.parallel import pieces
 
 _WRITTEN_BYTES = 2**22
+# Windows counts all of an anonymous mapping against memory, touched or not, but not a file's.
+_IS_CHARGED_IN_FULL = os.name == "nt"
 
 
 class _OnDisk(np.memmap):
@@ -69,8 +71,8 @@ def _reserve(file: IO[bytes], size: int) -> None:
 
 def sparse(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
     """Zeros that mostly stay so. A large array takes memory only for the pages written to."""
-    if not is_large(shape):
-        return np.zeros(shape, dtype)
+    if not is_large(shape) or _IS_CHARGED_IN_FULL:
+        return blank(shape, dtype)
     # NumPy's own zeros come in pages of 2 MiB, of which a few strokes would touch most.
     size = math.prod(shape) * np.dtype(dtype).itemsize
     try:

@@ -5,25 +5,35 @@ single-threaded BLAS. That beats one threaded BLAS call at a time, and the resul
 on the number of cores.
 """
 
-import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import lru_cache
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from .environment import LIMITS_BLAS, THREADS
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
-_controller = cache(ThreadpoolController)
+def _usable_cores() -> int:
+    """joblib heeds the process's affinity and a container's quota."""
+    from joblib import cpu_count
+
+    return cpu_count()
+
+
+CORES = THREADS or _usable_cores()
+
 _lock = threading.Lock()
-_limit = ExitStack()
+_limits = ExitStack()
+_limited: set[str] = set()
 _entries = 0
 
 
@@ -32,16 +42,33 @@ def single_threaded_blas() -> Iterator[None]:
     """The limit is process-wide, so it holds from the first entry to the last exit."""
     global _entries
     with _lock:
-        if not _entries:
-            _limit.enter_context(_controller().limit(limits=1, user_api="blas"))
         _entries += 1
     try:
+        _limit_blas()
         yield
     finally:
         with _lock:
             _entries -= 1
             if not _entries:
-                _limit.close()
+                _limits.close()
+                _limited.clear()
+
+
+def _limit_blas() -> None:
+    """Limit each library that is not limited yet, such as SciPy's once that is imported."""
+    if not LIMITS_BLAS:
+        return
+    with _lock:
+        libraries = _blas_libraries(len(sys.modules))
+        if new := {library.filepath for library in libraries.lib_controllers} - _limited:
+            _limits.enter_context(libraries.select(filepath=list(new)).limit(limits=1))
+            _limited.update(new)
+
+
+@lru_cache(1)
+def _blas_libraries(module_count: int) -> ThreadpoolController:
+    """The search takes milliseconds, and only an import can change what it finds."""
+    return ThreadpoolController().select(user_api="blas")
 
 
 def in_parallel(
@@ -52,6 +79,7 @@ def in_parallel(
     with single_threaded_blas(), ThreadPoolExecutor(threads) as pool:
         try:
             for item in items:
+                _limit_blas()
                 pending.append(pool.submit(function, item))
                 if len(pending) > 2 * threads:
                     yield pending.popleft().result()

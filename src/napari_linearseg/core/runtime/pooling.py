@@ -3,6 +3,7 @@
 import numpy as np
 
 from .compiled import compiled
+from .environment import PLAIN_LOOPS
 from .lanes import LANES, larger, load, smaller, splat, store
 
 
@@ -21,7 +22,7 @@ def in_threes(filters: np.ndarray) -> np.ndarray:
 
 
 @compiled
-def pooled(
+def _vectorised(
     padded: np.ndarray,
     points: np.ndarray,
     taps: np.ndarray,
@@ -78,3 +79,26 @@ def pooled(
     responses = out[: 2 * count].reshape(-1)
     for i in range(len(responses)):
         responses[i] /= np.sqrt(abs(responses[i]) + knee)
+
+
+def _plain(
+    padded: np.ndarray,
+    points: np.ndarray,
+    taps: np.ndarray,
+    weights: np.ndarray,
+    knee: np.float32,
+    out: np.ndarray,
+) -> None:
+    """The same in NumPy, with no vector instructions of our own."""
+    count, _, half, _ = weights.shape
+    patch = padded[tuple(points.T[:, None] + taps.T[..., None])]
+    here, opposite = patch[:half], patch[::-1][:half]
+    even = weights[..., :3].swapaxes(2, 3) @ (here + opposite)
+    odd = np.abs(weights[..., 3:].swapaxes(2, 3) @ (here - opposite))
+    extremes = np.stack([(even + odd).max(axis=(1, 2)), (even - odd).min(axis=(1, 2))], axis=1)
+    responses = extremes.reshape(2 * count, len(points))
+    out[:-1, : len(points)] = responses / np.sqrt(np.abs(responses) + knee)
+    out[-1, : len(points)] = patch[half - 1]
+
+
+pooled = _plain if PLAIN_LOOPS else _vectorised

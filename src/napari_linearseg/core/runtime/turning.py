@@ -8,6 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from .compiled import compiled, unsigned
+from .environment import PLAIN_LOOPS
 
 
 def paired(level: np.ndarray) -> np.ndarray:
@@ -52,7 +53,7 @@ def _blend(
 
 
 @compiled
-def turned_patches(
+def _vectorised(
     padded: np.ndarray,
     margin: tuple[int, int, int],
     stride: tuple[int, int, int],
@@ -94,3 +95,30 @@ def turned_patches(
                 a = unsigned(centre + corner[t])
                 at = unsigned(to + 2 * t)
                 _blend(flat, a, a + below, down[t], across[t], target, at)  # type: ignore[call-arg]
+
+
+def _plain(
+    padded: np.ndarray,
+    margin: tuple[int, int, int],
+    stride: tuple[int, int, int],
+    points: np.ndarray,
+    frames: np.ndarray,
+    taps: np.ndarray,
+    out: np.ndarray,
+    column: int,
+) -> None:
+    """The same in NumPy, with no vector instructions of our own."""
+    centres = points * (1 / np.array(stride)) + margin
+    z = (centres[:, :1] + 0.5).astype(int) + taps[0].astype(int)
+    places = np.moveaxis(centres[:, 1:, None] + frames @ taps[1:], 1, 0)
+    y, x = places.astype(int)
+    down, across = (places % 1).astype(np.float32)[..., None]
+    width = 2 * taps.shape[1]
+    for pair, level in enumerate(padded):
+        left = level[z, y, x] * (1 - down) + level[z, y + 1, x] * down
+        right = level[z, y, x + 1] * (1 - down) + level[z, y + 1, x + 1] * down
+        first = column + pair * width
+        out[:, first : first + width] = (left + across * (right - left)).reshape(len(points), width)
+
+
+turned_patches = _plain if PLAIN_LOOPS else _vectorised

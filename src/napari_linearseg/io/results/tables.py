@@ -24,7 +24,7 @@ def write_table(path: Path, rows: Iterable[Mapping[str, Any]], columns: Sequence
     text = table.getvalue()
     # Excel garbles anything beyond ASCII unless a byte order mark comes first.
     encoding = "ascii" if text.isascii() else "utf-8-sig"
-    with atomic_path(path) as partial:
+    with atomic_path(path, can_wait=True) as partial:
         partial.write_bytes(text.encode(encoding, "backslashreplace"))
 
 
