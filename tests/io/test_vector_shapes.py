@@ -79,12 +79,19 @@ def test_geojson_with_no_plane_is_said_to_be_on_all(geojson, said):
     assert "every slice" in said[0]
 
 
-def test_our_export_of_a_time_point_goes_back_to_it(tmp_path):
+def test_a_tracing_that_is_mostly_outside_is_said(geojson, said):
+    geojson(LINE | {"coordinates": [[5, 20], [400, 20], [400, 300]]})
+    assert "Most of a.geojson lies outside" in said[0]
+
+
+@pytest.mark.parametrize("kind", ["swc", "geojson"])
+def test_our_export_of_a_time_point_goes_back_to_it(tmp_path, kind):
     masks = np.zeros((3, 5, 40, 50), bool)
     masks[:, 2, 19:22, 5:45] = True
     image = Image(masks, "TZYX", name="a")
-    measure(image).save(tmp_path, geojson=True)
-    assert planes(read_tracing(tmp_path / "a_t1_centrelines.geojson", image)) == [[1, 2]]
+    measure(image).save(tmp_path, **{kind: True})
+    truth = read_tracing(tmp_path / f"a_t1_centrelines.{kind}", image)
+    assert truth[1, 2, 20, 8:42].all() and truth.sum() == truth[1].sum()
 
 
 @pytest.mark.parametrize(

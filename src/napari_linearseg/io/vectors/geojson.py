@@ -51,7 +51,7 @@ def read_geojson(path: Path, image: Image, unit: str | None) -> list[Shape]:
         has_depth = image.length("Z") > 1 and not np.isnan(points[:, 2]).all()
         check_known(size[1 - has_depth :], unit or PIXEL, image)
         if not unit:
-            _check_not_on_a_map(points, crs, image)
+            _check_not_on_a_map(path, points, crs, image)
         points, pixel = points / size[::-1], size[-1]
     else:
         points[:, :2] = to_pixels(points[:, :2], _crs(crs, points[:, :2], place), place)
@@ -143,14 +143,19 @@ def _shapes(figure: Figure, position: dict[str, int], image: Image) -> Iterator[
     yield Shape(rings=rings, position=position)
 
 
-def _check_not_on_a_map(points: np.ndarray, crs: str, image: Image) -> None:
+def _check_not_on_a_map(path: Path, points: np.ndarray, crs: str, image: Image) -> None:
     """A town's roads in degrees would be drawn as one dot."""
     is_upright = image.length("Z") > 1 and np.ptp(points[:, 2]) >= 1
     require(
-        not crs and (np.ptp(points[:, :2], axis=0).max() >= 1 or is_upright),
-        f"its coordinates seem to be a map's, and {image.name} has no place on a map. If they are "
-        "pixels, say so with --tracing-unit px",
+        np.ptp(points[:, :2], axis=0).max() >= 1 or is_upright,
+        f"it spans less than a pixel, so it seems to be in degrees, and {image.name} has no place "
+        "on a map. If it is in pixels, say so with --tracing-unit px",
     )
+    if crs:
+        say_guess(
+            f"{path.name} names a coordinate system, but {image.name} has no place on a map, so it "
+            "is read in pixels. --tracing-unit px settles it."
+        )
 
 
 def _crs_name(document: dict[str, Any]) -> str:

@@ -69,7 +69,7 @@ def read_swc(path: Path, image: Image, unit: str | None) -> list[Shape]:
     if len(readings) == 1 and not (unit or header.unit or header.voxel_size is not None):
         _say_if_off_the_lines(path, readings[0], parents, image)
     chosen = _choose(path, readings, header.habit, parents, image)
-    return [Shape(chosen.segments(parents), voxel_size=header.voxel_size)]
+    return [Shape(chosen.segments(parents), position=header.position, voxel_size=header.voxel_size)]
 
 
 def _readings(nodes: np.ndarray, header: Header, image: Image, given: str | None) -> list[_Reading]:
@@ -158,6 +158,7 @@ def write_swc(path: Path, measured: Measurement) -> None:
     lines = [
         "# Centrelines from napari-linearseg. A loop is cut by repeating the node that closes it.",
         f"# pixel size x y z: {size} {measured.unit.replace('µ', 'u')}",
+        f"# time point: {measured.time}",
         "# id type x y z radius parent",
     ]
     for number, (point, parent) in enumerate(_trees(network), 1):

@@ -41,6 +41,7 @@ class Header:
     multiple: np.ndarray = field(default_factory=lambda: np.ones(3))
     scale: np.ndarray = field(default_factory=lambda: np.ones(3))
     offset: np.ndarray = field(default_factory=lambda: np.zeros(3))
+    position: dict[str, int] = field(default_factory=dict)
 
 
 def read_header(lines: list[str]) -> Header:
@@ -65,6 +66,8 @@ def read_header(lines: list[str]) -> Header:
             setattr(header, found[1].lower(), values)
         elif found := re.match(r"Meta:\s*(\{.*\})$", comment):
             _read_navis_units(str(json.loads(found[1]).get("units")), header)
+        elif found := re.fullmatch(r"time point: (\d+)", comment):
+            header.position = {"T": int(found[1])}
         elif found := _UNIT.search(comment):
             header.unit = header.unit or unit_named(found[1])
         for pattern, unit in _HABITS.items():

@@ -33,6 +33,7 @@ def read_tracing(path: Path, image: Image, unit: str | None = None) -> np.ndarra
         _check_positions(path, shapes, image)
         drawing = draw(shapes, image)
         require(drawing.any() or not shapes, f"all that it draws lies outside {image.name}")
+    _say_if_mostly_outside(path, shapes, image)
     return drawing
 
 
@@ -65,3 +66,13 @@ def _check_positions(path: Path, shapes: list[Shape], image: Image) -> None:
             )
         if any(axis not in s.position and (axis == "T" or s.is_flat) for s in shapes):
             say_guess(f"{path.name}: what names no {noun} is drawn on every {noun}.")
+
+
+def _say_if_mostly_outside(path: Path, shapes: list[Shape], image: Image) -> None:
+    """As when the image was reduced after tracing. A map's roads go on past any one image."""
+    if image.place is not None or not shapes:
+        return
+    points = np.concatenate([p for s in shapes for p in (s.segments[:, 0, -3:-1], *s.rings)])
+    is_outside = (points < -1) | (points > [image.length(axis) for axis in "YX"])
+    if is_outside.any(axis=1).mean() > 0.5:
+        say_guess(f"Most of {path.name} lies outside {image.name}. Was it traced on another size?")
