@@ -3,14 +3,20 @@
 import re
 from pathlib import Path
 
-TIFF_SUFFIXES = (".tif", ".tiff", ".btf")
+TIFF_SUFFIXES = (".tif", ".tiff", ".btf", ".tf2", ".tf8")
+COMPANION_SUFFIX = ".companion.ome"
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".ppm", ".pgm", ".pbm", ".bmp")
 GZIP_SUFFIXES = (".ppm.gz", ".pgm.gz")
-IMAGE_SUFFIXES = (*TIFF_SUFFIXES, *PICTURE_SUFFIXES, *GZIP_SUFFIXES, ".zarr")
+NIFTI_SUFFIXES, NRRD_SUFFIXES = (".nii", ".nii.gz"), (".nrrd", ".nhdr")
+IMAGE_SUFFIXES = (
+    *(*TIFF_SUFFIXES, COMPANION_SUFFIX, *PICTURE_SUFFIXES, *GZIP_SUFFIXES, ".zarr"),
+    *(".czi", ".nd2", ".lif", ".lsm", *NIFTI_SUFFIXES, *NRRD_SUFFIXES),
+)
 TRACING_SUFFIXES = (".swc", ".roi", ".zip", ".geojson")
+# Instruments' formats that are not read.
 VENDOR_SUFFIXES = (
-    *(".czi", ".lsm", ".zvi", ".nd2", ".lif", ".lof", ".oib", ".oif", ".oir", ".vsi", ".ims"),
-    *(".dv", ".svs", ".ndpi", ".mrxs", ".dm3", ".dm4", ".mrc", ".dcm", ".nii", ".nii.gz", ".nrrd"),
+    *(".zvi", ".lof", ".xlef", ".oib", ".oif", ".oir", ".vsi", ".ims", ".dv", ".svs", ".ndpi"),
+    *(".mrxs", ".dm3", ".dm4", ".mrc", ".dcm"),
 )
 VENDOR_ADVICE = (
     "Open it in napari with a reader plugin for that format, or convert it to OME-TIFF or OME-Zarr"
@@ -19,7 +25,8 @@ MASK_ENDING, PROBABILITY_ENDING = "_mask.tif", "_probability.tif"
 
 
 def stem_of(path: Path) -> str:
-    return Path(path.stem).stem if path.name.lower().endswith(GZIP_SUFFIXES) else path.stem
+    is_double = path.name.lower().endswith((*GZIP_SUFFIXES, ".nii.gz", COMPANION_SUFFIX))
+    return Path(path.stem).stem if is_double else path.stem
 
 
 def natural_order(name: str) -> tuple[str, str]:

@@ -34,11 +34,12 @@ def reading(path: Path) -> Iterator[None]:
         raise LinearsegError(f"Cannot read {path}: {cause.rstrip('.')}.") from error
 
 
-def optional(module: str) -> Any:
+def optional(module: str, package: str = "") -> Any:
+    """`package` is what pip calls it, where that differs."""
     try:
         return import_module(module)
     except ImportError as error:
-        library = module.partition(".")[0]
+        library = package or module.partition(".")[0]
         raise LinearsegError(
             f"this format needs {library}. Install it with `pip install {library}`"
         ) from error
@@ -85,3 +86,4 @@ class Stored:
     no_data: float | None = None
     place: Place | None = None
     has_data: Array | None = None
+    channel_names: tuple[str, ...] = ()

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from ...core.errors import LinearsegError
+from ...core.errors import LinearsegError, require
+from ...core.guesses import guesses_heard
 from ..terminal import say, show_columns
 
 if TYPE_CHECKING:
+    from ...core.data.image import Image
     from ...core.filters.bank import Bank
     from ...core.model.model import Model
 
@@ -18,13 +20,86 @@ FIELDS = {"whole": "the whole image", "drawn": "given as masks", "found": "found
 
 
 def info(
-    file: Annotated[Path, Argument(metavar="MODEL", help="A model or a bank.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="An image, a folder of images, a model or a bank.")
+    ],
     plot: Annotated[
         Path | None,
         Option(metavar="FILE", help="Draw the SVM's error over C and ν, as PNG, PDF or SVG."),
     ] = None,
 ) -> None:
-    """Describe a model or a bank of filters."""
+    """Show how an image will be read, or describe a model or a bank of filters."""
+    from ...io.names import IMAGE_SUFFIXES, is_vendor_file
+
+    if file.is_dir() or file.name.lower().endswith(IMAGE_SUFFIXES) or is_vendor_file(file):
+        require(plot is None, f"{file.name} is no model, so there is no search to plot.")
+        _show_images(file)
+    else:
+        _show_model_or_bank(file, plot)
+
+
+def _show_images(path: Path) -> None:
+    from ...io.images.reader import list_scenes, read_image
+    from ...io.sources import list_images
+
+    scenes, failures = list_scenes(list_images(path)), 0
+    for number, scene in enumerate(scenes):
+        rows = [("image", scene.name)]
+        if scene.index is not None:
+            rows.append(("scene", str(scene.index)))
+        if len(scene.files) > 1:
+            rows.append(("files", str(len(scene.files))))
+        try:
+            with guesses_heard() as guesses:
+                rows += _image_rows(read_image(scene.path, scene=scene.index))
+            rows += [("guess", guess) for guess in guesses]
+        except LinearsegError as error:
+            if len(scenes) == 1:
+                raise
+            failures += 1
+            rows.append(("error", str(error)))
+        if number:
+            say("")
+        show_columns(rows)
+    require(not failures, f"{failures} of {len(scenes)} images cannot be read.")
+
+
+def _image_rows(image: "Image") -> list[tuple[str, str]]:
+    from ...core.data.image import UNKNOWN
+
+    axes, shape = image.axes, image.data.shape
+    if image.length(UNKNOWN) > 1:
+        axes += f" ({UNKNOWN} is not named: it comes from the model, or from --axes)"
+    channels = str(image.channel_count)
+    if image.channel_names:
+        channels += f" ({', '.join(f'{i}: {name}' for i, name in enumerate(image.channel_names))})"
+    elif "S" in image.axes:
+        channels += " (RGB)" if image.channel_count > 1 else " (grey)"
+    size = "not known"
+    if image.spacing:
+        steps = " × ".join(f"{step:.6g}" for step in image.spacing)
+        size = f"{steps} {image.unit} ({', '.join('ZYX'[-len(image.spacing) :])})"
+        if len(image.spacing) == 2 and image.length("Z") > 1:
+            size += "; the z step is not known"
+    gaps = [f"the value {image.no_data:g}"] if image.no_data is not None else []
+    gaps += ["where the file marks it"] if image.has_data is not None else []
+    rows = [
+        ("axes", axes),
+        ("shape", " × ".join(map(str, shape))),
+        ("type", str(image.data.dtype)),
+        ("channels", channels),
+        ("pixel size", size),
+        ("no data", ", and ".join(gaps) or "not marked"),
+    ]
+    if place := image.place:
+        # The first quoted word of WKT is the name of the CRS.
+        crs = place.crs.split('"')[1] if place.crs else "its own coordinates"
+        x, y = place.transform[2::3]
+        rows.append(("on a map", f"first corner at {x:.10g}, {y:.10g} in {crs}"))
+    return rows
+
+
+def _show_model_or_bank(file: Path, plot: Path | None) -> None:
     from ...core.model.model import Model
     from ...io.archives.model_file import load_model_or_bank
     from ...workflows.plots.curve_plots import draw_landscape, landscape_of

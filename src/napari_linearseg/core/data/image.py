@@ -60,6 +60,8 @@ class Image:
         A GeoTIFF's position on the map. Where such an image is transparent, it has no data.
     has_data
         A plane that is 0 where the file has no data, such as a GeoTIFF's mask band.
+    channel_names
+        The file's name for each channel along C; empty if it has none.
     """
 
     data: Array
@@ -70,6 +72,7 @@ class Image:
     no_data: float | None = None
     place: Place | None = None
     has_data: Array | None = None
+    channel_names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         shape = tuple(self.data.shape)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
+import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
 
 MICRON, PIXEL = "µm", "px"
 HOW_TO_TYPE = "Y X or Z Y X, then the unit, such as 1.5 0.5 0.5 µm. One number serves for Y and X."
+# The commonest spellings, which so cost no loading of pint. The mu is Greek, as in `_plain`.
+_MICRONS = {"μm", "um", "micron", "microns", "micrometer"}
+_NO_UNITS = {"", "pixel", "pixels", "reference frame"}
 
 
 @dataclass(frozen=True)
@@ -26,9 +30,22 @@ class PixelSize:
     unit: str = MICRON
 
     @classmethod
-    def stated(cls, steps: Sequence[float], unit: str) -> PixelSize | None:
-        """As a file gives it. None unless the steps are positive numbers."""
-        return cls(tuple(steps), symbol_of(unit)) if all(0 < s < math.inf for s in steps) else None
+    def stated(cls, steps: Mapping[str, tuple[float, str]]) -> PixelSize | None:
+        """From a file's step and unit along each of Z, Y and X that it has, in the unit of X.
+
+        A step is unknown unless it is a positive number in a unit that converts. None unless
+        Y and X are known.
+        """
+        unit = symbol_of(steps["X"][1]) if "X" in steps else ""
+        known = {
+            axis: float(step) * (factor(own, unit) or 0)
+            for axis, (step, own) in steps.items()
+            if axis in "ZYX" and not {_plain(own).lower(), unit.lower()} & _NO_UNITS
+        }
+        known = {axis: step for axis, step in known.items() if 0 < step < math.inf}
+        if not known.keys() >= {"Y", "X"}:
+            return None
+        return cls(tuple(known[axis] for axis in "ZYX" if axis in known), unit)
 
     @classmethod
     def parse(cls, text: str | None) -> PixelSize | None:
@@ -53,33 +70,48 @@ class PixelSize:
 
 
 def is_length(unit: str) -> bool:
-    return unit == MICRON or _length(unit) is not None
+    return _plain(unit) in _MICRONS or _length(unit) is not None
 
 
 def symbol_of(unit: str) -> str:
     """The one way that a length's unit is written, such as µm. Any other word stays as it is."""
-    if unit == MICRON or (length := _length(unit)) is None:
-        return unit
+    if _plain(unit) in _MICRONS:
+        return MICRON
+    if (length := _length(unit)) is None:
+        return unit.strip()
     # Pint's mu is the Greek letter, and files have the micro sign.
-    return {"micron": MICRON, "inch": "inch"}.get(str(length), f"{length:~}".replace("μ", "µ"))
+    symbol = _plain(f"{length:~}").replace("μ", "µ")
+    return {"micron": MICRON, "inch": "inch"}.get(str(length), symbol)
 
 
 def factor(source: str, target: str) -> float | None:
     """How many of `target` make one `source`; None unless they are the same, or both lengths."""
-    if source == target:
+    if source == target or symbol_of(source) == symbol_of(target):
         return 1.0
     first, second = _length(source), _length(target)
     return None if first is None or second is None else float(f"{(1 * first).m_as(second):.12g}")
 
 
+def _plain(name: str) -> str:
+    """With ImageJ's and Python's escapes undone, and one code point each for μ and Å."""
+    escape = r"\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2})"
+    text = re.sub(escape, lambda found: chr(int(found[1][1:], 16)), name)
+    return unicodedata.normalize("NFKC", text).strip()
+
+
 @cache
 def _length(name: str) -> pint.Unit | None:
-    if name == PIXEL:
+    name = _plain(name)
+    if name.lower() in {PIXEL, *_NO_UNITS}:
         return None
     import pint
 
-    try:
-        unit = pint.get_application_registry().Unit(name)
-    except Exception:  # Its parser has an error of some type for each kind of nonsense.
-        return None
-    return unit if unit.dimensionality == "[length]" else None
+    # Case matters in a symbol, such as Mm, but files also have Microns and NM.
+    for spelling in (name, name.lower()):
+        try:
+            unit = pint.get_application_registry().Unit(spelling)
+        except Exception:  # Its parser has an error of some type for each kind of nonsense.
+            continue
+        if unit.dimensionality == "[length]":
+            return unit
+    return None

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.data.image import Place
+from ...core.data.units import PixelSize
 from ..reading import optional
 
 LONGITUDE_LATITUDE = 4326
@@ -16,7 +17,7 @@ _TRANSFORM_TAGS = (33550, 33922, 34264)
 _CRS_TAGS = (34735, 34736, 34737)
 
 
-def read_place(path: Path, page: Any) -> tuple[Place, tuple[float, float] | None] | None:
+def read_place(path: Path, page: Any) -> tuple[Place, PixelSize | None] | None:
     """The place and the pixel size in metres, which a map in degrees lacks."""
     if not any(code in page.tags for code in _TRANSFORM_TAGS[1:]):
         return None
@@ -24,12 +25,15 @@ def read_place(path: Path, page: Any) -> tuple[Place, tuple[float, float] | None
         crs, transform = dataset.crs, dataset.transform
     found = [page.tags[code] for code in _TRANSFORM_TAGS + _CRS_TAGS if code in page.tags]
     tags = tuple((tag.code, int(tag.dtype), tag.count, _plain(tag.value)) for tag in found)
-    place = Place(tuple(transform)[:6], crs.to_wkt() if crs else "", tags)
-    if not crs or not crs.is_projected:
+    # A site's own grid has no longitude and latitude, so its points stay as they are.
+    is_on_earth = crs and (crs.is_projected or crs.is_geographic)
+    place = Place(tuple(transform)[:6], crs.to_wkt() if is_on_earth else "", tags)
+    if not crs or crs.is_geographic or crs.units_factor[0] == "unknown":
         return place, None
-    metres = crs.linear_units_factor[1]
+    metres = crs.units_factor[1]
     a, b, _, d, e, _ = place.transform
-    return place, (metres * math.hypot(b, e), metres * math.hypot(a, d))
+    steps = {"Y": (metres * math.hypot(b, e), "m"), "X": (metres * math.hypot(a, d), "m")}
+    return place, PixelSize.stated(steps)
 
 
 def read_no_data(page: Any) -> float | None:

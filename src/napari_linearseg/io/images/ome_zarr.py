@@ -1,47 +1,67 @@
-"""OME-Zarr images, at full resolution, and plain zarr arrays."""
+"""OME-Zarr images, plates and collections, at full resolution, and plain zarr arrays."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
+from xml.etree import ElementTree
 
 import numpy as np
 
 from ...core.data.arrays import LazyArray
-from ...core.data.image import UNKNOWN
 from ...core.data.tiling import Window
-from ...core.data.units import PixelSize, factor, is_length
+from ...core.data.units import PixelSize, is_length
 from ...core.errors import require
-from ..reading import Stored, check_piece, check_size, optional, reading, stays_on_disk
+from ..reading import Stored, check_piece, check_size, optional, reading
+from . import ome_xml
+from .series import POSITION, Series
 
 _LETTERS = {"time": "T", "channel": "C"}
 
 
-def read_zarr(path: Path) -> Stored:
+@contextmanager
+def open_zarr(path: Path) -> Iterator[list[Series]]:
     zarr = optional("zarr")
     root = zarr.open(zarr.storage.LocalStore(path.absolute(), read_only=True), mode="r")
     if isinstance(root, zarr.Array):
-        return Stored(_pixels(path, root), "")
-    if "bioformats2raw.layout" in _described(root) and "0" in root:
-        root = root["0"]
-    require(
-        _described(root).get("multiscales"),
-        "it is not an OME-Zarr image. For a plate or a collection, give one image's folder",
-    )
-    pyramid = _described(root)["multiscales"][0]
-    level = pyramid["datasets"][0]
-    array = root[level["path"]]
-    # Before version 0.4, axes are names alone, or these five.
-    axes = [a if isinstance(a, dict) else {"name": a} for a in pyramid.get("axes", "tczyx")]
-    letters = "".join(map(_letter, axes))
-    scale = np.ones(len(axes))
-    for holder in (level, pyramid):
-        for step in holder.get("coordinateTransformations", ()):
-            scale *= step.get("scale", 1)
-    steps = {
-        letter: (float(step), axis.get("unit", ""))
-        for letter, step, axis in zip(letters, scale, axes, strict=True)
-    }
-    return Stored(_pixels(path, array), letters, _pixel_size(steps))
+        yield [Series(lambda: Stored(_pixels(path, root), ""))]
+        return
+    groups = _image_groups(root)
+    xml = path / "OME" / "METADATA.ome.xml"
+    images = ome_xml.images_of(ElementTree.parse(xml).getroot()) if xml.is_file() else []
+    found = []
+    for index, group in enumerate(groups):
+        ome = images[index] if len(images) == len(groups) else None
+        pyramids = _described(group).get("multiscales")
+        require(pyramids, "it is not an OME-Zarr image, plate or collection")
+        for pyramid in pyramids:
+            # A field's place in its plate says more than its name.
+            name = group.path if "/" in group.path else pyramid.get("name") or group.path
+            array = group[pyramid["datasets"][0]["path"]]
+            letters = _letters(_axes(pyramid))
+            require(len(letters) == array.ndim, "its axes do not fit its array")
+            read = partial(_read_image, path, group, pyramid, array, ome)
+            found.append(Series(read, name, letters, array.shape))
+    yield found
+
+
+def _image_groups(group: Any) -> list[Any]:
+    described = _described(group)
+    if "plate" in described:
+        paths = [well["path"] for well in described["plate"]["wells"]]
+    elif "well" in described:
+        paths = [field["path"] for field in described["well"]["images"]]
+    elif "bioformats2raw.layout" in described and "multiscales" not in described:
+        listed = _described(group["OME"]).get("series") if "OME" in group else None
+        paths = listed or list(takewhile(group.__contains__, map(str, count())))
+    else:
+        return [group]
+    for path in paths:
+        require(path in group, f"its part {path} is missing")
+    return [image for path in paths for image in _image_groups(group[path])]
 
 
 def _described(group: Any) -> Any:
@@ -49,27 +69,55 @@ def _described(group: Any) -> Any:
     return group.attrs.get("ome", group.attrs)
 
 
-def _letter(axis: dict[str, Any]) -> str:
-    name = axis["name"].upper()
-    return _LETTERS.get(axis.get("type", ""), name if name in set("TCZYX") else UNKNOWN)
+def _axes(pyramid: dict[str, Any]) -> list[dict[str, Any]]:
+    require("coordinateSystems" not in pyramid, "OME-Zarr after version 0.5 is not supported")
+    # Before version 0.4, axes are names alone, or these five.
+    return [a if isinstance(a, dict) else {"name": a} for a in pyramid.get("axes", "tczyx")]
 
 
-def _pixel_size(steps: dict[str, tuple[float, str]]) -> PixelSize | None:
-    known = {a: pair for a, pair in steps.items() if is_length(pair[1]) and pair[0] > 0}
-    if not known.keys() >= set("YX"):
-        return None
-    unit = known["X"][1]
-    return PixelSize.stated(
-        [known[a][0] * (factor(known[a][1], unit) or 1) for a in "ZYX" if a in known], unit
+def _letters(axes: list[dict[str, Any]]) -> str:
+    names = [_LETTERS.get(axis.get("type", ""), axis["name"].upper()) for axis in axes]
+    # Whatever their names, the axes of space come in this order.
+    spare = [letter for letter in "ZYX" if letter not in names]
+    for index in reversed(range(len(axes))):
+        if names[index] not in set("TCZYX"):
+            names[index] = spare.pop() if axes[index].get("type") == "space" and spare else POSITION
+    return "".join(names)
+
+
+def _read_image(
+    path: Path, group: Any, pyramid: dict[str, Any], array: Any, ome: ElementTree.Element | None
+) -> Stored:
+    axes = _axes(pyramid)
+    letters, scale = _letters(axes), np.ones(len(axes))
+    for holder in (pyramid["datasets"][0], pyramid):
+        for step in holder.get("coordinateTransformations", ()):
+            scale *= step.get("scale", 1)
+    size = PixelSize.stated(
+        {
+            letter: (float(step), axis["unit"])
+            for letter, step, axis in zip(letters, scale, axes, strict=True)
+            if letter in "ZYX" and is_length(axis.get("unit") or "")
+        }
     )
+    channels = (_described(group).get("omero") or {}).get("channels", ())
+    names = tuple(channel.get("label") or "" for channel in channels)
+    if ome is not None:
+        size, names = size or ome_xml.pixel_size_of(ome), names or ome_xml.channel_names_of(ome)
+    return Stored(_pixels(path, array), letters, size, channel_names=names)
 
 
-def _pixels(path: Path, array: Any) -> Any:
+def _pixels(path: Path, array: Any) -> LazyArray:
     check_size(array.shape)
     check_piece(array.chunks, array.dtype)
-    if stays_on_disk(array.shape, array.dtype):
-        return LazyArray(array.shape, array.dtype, partial(_read, path, array))
-    return array[...]
+    # Version 0.2 keeps chunks in folders without telling zarr, which would then find none.
+    if array.metadata.zarr_format == 2 and any(
+        entry.name.isdigit() and entry.is_dir() for entry in (path / array.path).iterdir()
+    ):
+        zarr = optional("zarr")
+        nested = replace(array.metadata, dimension_separator="/")
+        array = zarr.Array(zarr.AsyncArray(nested, array.store_path))
+    return LazyArray(array.shape, array.dtype, partial(_read, path, array))
 
 
 def _read(path: Path, array: Any, box: Window) -> np.ndarray:

@@ -1,7 +1,9 @@
 """Images from files of any supported format."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -11,10 +13,39 @@ from ...core.data.arrays import Array, LazyArray
 from ...core.data.image import Image
 from ...core.data.tiling import Window
 from ...core.data.units import PIXEL, PixelSize
-from ...core.errors import require
-from ..names import TIFF_SUFFIXES, VENDOR_ADVICE, is_vendor_file, is_zarr
+from ...core.errors import LinearsegError, require
+from ..names import (
+    COMPANION_SUFFIX,
+    NIFTI_SUFFIXES,
+    NRRD_SUFFIXES,
+    TIFF_SUFFIXES,
+    VENDOR_ADVICE,
+    is_vendor_file,
+    is_zarr,
+)
 from ..reading import Stored, reading
-from .tiff import read_tiff
+from .instruments.czi import open_czi
+from .instruments.lif import open_lif
+from .instruments.nd2 import open_nd2
+from .instruments.nifti import open_nifti
+from .instruments.nrrd import open_nrrd
+from .ome_zarr import open_zarr
+from .series import Series
+from .tiff import open_tiff_series
+
+Reader = Callable[[Path], AbstractContextManager[list[Series]]]
+# Any other file is a TIFF or a picture, by its content.
+READERS: dict[tuple[str, ...], Reader] = {
+    (*TIFF_SUFFIXES, ".lsm", COMPANION_SUFFIX): open_tiff_series,
+    (".czi",): open_czi,
+    (".nd2",): open_nd2,
+    (".lif",): open_lif,
+    NIFTI_SUFFIXES: open_nifti,
+    NRRD_SUFFIXES: open_nrrd,
+}
+MAX_SCENES = 100_000
+_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+_SCENES_NAMED = 12
 
 
 @dataclass(frozen=True)
@@ -37,7 +68,19 @@ def list_scenes(paths: Sequence[Path]) -> list[Scene]:
 
     A file that cannot be read counts as one scene, and reading that says why.
     """
-    return [Scene(path, None, path.name, (path,)) for path in paths]
+    found: dict[Path, list[Scene]] = {}
+    # A companion goes first, since its members need not know of it.
+    for path in sorted(paths, key=lambda p: not p.name.lower().endswith(COMPANION_SUFFIX)):
+        if path in found:
+            continue
+        try:
+            with _opened(path) as readable:
+                scenes = [scene for scene, _ in readable]
+        except LinearsegError:
+            scenes = [Scene(path, None, path.name, (path,))]
+        found |= dict.fromkeys((path, *scenes[0].files), scenes)
+    sets = {found[path][0].path: found[path] for path in paths}
+    return [scene for scenes in sets.values() for scene in scenes]
 
 
 def read_image(
@@ -47,9 +90,11 @@ def read_image(
     spacing: Sequence[float] | None = None,
     scene: int | None = None,
 ) -> Image:
-    """Read a TIFF, OME-Zarr, PNG, JPEG, GIF, PPM or BMP image, with its axes and pixel size.
+    """Read an image, with its axes, pixel size and channel names.
 
-    A TIFF or OME-Zarr of more than 64 MiB stays on disk: its `data` is read where it is sliced.
+    It may be a TIFF, OME-Zarr, CZI, ND2, LIF, LSM, NIfTI, NRRD, PNG, JPEG, GIF, PPM or BMP. An
+    image of more than 64 MiB stays on disk where its format allows: its `data` is read where it
+    is sliced.
 
     Parameters
     ----------
@@ -57,9 +102,10 @@ def read_image(
         Replaces the file's axes: one of T, Z, C, Y and X for each, such as "ZYX".
     spacing
         Replaces the file's pixel size: (Y, X) or (Z, Y, X), in µm.
+    scene
+        Which image to read, counting from 0, of a file that holds several.
     """
-    path = Path(path)
-    stored = read_stored(path, scene)
+    name, stored = _read(Path(path), scene)
     size = stored.pixel_size if spacing is None else PixelSize(tuple(spacing))
     data, own_axes = stored.data, stored.axes
     if stored.palette is not None:
@@ -71,21 +117,66 @@ def read_image(
         axes += "S" * (len(axes) == sum(length > 1 for length in data.shape[:-1]))
     no_data = stored.no_data if stored.palette is None else None
     outside = no_data, stored.place, stored.has_data
-    return Image(data, axes or own_axes, None, PIXEL, path.name, *outside).with_pixel_size(size)
+    image = Image(data, axes or own_axes, None, PIXEL, name, *outside).with_pixel_size(size)
+    names = stored.channel_names
+    fit = any(names) and len(names) == image.length("C") and "S" not in image.axes
+    return replace(image, channel_names=names) if fit else image
 
 
 def read_stored(path: Path, scene: int | None = None) -> Stored:
-    with reading(path):
-        require(not is_vendor_file(path), f"it is in an instrument's own format. {VENDOR_ADVICE}")
-        if is_zarr(path):
-            from .ome_zarr import read_zarr
+    return _read(path, scene)[1]
 
-            return read_zarr(path)
-        if path.suffix.lower() in TIFF_SUFFIXES:
-            return read_tiff(path)
-        from .pictures import read_picture
 
-        return read_picture(path)
+def _read(path: Path, index: int | None) -> tuple[str, Stored]:
+    with _opened(path) as readable:
+        count = len(readable)
+        if not (count == 1 if index is None else index in range(count)):
+            named = [f"{n}: {scene.name}" for n, (scene, _) in enumerate(readable[:_SCENES_NAMED])]
+            listed = ", ".join(named + ["…"] * (count > _SCENES_NAMED))
+            held = f"{count} scenes" if count > 1 else "1 scene"
+            wanted = "" if index is None else f"it has no scene {index!r}; "
+            raise LinearsegError(f"{wanted}it holds {held} ({listed}). Choose one with `scene`")
+        scene, read = readable[index or 0]
+        return scene.name, read()
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[list[tuple[Scene, Callable[[], Stored]]]]:
+    """Each scene, with what reads it."""
+    with reading(path), _reader_of(path)(path) as found:
+        require(found, "it holds no image")
+        count = sum(series.scene_count for series in found)
+        require(
+            count <= MAX_SCENES, f"it claims {count:,} scenes, past the limit of {MAX_SCENES:,}"
+        )
+        files = found[0].files or (path,)
+        names, reads = [], []
+        for number, series in enumerate(found, 1):
+            own = [series.name or f"image {number}"] if len(found) > 1 else []
+            for at, position in enumerate(series.positions(), 1):
+                names.append(", ".join(own + [f"position {at}"] * (series.scene_count > 1)))
+                reads.append(partial(series.image_at, position))
+        uses = Counter(name.casefold() for name in names)
+        names = [f"{n} #{i}" if uses[n.casefold()] > 1 else n for i, n in enumerate(names, 1)]
+        head = files[0]
+        scenes = [Scene(head, i, f"{head.name} [{name}]", files) for i, name in enumerate(names)]
+        scenes = scenes if count > 1 else [Scene(head, None, head.name, files)]
+        yield list(zip(scenes, reads, strict=True))
+
+
+def _reader_of(path: Path) -> Reader:
+    require(not is_vendor_file(path), f"it is in an instrument's own format. {VENDOR_ADVICE}")
+    if is_zarr(path):
+        return open_zarr
+    with path.open("rb") as file:
+        other = open_tiff_series if file.read(4) in _TIFF_STARTS else _open_picture
+    return next((r for ends, r in READERS.items() if path.name.lower().endswith(ends)), other)
+
+
+def _open_picture(path: Path) -> AbstractContextManager[list[Series]]:
+    from .pictures import read_picture  # imageio is slow to load
+
+    return nullcontext([Series(partial(read_picture, path))])
 
 
 def _colours(palette: np.ndarray, indices: Array, box: Window) -> np.ndarray:

@@ -1,50 +1,176 @@
-"""TIFF files, with their own axes and pixel size."""
+"""TIFF and LSM files: which of their series are images, and what is known of each."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 import numpy as np
 import tifffile
 
+from ...core.data.arrays import Array, LazyArray
 from ...core.data.image import UNKNOWN
-from ...core.data.units import MICRON, PixelSize, factor, symbol_of
+from ...core.data.tiling import Window
+from ...core.data.units import PixelSize
 from ...core.errors import require
+from ...core.guesses import say_guess
 from ..reading import Stored
+from . import ome_xml
 from .geotiff import read_no_data, read_place
+from .series import POSITION, Series, size_from, upright
+from .tiff_files import ome_root, open_tiff, pages_left_out, set_of
 from .tiff_pixels import pixels_of
+from .tiff_size import tagged_size
 
-RESOLUTION_UNITS = {2: "inch", 3: "cm", 4: "mm", 5: MICRON}
-# Programs write print resolutions, such as 72 dpi, into images that have no pixel size.
-HIGHEST_PRINT_DPI = 1200
+# tifffile's letters for a wavelength and a lifetime, and for axes that the file does not name.
+_LETTERS = {**{axis: axis for axis in "TCZYXS"}, "E": "C", "H": "C", "I": UNKNOWN, "Q": UNKNOWN}
 
 
-def read_tiff(path: Path) -> Stored:
-    with tifffile.TiffFile(path) as tiff:
+@contextmanager
+def open_tiff_series(path: Path) -> Iterator[list[Series]]:
+    with open_tiff(path) as tiff:
         require(tiff.series, "it holds no image")
         require(not _is_cut_short(tiff), "it is cut short")
-        series = tiff.series[0]
+        files, described = set_of(path, tiff), _ome_images(tiff)
+        found = []
+        for index in [i for i, s in enumerate(tiff.series) if _is_image(s)] or [0]:
+            series = tiff.series[index]
+            read = partial(_read, path, tiff, index, described[index])
+            found.append(Series(read, series.name, _axes(series), series.shape, files))
+        yield found
+
+
+def _is_image(series: Any) -> bool:
+    """Rather than a thumbnail, a pyramid's level, a mask band or a photograph of the slide."""
+    page, name = series.keyframe, series.name.lower()
+    is_extra = name in ("label", "macro") and series.kind not in ("shaped", "ome")
+    return not (
+        page.is_reduced or page.is_mask or page.is_subifd or is_extra or name == "thumbnail"
+    )
+
+
+def _axes(series: Any) -> str:
+    letters = _LETTERS | ({"Q": POSITION} if series.kind == "ome" else {})
+    axes = "".join(letters.get(axis, POSITION) for axis in series.axes.upper())
+    return axes if _is_colour(series.keyframe) else axes.replace("S", "C")
+
+
+def _read(path: Path, tiff: tifffile.TiffFile, index: int, ome: Element | None) -> Stored:
+    series: Any = tiff.series[index]
+    page, axes = series.keyframe, _axes(series)
+    data = pixels_of(path, tiff, index)
+    _say_what_is_left_out(path, tiff)
+    if _is_negative(tiff, page):
+        read = partial(_inverted, data, page.bitspersample)
+        lazy = LazyArray(data.shape, data.dtype, read)
+        data = lazy[...] if isinstance(data, np.ndarray) else lazy
+    place, size = read_place(Path(tiff.filehandle.path), page) or (None, None)
+    if place is None:
+        size = _pixel_size(path, tiff, series, ome)
+    palette = None
+    # In these, a palette is only a way of showing the values.
+    if page.photometric == tifffile.PHOTOMETRIC.PALETTE and not (page.is_imagej or tiff.is_lsm):
+        colours = np.asarray(page.colormap).T
+        palette = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
+    # GDAL keeps a plane after an image, set where that has data.
+    bands = (
+        i
+        for i, s in enumerate(tiff.series)
+        if i > index and s.keyframe.is_mask and s.shape == (page.imagelength, page.imagewidth)
+    )
+    has_data = next((pixels_of(path, tiff, band) for band in bands), None)
+    names = _channel_names(tiff, ome)
+    stored = Stored(data, axes, size, palette, read_no_data(page), place, has_data, names)
+    # A map's transform is that of the rows as they are stored.
+    return stored if place else upright(stored, int(page.tags.valueof("Orientation", 1)))
+
+
+def _ome_images(tiff: tifffile.TiffFile) -> list[Element | None]:
+    """The description of each series. tifffile makes none of an image whose pixels are missing."""
+    if (root := ome_root(tiff)) is None:
+        return [None] * len(tiff.series)
+    images = ome_xml.images_of(root)
+    if tiff.series[0].kind == "ome" and len(images) != len(tiff.series):
+        folder = Path(tiff.filehandle.dirname)
+
+        def is_there(image: Element) -> bool:
+            if not (files := ome_xml.files_of(image)):
+                return image.find(".//{*}TiffData") is not None
+            return root.get("UUID") in files or any((folder / f).is_file() for f in files.values())
+
+        images = list(filter(is_there, images))
+        require(len(images) == len(tiff.series), "its OME-XML does not fit its pixels")
+    return [*images, *[None] * len(tiff.series)]
+
+
+def _say_what_is_left_out(path: Path, tiff: tifffile.TiffFile) -> None:
+    if pages := pages_left_out(tiff):
+        say_guess(f"{path.name} has {pages} planes more than it describes. They are left out.")
+    if tiff.series[0].kind == "ome" and (root := ome_root(tiff)) is not None:
+        stored = sum(i.find(".//{*}TiffData") is not None for i in ome_xml.images_of(root))
+        if stored > len(tiff.series):
+            say_guess(
+                f"{path.name} describes {stored} images, but the files of only "
+                f"{len(tiff.series)} are there. The others are left out."
+            )
+
+
+def _pixel_size(
+    path: Path, tiff: tifffile.TiffFile, series: Any, ome: Element | None
+) -> PixelSize | None:
+    if ome is not None:
+        return ome_xml.pixel_size_of(ome)
+    if lsm := tiff.lsm_metadata:
+        return size_from(series.axes, {axis: lsm[f"VoxelSize{axis}"] * 1e6 for axis in "ZYX"})
+    page = tiff.pages.first if series.kind != "generic" else series.keyframe
+    if series.kind == "mmstack":
+        facts = _summary(tiff) | page.tags.valueof("MicroManagerMetadata", {})
+        # Its resolution tags say 1 cm where it has no calibration, and these say 0.
+        if (step := facts.get("PixelSizeUm", facts.get("PixelSize_um"))) is not None:
+            z_step = abs(float(facts.get("z-step_um", 0)))
+            return size_from(series.axes, {"Z": z_step, "Y": float(step), "X": float(step)})
+    if series.kind == "shaped":
         page = series.keyframe
-        data = pixels_of(path, tiff, 0)
-        axes = "".join(axis if axis in "TCZYXS" else UNKNOWN for axis in series.axes)
-        if not _is_colour(page):
-            axes = axes.replace("S", "C")
-        size = _ome_pixel_size(tiff) if tiff.is_ome else _tagged_pixel_size(tiff, page)
-        place = None
-        if placed := read_place(path, page):
-            place, metres = placed
-            size = PixelSize.stated(list(metres), "m") if metres else None
-        palette = None
-        # ImageJ's palette is only a way of showing the values.
-        if page.photometric == tifffile.PHOTOMETRIC.PALETTE and not tiff.is_imagej:
-            colours = np.asarray(page.colormap).T
-            palette = (colours >> 8 if colours.max() > 255 else colours).astype(np.uint8)
-        # GDAL keeps a plane beside an image, set where that has data.
-        bands = (
-            i for i, s in enumerate(tiff.series) if s.keyframe.is_mask and not s.keyframe.is_reduced
-        )
-        has_data = next((pixels_of(path, tiff, index) for index in bands), None)
-        return Stored(data, axes, size, palette, read_no_data(page), place, has_data)
+    described: dict[str, Any] = {}
+    if text := page.imagej_description:
+        described = tifffile.tifffile.imagej_description_metadata(text)
+    elif text := page.shaped_description:
+        described = tifffile.tifffile.shaped_description_metadata(text)
+    return tagged_size(path.name, page, described, "Z" in series.axes)
+
+
+def _channel_names(tiff: tifffile.TiffFile, ome: Element | None) -> tuple[str, ...]:
+    if ome is not None:
+        return ome_xml.channel_names_of(ome)
+    if lsm := tiff.lsm_metadata:
+        return tuple((lsm.get("ChannelColors") or {}).get("ColorNames", ()))
+    labels = (tiff.imagej_metadata or {}).get("Labels")
+    names = _summary(tiff).get("ChNames") or (labels if isinstance(labels, list) else ())
+    return tuple(str(name).partition("\n")[0] for name in names)
+
+
+def _summary(tiff: tifffile.TiffFile) -> dict[str, Any]:
+    return (tiff.micromanager_metadata or {}).get("Summary") or {}
+
+
+def _is_negative(tiff: tifffile.TiffFile, page: Any) -> bool:
+    """Whether 0 is white. ImageJ's inverted table says so too, as do tifffile's booleans."""
+    if (
+        page.photometric != tifffile.PHOTOMETRIC.MINISWHITE
+        or "PhotometricInterpretation" not in page.tags
+    ):
+        return False
+    first = tiff.pages.first
+    is_from_python = first.is_shaped or first.software == "tifffile.py"
+    is_as_meant = first.is_imagej or (page.dtype == bool and is_from_python)
+    return not is_as_meant and page.dtype.kind in "bu" and page.samplesperpixel == 1
+
+
+def _inverted(data: Array, bits: int, box: Window) -> np.ndarray:
+    values = np.asarray(data[box])
+    return values ^ values.dtype.type(2**bits - 1)
 
 
 def _is_cut_short(tiff: tifffile.TiffFile) -> bool:
@@ -61,38 +187,3 @@ def _is_colour(page: Any) -> bool:
     """Whether the samples are RGB or grey, with or without alpha, rather than spectral bands."""
     colours = page.samplesperpixel - len(page.extrasamples)
     return colours in (1, 3) and tuple(page.extrasamples) in ((), (1,), (2,))
-
-
-def _ome_pixel_size(tiff: tifffile.TiffFile) -> PixelSize | None:
-    pixels = ElementTree.fromstring(tiff.ome_metadata or "").find(".//{*}Pixels")
-    sizes = {} if pixels is None else pixels.attrib
-    if "PhysicalSizeX" not in sizes or "PhysicalSizeY" not in sizes:
-        return None
-    unit = symbol_of(sizes.get("PhysicalSizeXUnit", MICRON))
-    steps = [
-        float(sizes[key]) * (factor(sizes.get(f"{key}Unit", MICRON), unit) or 1)
-        for key in ("PhysicalSizeZ", "PhysicalSizeY", "PhysicalSizeX")
-        if key in sizes
-    ]
-    return PixelSize.stated(steps, unit)
-
-
-def _tagged_pixel_size(tiff: tifffile.TiffFile, page: Any) -> PixelSize | None:
-    fractions = [page.tags.valueof(name) for name in ("YResolution", "XResolution")]
-    if not all(fraction and fraction[0] for fraction in fractions):
-        return None
-    steps = [length / pixels for pixels, length in fractions]
-    described = tiff.imagej_metadata or (tiff.shaped_metadata or [{}])[0]
-    if "unit" in described:
-        unit = symbol_of(str(described["unit"]))
-        if "spacing" in described or (tiff.is_imagej and "Z" in tiff.series[0].axes):
-            # ImageJ leaves out a z step of 1.
-            z_unit = symbol_of(str(described.get("zunit", unit)))
-            z_step = described.get("spacing", 1)
-            if isinstance(z_step, int | float):
-                steps.insert(0, abs(z_step) * (factor(z_unit, unit) or 1))
-        return None if unit in ("pixel", "pixels", "") else PixelSize.stated(steps, unit)
-    unit = RESOLUTION_UNITS.get(page.resolutionunit, "")
-    if not unit or steps[1] * (factor(unit, "inch") or 1) >= 0.999 / HIGHEST_PRINT_DPI:
-        return None
-    return PixelSize.stated([step * (factor(unit, MICRON) or 1) for step in steps], MICRON)

@@ -15,6 +15,8 @@ from ...core.data.arrays import LazyArray, reshaped
 from ...core.data.tiling import Window, shape_of
 from ...core.errors import require
 from ..reading import byte_count, check_piece, check_size, claim, reading, stays_on_disk
+from .series import read_box
+from .tiff_files import open_tiff
 
 # A larger strip or tile would be unpacked again for every window, so its image is read whole.
 _LARGEST_PIECE = 64 * 2**20
@@ -74,7 +76,8 @@ class _Reader:
             return
         self._pages = []
         for page in series:
-            require(page is not None, "some of its planes are missing, or the files that hold them")
+            is_there = page is not None and (page.offset or series.kind != "mmstack")
+            require(is_there, "some of its planes are missing, or the files that hold them")
             offsets, counts, file = page.dataoffsets, page.databytecounts, page.parent.filehandle
             require(min(len(offsets), len(counts)) >= math.prod(self._grid), lacking)
             require(max(map(sum, zip(offsets, counts, strict=False))) <= file.size, lacking)
@@ -101,7 +104,7 @@ class _Reader:
                 with Path(page.path).open("rb") as file:
                     if self.is_raw:
                         start = page.offsets[0]
-                        target[:] = _read_box(file, start, self.page_shape, self._dtype, inner)
+                        target[:] = read_box(file, start, self.page_shape, self._dtype, inner)
                     else:
                         self._unpack(file, page, inner, target)
         return block.reshape(shape_of(box))
@@ -121,7 +124,7 @@ class _Reader:
 
 
 def _reopened(path: Path, index: int) -> _Reader:
-    with reading(path), tifffile.TiffFile(path) as tiff:
+    with reading(path), open_tiff(path) as tiff:
         return _Reader(path, tiff, index)
 
 
@@ -133,19 +136,3 @@ def _overlaps(part: slice, side: int) -> list[tuple[int, slice, slice]]:
         in_part = slice(low - part.start, high - part.start)
         overlaps.append((start // side, slice(low - start, high - start), in_part))
     return overlaps
-
-
-def _read_box(
-    file: IO[bytes], start: int, shape: tuple[int, ...], dtype: np.dtype, box: Window
-) -> np.ndarray:
-    """From an uncompressed array at `start`, a read for each stretch that is unbroken."""
-    block = np.empty(shape_of(box), dtype)
-    cut = max((axis for axis, n in enumerate(block.shape) if n < shape[axis]), default=0)
-    corners = [np.arange(p.start, p.stop if a < cut else p.start + 1) for a, p in enumerate(box)]
-    offsets = np.ravel_multi_index(np.ix_(*corners), shape).ravel() * block.itemsize
-    for offset, run in zip(
-        offsets.tolist(), block.reshape(len(offsets), -1).view(np.uint8), strict=True
-    ):
-        file.seek(start + offset)
-        require(file.readinto(run) == run.size, "it is cut short")  # type: ignore[attr-defined]
-    return block

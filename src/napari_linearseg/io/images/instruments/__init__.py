@@ -1,0 +1,1 @@
+"""The formats of microscopes and scanners, each read through its own library."""

@@ -1,0 +1,34 @@
+"""What OME-XML says of its images, and of the files that hold them."""
+
+from xml.etree.ElementTree import Element
+
+from ...core.data.units import MICRON, PixelSize
+
+
+def images_of(root: Element) -> list[Element]:
+    return root.findall("{*}Image")
+
+
+def pixel_size_of(image: Element) -> PixelSize | None:
+    pixels = image.find("{*}Pixels")
+    sizes = {} if pixels is None else pixels.attrib
+    keys = {axis: f"PhysicalSize{axis}" for axis in "ZYX" if f"PhysicalSize{axis}" in sizes}
+    return PixelSize.stated(
+        {axis: (float(sizes[key]), sizes.get(f"{key}Unit", MICRON)) for axis, key in keys.items()}
+    )
+
+
+def channel_names_of(image: Element) -> tuple[str, ...]:
+    return tuple(channel.get("Name", "") for channel in image.iterfind("{*}Pixels/{*}Channel"))
+
+
+def files_of(element: Element) -> dict[str, str]:
+    """The name of each file that is referred to, by its UUID."""
+    links = element.iterfind(".//{*}TiffData/{*}UUID")
+    return {link.text or "": link.get("FileName", "") for link in links}
+
+
+def metadata_file_of(root: Element) -> str | None:
+    """The file that describes one that holds only pixels."""
+    link = root.find("{*}BinaryOnly")
+    return None if link is None else link.get("MetadataFile")

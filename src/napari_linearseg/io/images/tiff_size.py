@@ -1,0 +1,92 @@
+"""A TIFF's pixel size, from its resolution and from ImageJ's description."""
+
+import math
+from typing import Any
+
+from ...core.data.units import MICRON, PixelSize, symbol_of
+from ...core.guesses import say_guess
+
+_INCH, _CM = 2, 3
+# Microns in each ResolutionUnit.
+_MICRONS = {_INCH: 25_400, _CM: 10_000, 4: 1000, 5: 1}
+# Programs write such resolutions into images that have no pixel size.
+_PRINT_DPI = (
+    72,
+    75,
+    96,
+    100,
+    120,
+    144,
+    150,
+    180,
+    192,
+    200,
+    240,
+    300,
+    350,
+    360,
+    400,
+    600,
+    720,
+    1200,
+)
+
+
+def tagged_size(name: str, page: Any, described: dict[str, Any], has_z: bool) -> PixelSize | None:
+    """`described` is ImageJ's description, or the like."""
+    fractions = [page.tags.valueof(tag) for tag in ("YResolution", "XResolution")]
+    if not all(fraction and all(fraction) for fraction in fractions):
+        return None
+    y, x = (length / pixels for pixels, length in fractions)
+    if "unit" in described:
+        return _imagej_size(name, y, x, page.resolutionunit, described, has_z)
+    if not (microns := _MICRONS.get(page.resolutionunit)):
+        return None
+    dpi = _MICRONS[_INCH] / (x * microns)
+    if page.resolutionunit in (_INCH, _CM) and dpi < max(_PRINT_DPI) + 1:
+        # A whole number of dpi was typed for print, unless it gives a whole number of µm.
+        is_typed = page.resolutionunit == _INCH and _is_whole(dpi) and not _is_whole(x * microns)
+        if is_typed or dpi < min(_PRINT_DPI) or _is_for_print(dpi):
+            return None
+        say_guess(
+            f"{name} has {dpi:.4g} dpi, which is taken for pixels of {x * microns:.4g} µm. "
+            "If that is a print resolution, give the pixel size with --spacing."
+        )
+    return PixelSize.stated({"Y": (y * microns, MICRON), "X": (x * microns, MICRON)})
+
+
+def _imagej_size(
+    name: str, y: float, x: float, tag_unit: int, described: dict[str, Any], has_z: bool
+) -> PixelSize | None:
+    unit = str(described["unit"])
+    symbol = symbol_of(unit)
+    # ImageJ converts for "um" alone, but no other spelling can mean pixels under a nanometre.
+    if tag_unit == _CM and (unit == "um" or (symbol == MICRON and x < 1e-3)):
+        y, x = y * _MICRONS[_CM], x * _MICRONS[_CM]
+    per_inch = {"inch": 1, "cm": 2.54 if tag_unit == _CM else 0}.get(symbol, 0)
+    if _is_for_print(per_inch / x):
+        say_guess(
+            f"{name} has {per_inch / x:.0f} dpi, which is taken for a print resolution. "
+            "If it is the pixel size, give that with --spacing."
+        )
+        return None
+    steps = {"Y": (y, str(described.get("yunit", unit))), "X": (x, unit)}
+    is_left_out = "spacing" not in described and "ImageJ" in described and has_z
+    if isinstance(z := described.get("spacing", 1 if is_left_out else None), int | float):
+        steps["Z"] = (abs(z), str(described.get("zunit", unit)))
+    size = PixelSize.stated(steps)
+    if size and is_left_out:
+        say_guess(
+            f"{name} states no z step, which ImageJ takes for 1 {symbol_of(steps['Z'][1])}. "
+            "If that is wrong, give Z,Y,X with --spacing."
+        )
+    return size
+
+
+def _is_for_print(dpi: float) -> bool:
+    # Half a pixel a centimetre, to which some programs round.
+    return any(abs(dpi - usual) <= 1.27 for usual in _PRINT_DPI)
+
+
+def _is_whole(number: float) -> bool:
+    return math.isclose(number, round(number), rel_tol=1e-6)
