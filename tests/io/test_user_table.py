@@ -133,18 +133,18 @@ def test_every_image_of_an_untidy_folder_gets_its_own_result(segment, folder, ex
     stems |= {"twin.png": "twin.png", "twin.tif": "twin.tif"}
     for name in stems:
         PIL.Image.fromarray(GREY).save(folder / name)
-    for name in ("Thumbs.db", ".DS_Store", "._A.TIF", "notes.txt", "A.czi", "A.TIF.aux.xml"):
+    for name in ("Thumbs.db", ".DS_Store", "._A.TIF", "notes.txt", "A.oib", "A.TIF.aux.xml"):
         (folder / name).write_text("stray")
     (folder / "old.tif").mkdir()
     masks = segment()
     assert (set(masks), differing(masks, expected)) == (set(stems.values()), [])
 
 
-@pytest.mark.parametrize("name", ["cells.CZI", ""])
+@pytest.mark.parametrize("name", ["cells.OIB", ""])
 def test_a_vendor_format_is_sent_to_napari(run, lines_model_file, folder, tmp_path, name):
-    (folder / "cells.CZI").write_bytes(b"ZISRAWFILE")
+    (folder / "cells.OIB").write_bytes(b"\xd0\xcf\x11\xe0")
     complaint = run("segment", lines_model_file, folder / name, "-o", tmp_path / "out", status=1)
-    assert all(word in " ".join(complaint.split()) for word in ("cells.CZI", "napari", "convert"))
+    assert all(word in " ".join(complaint.split()) for word in ("cells.OIB", "napari", "convert"))
 
 
 @pytest.mark.parametrize(

@@ -35,13 +35,13 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def optional(module: str, package: str = "") -> Any:
-    """`package` is what pip calls it, where that differs."""
+    """`package` is what to ask pip for, where that differs."""
     try:
         return import_module(module)
     except ImportError as error:
-        library = package or module.partition(".")[0]
+        library = module.partition(".")[0]
         raise LinearsegError(
-            f"this format needs {library}. Install it with `pip install {library}`"
+            f"this format needs {library}. Install it with `pip install {package or library}`"
         ) from error
 
 

@@ -44,7 +44,7 @@ class _Blocks:
         result = np.zeros(shape_of(box), self.dtype)
         with reading(self.path), tifffile.FileHandle(self.path) as file:
             for index, inner, outer in self._overlaps(box[:-1]):
-                segment = optional("czifile.czifile").Segment(file, self.positions[index]).data()
+                segment = _czifile().Segment(file, self.positions[index]).data()
                 shape = tuple((self.stops[index] - self.starts[index]).tolist())
                 result[outer] = _pixels(file, segment, shape, inner)[..., box[-1]]
         return result
@@ -71,7 +71,7 @@ class _Blocks:
 
 @contextmanager
 def open_czi(path: Path) -> Iterator[list[Series]]:
-    with optional("czifile").CziFile(str(path), multifile=False) as file:
+    with _czifile().CziFile(str(path), multifile=False) as file:
         entries = file.subblock_directory
         is_whole = not file.header.file_part and not any(entry.file_part for entry in entries)
         require(is_whole, "a CZI in several files is not supported. Save it as one")
@@ -96,6 +96,10 @@ def open_czi(path: Path) -> Iterator[list[Series]]:
             name = ", ".join(own.get((a, str(n))) or f"{_SCENE_AXES[a]} {n + 1}" for a, n in pairs)
             found.append(Series(partial(_read, path, scenes[key], xml), name))
         yield found
+
+
+def _czifile() -> Any:
+    return optional("czifile", '"czifile<2026"').czifile
 
 
 def _read(path: Path, entries: list[Any], xml: ElementTree.Element) -> Stored:
@@ -135,7 +139,7 @@ def _pixels(file: Any, segment: Any, shape: tuple[int, ...], box: Window) -> np.
     else:
         check_piece(shape, dtype)
         if segment.compression not in (_ZSTD, _ZSTD_WITH_HEADER):
-            is_known = segment.compression in optional("czifile.czifile").DECOMPRESS
+            is_known = segment.compression in _czifile().DECOMPRESS
             require(is_known, f"its compression, number {segment.compression}, is not supported")
             return segment.data(resize=False).reshape(shape)[box]
         values = (

@@ -38,7 +38,7 @@ def _read(path: Path, file: Any, axes: str) -> Stored:
 
 
 def _read_frames(path: Path, shape: tuple[int, ...], loops: int, box: Window) -> np.ndarray:
-    """The first `loops` axes count the frames. The file is opened anew, so threads share nothing."""
+    """The first `loops` axes count frames. The file is opened anew, so threads share nothing."""
     numbers = np.arange(np.prod(shape[:loops], dtype=int)).reshape(shape[:loops])[box[:loops]]
     with reading(path), optional("nd2").ND2File(path) as file:
         # A frame is a view of the mapped file, and must not outlive it.

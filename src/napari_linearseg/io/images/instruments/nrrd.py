@@ -82,6 +82,6 @@ def _pixel_size(
         units = dict.fromkeys("XYZ", "mm") if "space" in fields else {}
         say_guess(
             f"{path.name} gives its voxel size no unit, so it is "
-            f"{'taken for mm' if units else 'not used'}. Give the size with --spacing to change that."
+            f"{'taken for mm' if units else 'not used'}. To change that, give --spacing."
         )
     return PixelSize.stated({axis: (step, units.get(axis, "")) for axis, step in known.items()})
