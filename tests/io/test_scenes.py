@@ -61,7 +61,9 @@ def test_appended_planes_keep_their_pixel_size(tmp_path):
     size = {"resolution": (2, 2), "metadata": {"unit": "um", "spacing": 3}}
     for plane in STACK:
         tifffile.imwrite(tmp_path / "a.tif", plane, append=True, **size)
-    assert read_image(tmp_path / "a.tif").spacing == (3, 0.5, 0.5)
+    with guesses_heard() as guesses:
+        assert read_image(tmp_path / "a.tif").spacing == (3, 0.5, 0.5)
+    assert "plane by plane" in guesses[0]
 
 
 def test_planes_that_a_description_does_not_count_are_mentioned(tmp_path):
@@ -120,6 +122,26 @@ def test_micromanager_positions_are_scenes_of_one_set(tmp_path, either_size):
     assert [scene.files for scene in list_scenes(paths)] == [tuple(paths)] * 2
     assert pixels(paths[1]) == VALUES.tolist()
     assert read_image(paths[1], scene=0).spacing == (2, 0.5, 0.5)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["img_channel{c:03}_position002_time000000000_z{z:03}.tif", "img_000000000_{n}_{z:03}.tif"],
+)
+def test_micromanagers_separate_files_are_one_image(tmp_path, either_size, name):
+    names = ["GFP", "DAPI"]
+    facts = {"Summary": {"ChNames": names, "z-step_um": 2}, "FrameKey-0-0-0": {"PixelSizeUm": 0.5}}
+    (tmp_path / "metadata.txt").write_text(json.dumps(facts))
+    for c, z in np.ndindex(2, 5):
+        tifffile.imwrite(tmp_path / name.format(c=c, z=z, n=names[c]), VALUES[c, z])
+    paths = sorted(tmp_path.glob("*.tif"))
+    (scene,) = list_scenes(paths)
+    image = read_image(paths[3])
+    assert (image.axes, image.spacing, image.channel_names) == ("ZCYX", (2, 0.5, 0.5), tuple(names))
+    assert (sorted(scene.files), pixels(paths[7])) == (paths, [VALUES.swapaxes(0, 1).tolist()])
+    paths[2].unlink()
+    with pytest.raises(LinearsegError, match="missing"):
+        read_image(paths[0])
 
 
 def ome(number, content):

@@ -30,6 +30,8 @@ def reading(path: Path) -> Iterator[None]:
     except MemoryError as error:
         raise LinearsegError(f"Cannot read {path}: it does not fit in memory.") from error
     except Exception as error:  # Decoders meet damage with errors of every type.
+        if isinstance(error, LinearsegError) and str(error).startswith("Cannot read "):
+            raise  # A lazy array has named its file already.
         cause = getattr(error, "strerror", None) or str(error) or "it is damaged"
         raise LinearsegError(f"Cannot read {path}: {cause.rstrip('.')}.") from error
 

@@ -26,6 +26,7 @@ from ..names import (
 from ..reading import Stored, reading
 from .instruments.czi import open_czi
 from .instruments.lif import open_lif
+from .instruments.micromanager import is_plane_file, open_plane_files
 from .instruments.nd2 import open_nd2
 from .instruments.nifti import open_nifti
 from .instruments.nrrd import open_nrrd
@@ -168,6 +169,8 @@ def _reader_of(path: Path) -> Reader:
     require(not is_vendor_file(path), f"it is in an instrument's own format. {VENDOR_ADVICE}")
     if is_zarr(path):
         return open_zarr
+    if is_plane_file(path):
+        return open_plane_files
     with path.open("rb") as file:
         other = open_tiff_series if file.read(4) in _TIFF_STARTS else _open_picture
     return next((r for ends, r in READERS.items() if path.name.lower().endswith(ends)), other)

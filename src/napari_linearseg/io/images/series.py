@@ -127,7 +127,7 @@ def _turned(
 ) -> np.ndarray:
     parts = zip((box[i] for i in order), array.shape, flips, strict=True)
     own = tuple(slice(n - p.stop, n - p.start) if flip else p for p, n, flip in parts)
-    return np.flip(np.asarray(array[own]), np.flatnonzero(flips).tolist()).transpose(order)
+    return np.flip(np.asarray(array[own]), tuple(np.flatnonzero(flips).tolist())).transpose(order)
 
 
 def _one_image(stored: Stored, position: tuple[int, ...]) -> Stored:

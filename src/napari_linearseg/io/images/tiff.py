@@ -19,6 +19,7 @@ from ...core.guesses import say_guess
 from ..reading import Stored
 from . import ome_xml
 from .geotiff import read_no_data, read_place
+from .instruments.micromanager import size_in
 from .series import POSITION, Series, size_from, upright
 from .tiff_files import ome_root, open_tiff, pages_left_out, set_of
 from .tiff_pixels import pixels_of
@@ -61,7 +62,7 @@ def _read(path: Path, tiff: tifffile.TiffFile, index: int, ome: Element | None) 
     series: Any = tiff.series[index]
     page, axes = series.keyframe, _axes(series)
     data = pixels_of(path, tiff, index)
-    _say_what_is_left_out(path, tiff)
+    _say_guesses(path, tiff)
     if _is_negative(tiff, page):
         read = partial(_inverted, data, page.bitspersample)
         lazy = LazyArray(data.shape, data.dtype, read)
@@ -105,7 +106,12 @@ def _ome_images(tiff: tifffile.TiffFile) -> list[Element | None]:
     return [*images, *[None] * len(tiff.series)]
 
 
-def _say_what_is_left_out(path: Path, tiff: tifffile.TiffFile) -> None:
+def _say_guesses(path: Path, tiff: tifffile.TiffFile) -> None:
+    if tiff.pages.first.is_shaped and not (tiff.is_shaped or tiff.is_ome):
+        say_guess(
+            f"{path.name} was saved plane by plane, and is read as one stack. "
+            "If its planes are not slices, name them with --axes, such as TYX or CYX."
+        )
     if pages := pages_left_out(tiff):
         say_guess(f"{path.name} has {pages} planes more than it describes. They are left out.")
     if tiff.series[0].kind == "ome" and (root := ome_root(tiff)) is not None:
@@ -127,10 +133,9 @@ def _pixel_size(
     page = tiff.pages.first if series.kind != "generic" else series.keyframe
     if series.kind == "mmstack":
         facts = _summary(tiff) | page.tags.valueof("MicroManagerMetadata", {})
-        # Its resolution tags say 1 cm where it has no calibration, and these say 0.
-        if (step := facts.get("PixelSizeUm", facts.get("PixelSize_um"))) is not None:
-            z_step = abs(float(facts.get("z-step_um", 0)))
-            return size_from(series.axes, {"Z": z_step, "Y": float(step), "X": float(step)})
+        # Its resolution tags say 1 cm where it has no calibration.
+        if facts.keys() & {"PixelSizeUm", "PixelSize_um"}:
+            return size_in(facts, series.axes)
     if series.kind == "shaped":
         page = series.keyframe
     described: dict[str, Any] = {}

@@ -32,6 +32,8 @@ def _axes(image: Any) -> str:
 
 def _read(path: Path, image: Any) -> Stored:
     require(not image.is_flim, "lifetime images are not supported. Export their intensity")
+    memory = image.xml_element.find("Memory").get("MemoryBlockID")
+    require(memory in image.parent.memory_blocks, "it is cut short")
     axes, block, steps = _axes(image), image.memory_block, {}
     for dimension in image.xml_element.iterfind(f"{_DESCRIPTION}/Dimensions/*"):
         facts = dimension.attrib

@@ -39,8 +39,10 @@ def _read(path: Path, header: Any, fields: dict[str, Any], start: int) -> Stored
     dtype = nrrd.reader._determine_datatype(header)
     data: Array
     if fields["encoding"] == "raw" and not (fields.get("byteskip") or fields.get("lineskip")):
-        holder = (path.parent / fields["datafile"], 0) if "datafile" in fields else (path, start)
-        data = raw_array(*holder, shape, dtype)
+        holder, start = (
+            (path.parent / fields["datafile"], 0) if "datafile" in fields else (path, start)
+        )
+        data = raw_array(holder, start, shape, dtype)
     else:
         check_piece(shape, dtype)
         data = nrrd.read(str(path), index_order="C")[0]
