@@ -5,6 +5,7 @@ import pickle
 import struct
 
 import numpy as np
+import PIL.Image
 import pytest
 import tifffile
 
@@ -72,6 +73,21 @@ def test_planes_that_a_description_does_not_count_are_mentioned(tmp_path):
     with guesses_heard() as guesses:
         read_image(tmp_path / "a.tif")
     assert "2 planes more" in guesses[0]
+
+
+def test_a_page_that_only_looks_like_a_level_is_mentioned(tmp_path):
+    for plane in (PLANE, PLANE[::2, ::2]):
+        tifffile.imwrite(tmp_path / "a.tif", np.tile(plane, (8, 8)), append=True, metadata=None)
+    with guesses_heard() as guesses:
+        read_image(tmp_path / "a.tif")
+    assert "pyramid" in guesses[0]
+
+
+@pytest.mark.parametrize("suffix", [".gif", ".png", ".webp"])
+def test_an_animation_keeps_its_frames(tmp_path, suffix):
+    first, *others = map(PIL.Image.fromarray, STACK)
+    first.save(tmp_path / f"a{suffix}", save_all=True, append_images=others)
+    assert read_image(tmp_path / f"a{suffix}").grid_shape == STACK.shape
 
 
 @pytest.mark.parametrize("letter", "RMAP")

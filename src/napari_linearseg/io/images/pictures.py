@@ -46,12 +46,14 @@ def read_picture(path: Path) -> Stored:
             elif header[:2] in (b"P3", b"P6") and (deep := _deep_ppm(stream)) is not None:
                 stored = Stored(deep, "YXS")
             else:
-                stored = _decoded(file, described, path.suffix.lower() == ".gif")
+                stored = _decoded(file, described, header)
     return upright(stored, described.get("Orientation", 1))
 
 
-def _decoded(file: Any, described: dict[str, Any], is_gif: bool) -> Stored:
-    mode, frames = described["mode"], file.properties().n_images or 1
+def _decoded(file: Any, described: dict[str, Any], header: bytes) -> Stored:
+    is_gif, is_jpeg = header.startswith(b"GIF"), header.startswith(b"\xff\xd8")
+    # A JPEG's further frames are previews.
+    mode, frames = described["mode"], 1 if is_jpeg else file.properties(index=...).n_images
     require(frames * math.prod(described["shape"]) <= MAX_PIXELS, _TOO_LARGE)
     as_mode = "RGB" if mode in ("P", "CMYK", "YCbCr") else None
     if frames > 1:

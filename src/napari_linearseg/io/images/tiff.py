@@ -112,6 +112,12 @@ def _say_guesses(path: Path, tiff: tifffile.TiffFile) -> None:
             f"{path.name} was saved plane by plane, and is read as one stack. "
             "If its planes are not slices, name them with --axes, such as TYX or CYX."
         )
+    levels = (level.keyframe for s in tiff.series if s.kind == "generic" for level in s.levels[1:])
+    if any(not (page.is_reduced or page.is_subifd) for page in levels):
+        say_guess(
+            f"The smaller pages of {path.name} are taken for levels of a pyramid, and left out. "
+            "If they are images, save each in a file of its own."
+        )
     if pages := pages_left_out(tiff):
         say_guess(f"{path.name} has {pages} planes more than it describes. They are left out.")
     if tiff.series[0].kind == "ome" and (root := ome_root(tiff)) is not None:
