@@ -30,17 +30,20 @@ def reading(path: Path) -> Iterator[None]:
     except MemoryError as error:
         raise LinearsegError(f"Cannot read {path}: it does not fit in memory.") from error
     except Exception as error:  # Decoders meet damage with errors of every type.
+        if isinstance(error, LinearsegError) and str(error).startswith("Cannot read "):
+            raise  # A lazy array has named its file already.
         cause = getattr(error, "strerror", None) or str(error) or "it is damaged"
         raise LinearsegError(f"Cannot read {path}: {cause.rstrip('.')}.") from error
 
 
-def optional(module: str) -> Any:
+def optional(module: str, package: str = "") -> Any:
+    """`package` is what to ask pip for, where that differs."""
     try:
         return import_module(module)
     except ImportError as error:
         library = module.partition(".")[0]
         raise LinearsegError(
-            f"this format needs {library}. Install it with `pip install {library}`"
+            f"this format needs {library}. Install it with `pip install {package or library}`"
         ) from error
 
 
@@ -85,3 +88,4 @@ class Stored:
     no_data: float | None = None
     place: Place | None = None
     has_data: Array | None = None
+    channel_names: tuple[str, ...] = ()
