@@ -17,7 +17,7 @@ def unseen():
 
 
 def test_the_public_names_load_and_their_options_are_keyword_only():
-    assert linearseg.__all__ == api.__all__
+    assert all(getattr(linearseg, name) is getattr(api, name) for name in linearseg.__all__)
     functions = [getattr(linearseg, name) for name in linearseg.__all__ if name.islower()]
     for function in (*functions, linearseg.Model.probability, linearseg.Model.segment):
         for option in inspect.signature(function).parameters.values():

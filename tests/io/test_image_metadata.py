@@ -13,9 +13,9 @@ import tifffile
 from napari_linearseg import LinearsegError
 from napari_linearseg.core.data.units import PixelSize, symbol_of
 from napari_linearseg.core.guesses import guesses_heard
-from napari_linearseg.io.images.geotiff import to_map
 from napari_linearseg.io.images.reader import read_image
 from napari_linearseg.io.labels import open_labels
+from napari_linearseg.io.vectors.maps import to_map
 
 STACK = np.random.default_rng(0).integers(0, 256, (5, 12, 16), dtype=np.uint8)
 PLANE = STACK[0]

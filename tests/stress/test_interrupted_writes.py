@@ -124,16 +124,17 @@ def test_a_journal_that_was_cut_anywhere_loses_only_that_line(tmp_path):
 
 KILLED_IN_MID_WRITE = """
 import os, signal, sys
-from napari_linearseg import batch, cli
-from napari_linearseg.io import tiff
+import tifffile
+from napari_linearseg import cli
+from napari_linearseg.workflows.batch import batch
 
-def write(self, *arguments, write=tiff.tifffile.TiffWriter.write, written=[], **options):
+def write(self, *arguments, write=tifffile.TiffWriter.write, written=[], **options):
     write(self, *arguments, **options)
     written.append(self)
     if len(written) == 4:
         os.kill(os.getpid(), signal.SIGKILL)
 
-batch.FILES_AT_ONCE, tiff.tifffile.TiffWriter.write = 1, write
+batch.FILES_AT_ONCE, tifffile.TiffWriter.write = 1, write
 cli.main(sys.argv[1:])
 """
 

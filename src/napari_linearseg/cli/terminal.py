@@ -22,11 +22,11 @@ _err = Console(markup=False, emoji=False, highlight=False, soft_wrap=True, stder
 
 
 def say(text: str) -> None:
-    _out.print(_printable(text, _out))
+    _out.print(text)
 
 
 def complain(text: str) -> None:
-    _err.print(_printable(text, _err), style="red")
+    _err.print(text, style="red")
 
 
 def note(sentence: str) -> None:
@@ -103,7 +103,3 @@ def progress_bars(describe: Callable[[Progress], str] | None = None) -> Iterator
     finally:
         if tasks and not is_log:
             display.stop()
-
-
-def _printable(text: str, console: Console) -> str:
-    return text.encode(console.encoding, "backslashreplace").decode(console.encoding)

@@ -23,6 +23,8 @@ _CHANGE = f"Change that {_OPTION}."
 _VALUE = r"\s*(\d+\.?\d*)\s*(?:-\s*(\d+\.?\d*)\s*)?"
 # Drawings of classes have at most so many values, and mark what to ignore with the last.
 _MOST_CLASSES, _IGNORED = 16, 255
+# A smaller array is all border, and shows no background.
+_LEAST_SIDE = 16
 
 
 @dataclass(frozen=True)
@@ -220,6 +222,7 @@ def _of_two_values(block: np.ndarray, name: str, low: float, high: float, refusa
     is_high = np.atleast_2d(block == high)
     border = np.concatenate([is_high[..., [0, -1], :].ravel(), is_high[..., [0, -1]].ravel()])
     share, is_dark = is_high.mean(), is_high.mean() > 0.65 and border.mean() > 0.6
+    is_dark &= low != 0 or min(is_high.shape[-2:]) >= _LEAST_SIDE
     require(low == 0 or is_dark or share < 0.35, refusal)
     if low != 0 or is_dark or min(share, border.mean()) > 0.5:
         say_guess(f"In {name}, {low if is_dark else high:g} is taken for structure. {_CHANGE}")
@@ -264,11 +267,11 @@ def _is_plain(height: np.ndarray, must_peak: bool = True) -> bool:
 
 def _has_soft_edges(block: np.ndarray, high: float) -> bool:
     """Whether there are low values, and they hug the high ones."""
-    from scipy import ndimage
-
     low = (block > 0) & (block < high / 2)
     if not low.any():
         return False
+    from scipy import ndimage
+
     # JPEG ringing spreads over a block of 8 pixels, but is faint.
     is_faint = np.median(block[low]) < high / 16
     hugs = ndimage.maximum_filter(block >= high / 2, 15 if is_faint else 5)[low].mean() > 0.8

@@ -15,7 +15,7 @@ import numpy as np
 from ...core.data.arrays import Array
 from ...core.data.image import Image
 from ...core.errors import LinearsegError, require
-from ..images.reader import read_image
+from ..images.reader import read_as_stored, read_image
 
 _SAMPLE_SIDE, _WHOLE_VALUES = 128, 2**24
 
@@ -36,14 +36,13 @@ class ImageLink:
     @classmethod
     def to(cls, path: Path, pixels: Array, scene: int | None = None) -> ImageLink | None:
         """A link, if reading the file gives these very pixels back."""
-        try:
-            stored = read_image(path, scene=scene).data
-        except LinearsegError:
-            return None
         name = path.absolute().as_posix()
-        for order in permutations(range(len(stored.shape))):
-            if are_same(stored, pixels, order):
-                return cls(name, name, order, scene)
+        for link in (cls(name, name, (), scene), cls(name, name, (), as_stored=True)):
+            with suppress(LinearsegError):
+                stored = link._image(path).data
+                for order in permutations(range(len(stored.shape))):
+                    if are_same(stored, pixels, order):
+                        return replace(link, order=order)
         return None
 
     @property
@@ -64,13 +63,16 @@ class ImageLink:
         path = next((place for place in places if place.exists()), None)
         if path is None:
             raise LinearsegError(f"{self.file_name} is missing.")
-        image = read_image(path, scene=self.scene)
+        image = self._image(path)
         require(
             sorted(self.order) == list(range(len(image.data.shape)))
             and tuple(image.data.shape[axis] for axis in self.order) == shape,
             f"{path.name} has changed its size since it was labelled.",
         )
         return path, image
+
+    def _image(self, path: Path) -> Image:
+        return read_as_stored(path) if self.as_stored else read_image(path, scene=self.scene)
 
 
 def are_same(stored: Array, pixels: Array, order: tuple[int, ...] | None = None) -> bool:

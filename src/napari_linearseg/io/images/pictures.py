@@ -33,7 +33,7 @@ def write_png(path: Path, picture: np.ndarray) -> None:
         iio.imwrite(partial, picture, plugin="pillow", extension=".png", compress_level=3)
 
 
-def read_picture(path: Path) -> Stored:
+def read_picture(path: Path, as_stored: bool = False) -> Stored:
     with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
         header = stream.read(26)
         stream.seek(0)
@@ -47,7 +47,7 @@ def read_picture(path: Path) -> Stored:
                 stored = Stored(deep, "YXS")
             else:
                 stored = _decoded(file, described, header)
-    return upright(stored, described.get("Orientation", 1))
+    return stored if as_stored else upright(stored, described.get("Orientation", 1))
 
 
 def _decoded(file: Any, described: dict[str, Any], header: bytes) -> Stored:

@@ -32,7 +32,7 @@ from .instruments.nifti import open_nifti
 from .instruments.nrrd import open_nrrd
 from .ome_zarr import open_zarr
 from .series import Series
-from .tiff import open_tiff_series
+from .tiff import open_tiff_series, read_first_series
 
 Reader = Callable[[Path], AbstractContextManager[list[Series]]]
 # Any other file is a TIFF or a picture, by its content.
@@ -106,7 +106,24 @@ def read_image(
     scene
         Which image to read, counting from 0, of a file that holds several.
     """
-    name, stored = _read(Path(path), scene)
+    return _image(*_read(Path(path), scene), axes, spacing)
+
+
+def read_as_stored(path: Path) -> Image:
+    """A file's first pixels with no correction, which is what projects of version 1 labelled."""
+    from .pictures import read_picture
+
+    with reading(path):
+        if (reader := _reader_of(path)) in (open_tiff_series, open_plane_files):
+            return _image(path.name, read_first_series(path))
+        if reader is _open_picture:
+            return _image(path.name, read_picture(path, as_stored=True))
+    return read_image(path, scene=0)
+
+
+def _image(
+    name: str, stored: Stored, axes: str | None = None, spacing: Sequence[float] | None = None
+) -> Image:
     size = stored.pixel_size if spacing is None else PixelSize(tuple(spacing))
     data, own_axes = stored.data, stored.axes
     if stored.palette is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,13 @@ def open_tiff_series(path: Path) -> Iterator[list[Series]]:
         yield found
 
 
+def read_first_series(path: Path) -> Stored:
+    """Not turned, inverted, joined with other planes or split into scenes."""
+    with tifffile.TiffFile(path) as tiff:
+        stored = _read(path, tiff, 0, _ome_images(tiff)[0], as_stored=True)
+    return replace(stored, axes=stored.axes.replace(POSITION, UNKNOWN))
+
+
 def _is_image(series: Any) -> bool:
     """Rather than a thumbnail, a pyramid's level, a mask band or a photograph of the slide."""
     page, name = series.keyframe, series.name.lower()
@@ -58,12 +66,14 @@ def _axes(series: Any) -> str:
     return axes if _is_colour(series.keyframe) else axes.replace("S", "C")
 
 
-def _read(path: Path, tiff: tifffile.TiffFile, index: int, ome: Element | None) -> Stored:
+def _read(
+    path: Path, tiff: tifffile.TiffFile, index: int, ome: Element | None, as_stored: bool = False
+) -> Stored:
     series: Any = tiff.series[index]
     page, axes = series.keyframe, _axes(series)
     data = pixels_of(path, tiff, index)
     _say_guesses(path, tiff)
-    if _is_negative(tiff, page):
+    if _is_negative(tiff, page) and not as_stored:
         read = partial(_inverted, data, page.bitspersample)
         lazy = LazyArray(data.shape, data.dtype, read)
         data = lazy[...] if isinstance(data, np.ndarray) else lazy
@@ -85,7 +95,8 @@ def _read(path: Path, tiff: tifffile.TiffFile, index: int, ome: Element | None) 
     names = _channel_names(tiff, ome)
     stored = Stored(data, axes, size, palette, read_no_data(page), place, has_data, names)
     # A map's transform is that of the rows as they are stored.
-    return stored if place else upright(stored, int(page.tags.valueof("Orientation", 1)))
+    is_turned = not (place or as_stored)
+    return upright(stored, int(page.tags.valueof("Orientation", 1))) if is_turned else stored
 
 
 def _ome_images(tiff: tifffile.TiffFile) -> list[Element | None]:

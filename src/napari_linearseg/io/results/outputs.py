@@ -64,7 +64,7 @@ def check_archive_path(path: Path, suffix: str) -> None:
     """Refuse, before long work, a place where a model or bank cannot or should not go."""
     require(not path.is_dir(), f"{path} is a folder. Name a file, such as {path / 'my'}{suffix}.")
     require(
-        path.suffix.lower() not in IMAGE_SUFFIXES,
+        not path.name.lower().endswith(IMAGE_SUFFIXES),
         f"{path} is the name of an image. End it in {suffix}.",
     )
     check_writable(path.parent)

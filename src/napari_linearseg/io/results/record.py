@@ -25,7 +25,7 @@ from ..names import TIFF_SUFFIXES
 from ..reading import reading
 
 # A private TIFF tag.
-TAG = 65432
+TAG = 64432
 _ROW_PIXELS = 2**22
 
 

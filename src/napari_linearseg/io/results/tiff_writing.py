@@ -3,6 +3,7 @@
 import io
 import itertools
 import math
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -97,11 +98,16 @@ def _description(axes: str, like: Image) -> dict[str, Any]:
     resolution = None
     if like.spacing is not None:
         resolution = (1 / like.spacing[-1], 1 / like.spacing[-2])
-        metadata["unit"] = like.unit.replace(MICRON, "um").encode("unicode_escape").decode()
+        metadata["unit"] = re.sub(r"[^ -~]", _escaped, like.unit.replace(MICRON, "um"))
         if len(like.spacing) == 3 or "Z" in axes:
             # ImageJ takes a missing z step for 1, and 0 for one that is not known.
             metadata["spacing"] = like.spacing[0] if len(like.spacing) == 3 else 0
     return {"metadata": metadata, "resolution": resolution, "resolutionunit": "NONE"}
+
+
+def _escaped(character: re.Match[str]) -> str:
+    """As ImageJ writes what is not ASCII."""
+    return f"\\u{ord(character[0]):04X}"
 
 
 def _tiles_of(array: Array) -> Iterator[np.ndarray]:

@@ -22,6 +22,7 @@ from ..layers.conversion import (
     LAYER_WORDS,
     SCENE,
     TRACING,
+    TRACING_UNIT,
     drawing_from,
     drawing_options,
     image_of,
@@ -50,6 +51,7 @@ def open_drawings(session: Session, paths: Sequence[Path], slot: str) -> Job[Ope
     target = session.data.current if len(paths) == 1 else None
     images = _images(session.data.entries if target is None else [target])
     scenes = {entry: entry.image.metadata.get(SCENE) for entry in images}
+    units = {entry: entry.image.metadata.get(TRACING_UNIT) for entry in images}
 
     def read(path: Path, _: OnProgress) -> Opened:
         from ...io.images.reader import list_scenes
@@ -60,7 +62,7 @@ def open_drawings(session: Session, paths: Sequence[Path], slot: str) -> Job[Ope
         if is_tracing(path):
             require(owner, f"No open image has a name that fits {path.name}.")
             assert owner is not None
-            values = read_tracing(path, images[owner]).view(np.uint8)
+            values = read_tracing(path, images[owner], units[owner]).view(np.uint8)
             return Opened(
                 stem,
                 values,
@@ -93,13 +95,16 @@ def redraw_tracing(session: Session, entry: Entry) -> Job[np.ndarray]:
     path, drawn = layer.metadata[TRACING]
     require(
         checksum(layer.data) == drawn,
-        f"'{layer.name}' was drawn at the earlier pixel size, and is kept because you edited it.",
+        f"'{layer.name}' was drawn at the earlier scale, and is kept because you edited it.",
     )
 
     def receive(values: np.ndarray) -> None:
         layer.data, layer.metadata[TRACING] = values, (path, checksum(values))
 
-    return one_job("Drawing the tracing", lambda: read_tracing(path, image).view(np.uint8), receive)
+    unit = entry.image.metadata.get(TRACING_UNIT)
+    return one_job(
+        "Drawing the tracing", lambda: read_tracing(path, image, unit).view(np.uint8), receive
+    )
 
 
 def _whole_numbers(drawn: Array, path: Path) -> Array:

@@ -35,6 +35,7 @@ SCENE = "linearseg_scene"
 IS_SIZE_TYPED = "linearseg_is_size_typed"
 # Which values of truth or a mask are structure, if the user has said.
 STRUCTURE_VALUES = "linearseg_structure"
+TRACING_UNIT = "linearseg_tracing_unit"
 # The file of a tracing, and the checksum of what it drew.
 TRACING = "linearseg_tracing"
 # Set on labels that began as a model's mask.

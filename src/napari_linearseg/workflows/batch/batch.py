@@ -16,7 +16,8 @@ from ...core.guesses import say_guess
 from ...core.measuring.settings import MeasureSettings
 from ...core.model.model import Model
 from ...core.progress import OnProgress, Progress, counted, silent
-from ...core.runtime.parallel import single_threaded_blas
+from ...core.runtime.parallel import CORES, single_threaded_blas
+from ...io.atomic import locks_last
 from ...io.images.reader import Scene
 from ...io.names import MASK_ENDING, PROBABILITY_ENDING
 from ...io.results.journal import FileNotes, Journal, fingerprint
@@ -31,7 +32,7 @@ from .time_left import TimeLeft
 
 TABLE = "batch.csv"
 # While one file is being read or written, the other keeps the cores busy.
-FILES_AT_ONCE = 2
+FILES_AT_ONCE = min(2, CORES)
 _REPORT_SECONDS = 0.1
 _TABLE_SECONDS = 30
 
@@ -103,7 +104,7 @@ class Batch:
         """Yield the files in order as they end. Closing the generator stops the work."""
         scheduler, measuring = self._settings.scheduler, self._settings.measuring
         cluster = nullcontext() if scheduler is None else connect(scheduler, self._model)
-        with cluster as workers, sole_use_of(self.folder):
+        with locks_last(), cluster as workers, sole_use_of(self.folder):
             self._recall_earlier_runs()
             try:
                 yield from self._segment(workers, progress)

@@ -11,6 +11,7 @@ from ...core.data.volume import volumes
 from ...core.metrics.curves import THRESHOLDS
 from ...core.model.model import Model
 from ...core.progress import OnProgress, silent
+from ...io.atomic import locks_last
 from ...io.images.pictures import write_png
 from ...io.results.outputs import result_paths
 from ...io.results.tables import write_table
@@ -56,6 +57,7 @@ def evaluate_into(
     return scores
 
 
+@locks_last()
 def export_scores(path: Path, models: Sequence[ModelScores]) -> None:
     """Write the scores to `path`, and beside it the curves as a table and as two pictures."""
     rows = [

@@ -21,6 +21,7 @@ from ...core.guesses import say_guess
 from ...core.measuring.measurement import Measurement, measure_mask
 from ...core.measuring.settings import CleanUp, MeasureSettings
 from ...core.progress import OnProgress, counted, silent
+from ...io.atomic import locks_last
 from ...io.images.reader import Scene, list_scenes
 from ...io.labels import open_drawing, open_labels
 from ...io.names import MASK_ENDING, PROBABILITY_ENDING, is_folder, natural_order
@@ -166,6 +167,7 @@ class Measurements:
         """For each of `branches`, its points as pixel indices: (count, 2), or (count, 3)."""
         return [one.in_pixels(line) for one in self._found for line in one.network.lines]
 
+    @locks_last()
     def save(self, folder: str | Path, *, swc: bool = False, geojson: bool = False) -> None:
         """Write summary.csv and branches.csv, and on request each image's centrelines."""
         folder, first = Path(folder), self._found[0]

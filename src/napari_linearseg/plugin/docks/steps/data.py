@@ -16,7 +16,7 @@ from ....core.data.units import HOW_TO_TYPE
 from ....core.errors import LinearsegError
 from ...jobs import correction, drawing_files, files
 from ...layers import geometry
-from ...layers.conversion import SCENE, STRUCTURE_VALUES, TRACING, file_of, image_of
+from ...layers.conversion import SCENE, STRUCTURE_VALUES, TRACING, TRACING_UNIT, file_of, image_of
 from ...state import brushes, image_settings
 from ...state.entries import Entry, Kind, Role
 from ...widgets.controls import Choice, advanced, button, form, row
@@ -110,6 +110,10 @@ class DataStep(Step):
             f"Which values of the truth are structure: {HOW_TO_SAY}.",
         )
         self.structure.setPlaceholderText("tell from its look")
+        self.tracing_unit = self._text_field(
+            self._set_tracing_unit, "The unit of this image's SWC or GeoJSON: px, um, nm and so on."
+        )
+        self.tracing_unit.setPlaceholderText("tell from the file")
         self.details = QWidget()
         fields = {
             "Scene": self.scene,
@@ -127,7 +131,8 @@ class DataStep(Step):
         self.column.addWidget(self.table, 1)
         self.column.addLayout(row(self.new_scribbles, *self.brushes))
         self.column.addWidget(self.details)
-        self.column.addWidget(advanced("data", {"Kind": self.kind, "Structure is": self.structure}))
+        rare = {"Kind": self.kind, "Structure is": self.structure, "Tracing in": self.tracing_unit}
+        self.column.addWidget(advanced("data", rare))
 
     def refresh(self) -> None:
         entry = self.session.data.current
@@ -158,6 +163,7 @@ class DataStep(Step):
         for field, text in (
             (self.axes, image and image.axes),
             (self.structure, labels and labels.metadata.get(STRUCTURE_VALUES)),
+            (self.tracing_unit, entry and entry.image.metadata.get(TRACING_UNIT)),
             (self.pixel_size, image and geometry.describe_pixel_size(image)),
         ):
             if not (field.hasFocus() and field.isModified()):
@@ -197,8 +203,15 @@ class DataStep(Step):
         self.session.data.choose(self._entry, slot, layer)
 
     def _set_pixel_size(self, text: str) -> None:
+        image_settings.set_pixel_size(self.session, self._entry, text)
+        self._redraw_tracing()
+
+    def _set_tracing_unit(self, text: str) -> None:
+        self._entry.image.metadata[TRACING_UNIT] = text
+        self._redraw_tracing()
+
+    def _redraw_tracing(self) -> None:
         entry = self._entry
-        image_settings.set_pixel_size(self.session, entry, text)
         if entry.labels is not None and TRACING in entry.labels.metadata:
             self.run(partial(drawing_files.redraw_tracing, entry=entry))
 
