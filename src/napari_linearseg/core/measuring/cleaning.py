@@ -8,14 +8,18 @@ import numpy as np
 from ..data.tiling import Window
 from ..errors import require
 from ..progress import OnProgress, Progress, silent
+from ..runtime.compiled import compiled
+from .body.solid import Solid, unit
 from .network import network_of
-from .solid import Solid, unit
+from .paths import cheapest_path
 
 # A bridge's far end lies within 45° of straight ahead.
 _LEAST_COSINE = math.cos(math.pi / 4)
 # A pixel costs -log(probability), and this for its length. It keeps a bridge from wandering.
 _TOLL = 0.1
 LONGEST_BRIDGE_PIXELS = 100
+_OWN, _TARGET = 2, 3
+_FAR = 1e9
 
 Reader = Callable[[Window], np.ndarray | None]
 
@@ -44,63 +48,124 @@ def bridged(
     lines, is_tip = network.lines, network.degrees[network.nodes] == 1
     tips, radii = lines.points[lines.ends][is_tip], network.widths[lines.ends][is_tip] / 2
     behind = lines.at(2 * network.widths[lines.ends] + 3 * solid.coarsest)[is_tip]
-    for done, (tip, ahead, radius) in enumerate(zip(tips, unit(tips - behind), radii, strict=True)):
-        progress(Progress("Bridging gaps", done, len(tips)))
-        pixel = np.rint(tip / solid.steps).astype(int)
-        margin = np.ceil((longest + 2 * radius) / solid.steps).astype(int) + 2
-        corner = np.maximum(pixel - margin, 0)
-        window = tuple(map(slice, corner, pixel + margin + 1))
-        start = tip - corner * solid.steps
-        if (route := _route(mask[window], solid.steps, start, ahead, longest)) is not None:
-            allowed = inside(window)
-            costs = np.ones(mask[window].shape)
-            if (chances := probability(window)) is not None:
-                costs = _TOLL - np.log(np.clip(np.nan_to_num(chances), 1e-6, 1))
-            costs = costs if allowed is None else np.where(allowed, costs, np.inf)
-            drawn = _cheapest(costs, solid.steps, *route, radius, is_straight=chances is None)
-            mask[window] |= drawn & np.isfinite(costs)
+    aheads = unit(tips - behind)
+    faces = tips + solid.reach(tips, aheads)[:, None] * aheads
+    pixels = np.rint(tips / solid.steps).astype(int)
+    margins = np.ceil((longest + 2 * radii[:, None]) / solid.steps).astype(int) + 2
+    corners, stops = np.maximum(pixels - margins, 0), pixels + margins + 1
+    tips, faces = tips - corners * solid.steps, faces - corners * solid.steps
+    for index, radius in enumerate(radii):
+        if index % 64 == 0:
+            progress(Progress("Bridging gaps", index, len(tips)))
+        window = tuple(map(slice, corners[index].tolist(), stops[index].tolist()))
+        state = mask[window].astype(np.uint8)
+        gap = tips[index], faces[index], aheads[index], longest
+        start, nearest = _route(state, solid.steps, *gap)
+        if nearest[0] < 0:
+            continue
+        chances, allowed = probability(window), inside(window)
+        path = _path(state == _TARGET, solid.steps, start, nearest, chances, allowed)
+        _draw(state, solid.steps, np.ascontiguousarray(path), radius)
+        mask[window] |= (state > 0) if allowed is None else np.logical_and(state, allowed)
     return Solid(mask, solid.steps)
 
 
-def _route(
-    mask: np.ndarray, steps: np.ndarray, tip: np.ndarray, ahead: np.ndarray, longest: float
-) -> tuple[np.ndarray, np.ndarray] | None:
-    """The last pixel of the tip's own piece, and the pixels of others that it could reach."""
-    from scipy import ndimage
-
-    pieces, count = ndimage.label(mask, np.ones((3, 3, 3)))
-    if count < 2:
-        return None
-    face = tip + Solid(mask, steps).reach(tip[None], ahead) * ahead
-    pixels, owners = np.argwhere(mask), pieces[mask]
-    is_own = owners == owners[np.argmin(np.linalg.norm(pixels * steps - tip, axis=1))]
-    distances, runs = np.linalg.norm(pixels * steps - face, axis=1), pixels * steps - tip
-    is_ahead = runs @ ahead >= _LEAST_COSINE * np.linalg.norm(runs, axis=1)
-    targets = pixels[~is_own & is_ahead & (distances <= longest + 0.75)]
-    return (pixels[is_own][np.argmin(distances[is_own])], targets) if len(targets) else None
-
-
-def _cheapest(
-    costs: np.ndarray,
+def _path(
+    is_target: np.ndarray,
     steps: np.ndarray,
     start: np.ndarray,
-    targets: np.ndarray,
-    radius: float,
-    is_straight: bool,
+    nearest: np.ndarray,
+    chances: np.ndarray | None,
+    allowed: np.ndarray | None,
 ) -> np.ndarray:
-    """The pixels within `radius` of the cheapest path; none if every target is out of bounds."""
-    from scipy import ndimage
-    from skimage.draw import line_nd
-    from skimage.graph import MCP_Geometric
+    """(N, 3) pixels; none if the field of view is in the way."""
+    if chances is None:
+        # On even ground many paths cost the same, and a search would choose one with a bend.
+        count = np.abs(nearest - start).max()
+        line = np.floor(start + np.arange(count + 1)[:, None] / count * (nearest - start) + 0.5)
+        line = line.astype(int)
+        return line if allowed is None or allowed[tuple(line.T)].all() else line[:0]
+    costs = _TOLL - np.log(np.fmin(np.fmax(chances, 1e-6, dtype=np.float32), 1))
+    costs = costs if allowed is None else np.where(allowed, costs, -1)
+    return cheapest_path(costs, steps, start, is_target)
 
-    search, path = MCP_Geometric(costs, sampling=tuple(steps)), np.zeros(costs.shape, bool)
-    totals = search.find_costs([start], targets, find_all_ends=False)[0][tuple(targets.T)]
-    if not np.isfinite(totals).any():
-        return path
-    end = targets[np.argmin(totals)]
-    # On even ground many paths cost the same, and the search would choose one with a bend.
-    pixels = (
-        line_nd(start, end, endpoint=True) if is_straight else np.transpose(search.traceback(end))
-    )
-    path[tuple(pixels)] = True
-    return ndimage.distance_transform_edt(~path, steps) < radius
+
+@compiled
+def _route(
+    state: np.ndarray,
+    steps: np.ndarray,
+    tip: np.ndarray,
+    face: np.ndarray,
+    ahead: np.ndarray,
+    longest: float,
+) -> tuple[np.ndarray, np.ndarray]:
+    """The last pixel of the tip's own piece, and the nearest target, which is -1 if there is none.
+
+    In `state`, a mask, the own piece is marked, and so are the targets: the pixels of other pieces
+    that lie ahead and within reach.
+    """
+    pixels, none = np.argwhere(state), np.full(3, -1)
+    if not len(pixels):
+        return none, none
+    _mark_piece(state, _nearest(state, 1, pixels, steps, tip))
+    for index in range(len(pixels)):
+        z, y, x = pixels[index, 0], pixels[index, 1], pixels[index, 2]
+        if state[z, y, x] != _OWN and _apart(pixels, index, steps, face) <= longest + 0.75:
+            along = 0.0
+            for axis in range(3):
+                along += (pixels[index, axis] * steps[axis] - tip[axis]) * ahead[axis]
+            if along >= _LEAST_COSINE * _apart(pixels, index, steps, tip):
+                state[z, y, x] = _TARGET
+    start = _nearest(state, _OWN, pixels, steps, face)
+    return start, _nearest(state, _TARGET, pixels, steps, start * steps)
+
+
+@compiled
+def _nearest(
+    state: np.ndarray, kind: int, pixels: np.ndarray, steps: np.ndarray, place: np.ndarray
+) -> np.ndarray:
+    nearest, least = np.full(3, -1), _FAR
+    for index in range(len(pixels)):
+        if state[pixels[index, 0], pixels[index, 1], pixels[index, 2]] == kind:
+            distance = _apart(pixels, index, steps, place)
+            if distance < least:
+                least = distance
+                for axis in range(3):
+                    nearest[axis] = pixels[index, axis]
+    return nearest
+
+
+@compiled
+def _apart(pixels: np.ndarray, index: int, steps: np.ndarray, place: np.ndarray) -> float:
+    total = 0.0
+    for axis in range(3):
+        total += (pixels[index, axis] * steps[axis] - place[axis]) ** 2
+    return math.sqrt(total)
+
+
+@compiled
+def _mark_piece(state: np.ndarray, seed: np.ndarray) -> None:
+    z, y, x = seed[0], seed[1], seed[2]
+    state[z, y, x], pending = _OWN, [(z, y, x)]
+    while pending:
+        z, y, x = pending.pop()
+        for k in range(max(z - 1, 0), min(z + 2, state.shape[0])):
+            for j in range(max(y - 1, 0), min(y + 2, state.shape[1])):
+                for i in range(max(x - 1, 0), min(x + 2, state.shape[2])):
+                    if state[k, j, i] == 1:
+                        state[k, j, i] = _OWN
+                        pending.append((k, j, i))
+
+
+@compiled
+def _draw(state: np.ndarray, steps: np.ndarray, path: np.ndarray, radius: float) -> None:
+    """Set the pixels that are nearer than `radius` to one of `path`."""
+    deep, high, wide = int(radius / steps[0]), int(radius / steps[1]), int(radius / steps[2])
+    for index in range(len(path)):
+        z, y, x = path[index, 0], path[index, 1], path[index, 2]
+        for k in range(max(z - deep, 0), min(z + deep + 1, state.shape[0])):
+            for j in range(max(y - high, 0), min(y + high + 1, state.shape[1])):
+                for i in range(max(x - wide, 0), min(x + wide + 1, state.shape[2])):
+                    across = ((k - z) * steps[0]) ** 2 + ((j - y) * steps[1]) ** 2
+                    if across + ((i - x) * steps[2]) ** 2 < radius**2:
+                        state[k, j, i] = _OWN

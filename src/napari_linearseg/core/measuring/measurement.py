@@ -13,10 +13,11 @@ from ..data.tiling import Window
 from ..data.volume import Layout, Volume, volumes
 from ..errors import LinearsegError, require
 from ..progress import OnProgress, Progress, shares, silent
+from .body.pose import Pose
+from .body.solid import Solid
 from .cleaning import bridged, without_small_pieces
 from .network import Network, network_of
 from .settings import CleanUp
-from .solid import Solid
 
 # Measuring takes about 7 bytes for each.
 MOST_PIXELS = 2**29
@@ -149,10 +150,13 @@ def _measured(
         progress(Progress("Measuring", 0, 1))
         pixels, valid = volume.read(window)
         mask[window], field = pixels[0] & valid, field + int(np.count_nonzero(valid))
-    solid = Solid(mask, _steps(spacing))
+    solid = Solid(mask, steps := _steps(spacing))
+    pose = Pose.of(solid)
+    solid = pose.applied(solid)
+    del mask
 
     def part(grid: Array | None, window: Window) -> np.ndarray | None:
-        return None if grid is None else volume.take(grid, window)
+        return None if grid is None else pose.turned(volume.take(grid, pose.source(window)))
 
     if clean_up.bridge:
         readers = partial(part, chances), partial(part, volume.field_of_view)
@@ -161,7 +165,8 @@ def _measured(
         pixel = np.prod(spacing[int(solid.is_flat) :])
         solid = without_small_pieces(solid, clean_up.min_size / pixel)
     network = network_of(solid, clean_up.prune / scale, progress)
-    return network, (int(np.count_nonzero(solid.mask)), field)
+    lines = replace(network.lines, points=pose.restored(network.lines.points, steps))
+    return replace(network, lines=lines), (int(np.count_nonzero(solid.mask)), field)
 
 
 def _steps(spacing: np.ndarray) -> np.ndarray:

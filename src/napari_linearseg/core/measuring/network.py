@@ -9,12 +9,13 @@ from scipy.sparse.csgraph import connected_components
 
 from ..errors import require
 from ..progress import OnProgress, Progress, silent
+from .body.hollows import filled
+from .body.solid import Solid, unit
+from .body.thinning import thin
 from .ends import place_ends
 from .polylines import Polylines
 from .simplifying import least_of_each, simplified, spurs_of
 from .skeleton import Skeleton
-from .solid import Solid, unit
-from .thinning import thin
 
 # A quarter of this in a stack, where each has more neighbours to look up.
 MOST_CENTRELINE_PIXELS = 8_000_000
@@ -63,7 +64,7 @@ def network_of(solid: Solid, shortest_spur: float = 0, progress: OnProgress = si
     if not solid.mask.any():
         lines = Polylines(np.empty((0, 3)), np.zeros(1, int))
         return Network(lines, np.empty(0), np.empty((2, 0), int))
-    solid = solid.filled()
+    solid = filled(solid)
     thinned = thin(solid, progress)
     count, limit = np.count_nonzero(thinned), MOST_CENTRELINE_PIXELS // (1 if solid.is_flat else 4)
     require(

@@ -2,15 +2,20 @@
 
 import numpy as np
 
+from .body.solid import Solid
 from .ends import Stubs, tolerance
+from .ribs import buried_lengths
 from .skeleton import Skeleton
-from .solid import Solid
 
 # Lines that cross at 25° share a stretch of about this many radii.
 _LONGEST_CROSSING = 9
+# A branch stands out from its parent by at least this share of the parent's radius.
+_STANDING_OUT = 0.6
 
 
 def simplified(skeleton: Skeleton, solid: Solid) -> Skeleton:
+    if not solid.is_flat:
+        skeleton = _without_ribs(skeleton, solid)
     while True:
         if (spurs := _bumps(skeleton, solid)).any():
             skeleton = skeleton.without(spurs)
@@ -43,11 +48,32 @@ def _bumps(skeleton: Skeleton, solid: Solid) -> np.ndarray:
     # The grid's own roughness, along the spur.
     grain = np.linalg.norm(runs * solid.steps, axis=1) / np.maximum(lengths, 1e-9)
     height = np.minimum(lengths, _sibling_gaps(skeleton, tips)) + radii[tips] - radii[junctions]
-    is_bump = is_spur & (height < np.maximum(0.6 * radii[junctions], 0.5) + grain)
+    is_bump = is_spur & (height < np.maximum(_STANDING_OUT * radii[junctions], 0.5) + grain)
     # A blob is all bumps. It loses one at a time, so that its longest way across stays.
     counts = np.bincount(junctions[is_bump], minlength=len(radii))
     is_blob = (counts == skeleton.degrees)[junctions]
     return is_bump & ~is_blob | least_of_each(junctions, height, is_bump & is_blob)
+
+
+def _without_ribs(skeleton: Skeleton, solid: Solid) -> Skeleton:
+    """Less the spurs that hardly stand out from where they leave the body, however broad it is."""
+    while True:
+        while (bumps := _bumps(skeleton, solid)).any():
+            skeleton = skeleton.without(bumps)
+        is_spur, junctions, tips = spurs_of(skeleton)
+        if not is_spur.any():
+            return skeleton
+        buried = np.where(skeleton.nodes[0] == junctions, *buried_lengths(skeleton, solid))
+        lengths = skeleton.branches.lengths + skeleton.radii[tips]
+        is_rib = is_spur & (lengths - buried < _STANDING_OUT * buried + 1)
+        # A junction keeps two branches, or the vessel itself would be eaten from its end.
+        for _ in range(2):
+            counts = np.bincount(junctions[is_rib], minlength=len(skeleton.points))
+            is_bare = (skeleton.degrees - counts < 2)[junctions]
+            is_rib &= ~least_of_each(junctions, -lengths, is_rib & is_bare)
+        if not is_rib.any():
+            return skeleton
+        skeleton = skeleton.without(is_rib)
 
 
 def _sibling_gaps(skeleton: Skeleton, tips: np.ndarray) -> np.ndarray:

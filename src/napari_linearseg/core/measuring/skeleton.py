@@ -10,8 +10,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from ..runtime.compiled import compiled
+from .body.solid import Solid
 from .polylines import Polylines
-from .solid import Solid
 
 
 @dataclass(frozen=True, eq=False)

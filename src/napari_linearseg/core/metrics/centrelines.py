@@ -63,8 +63,9 @@ def _centreline(mask: np.ndarray, image: Image) -> np.ndarray:
 
     if len(mask) == 1:
         return skeleton_of(mask)
-    from ..measuring.solid import Solid
-    from ..measuring.thinning import thin
+    from ..measuring.body.hollows import filled
+    from ..measuring.body.solid import Solid
+    from ..measuring.body.thinning import thin
 
     steps = np.array(image.spacing if len(image.spacing or ()) == 3 else (1.0, 1.0, 1.0))
-    return thin(Solid(mask, steps / steps.min()).filled())
+    return thin(filled(Solid(mask, steps / steps.min())))

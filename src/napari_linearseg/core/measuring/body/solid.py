@@ -7,11 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..runtime.compiled import compiled
-from ..runtime.parallel import pieces
+from ...runtime.compiled import compiled
 
-# In pixels.
-PINHOLE, _BAND = 3, 1024
 _SPOKES = 12
 _FAR = 1e9
 
@@ -30,22 +27,6 @@ class Solid:
     @property
     def coarsest(self) -> float:
         return float(self.steps.max())
-
-    def filled(self) -> Solid:
-        """Without a stack's cavities, or the pinholes that the grid leaves in a plane's forks."""
-        from scipy import ndimage
-        from skimage.morphology import remove_small_holes
-
-        if not self.is_flat:
-            gaps, _ = ndimage.label(np.pad(~self.mask, 1, constant_values=True))
-            return Solid(gaps[1:-1, 1:-1, 1:-1] != gaps[0, 0, 0], self.steps)
-        mask = np.empty(self.mask.shape, bool)
-        for rows in pieces(len(mask[0]), _BAND):
-            top = max(rows.start - PINHOLE, 0)
-            band = np.pad(self.mask[0, top : rows.stop + PINHOLE], 1)
-            band = remove_small_holes(band, max_size=PINHOLE)[1:-1, 1:-1]
-            mask[0, rows] = band[rows.start - top : rows.stop - top]
-        return Solid(mask, self.steps)
 
     def reach(
         self, origins: np.ndarray, directions: np.ndarray, limit: np.ndarray | float = _FAR

@@ -10,8 +10,8 @@ import math
 
 import numpy as np
 
-from ..progress import OnProgress, Progress, silent
-from ..runtime.compiled import compiled
+from ...progress import OnProgress, Progress, silent
+from ...runtime.compiled import compiled
 from .solid import Solid
 
 # The cube around a voxel is 27 bits. For each, these hold the bits that touch it.
