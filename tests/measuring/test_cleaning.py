@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
+from skimage.graph import MCP_Geometric
 
 from napari_linearseg import LinearsegError, measure
+from napari_linearseg.core.measuring.paths import cheapest_path
 
 
 @pytest.fixture
@@ -80,3 +82,40 @@ def test_a_gap_in_a_stack_is_bridged(draw):
 def test_a_setting_that_makes_no_sense_is_named(untidy, options, cause):
     with pytest.raises(LinearsegError, match=cause):
         measure(untidy, **options)
+
+
+def test_no_part_of_a_bridge_is_drawn_where_the_field_of_view_is_in_its_way(draw):
+    mask = draw((80, 200), [[(40, 10), (40, 85)], [(40, 115), (40, 190)]], 3)
+    field = np.ones(mask.shape, bool)
+    field[36:45, 98:103] = False
+    (plain,), (barred,) = (measure(mask, mask=field, bridge=gap).summary for gap in (0, 30))
+    assert (barred["fraction"], barred["components"]) == (plain["fraction"], 2)
+    (around,) = measure(
+        mask, mask=field, bridge=30, probability=np.where(mask, 0.9, 0.1)
+    ).centrelines
+    assert field[tuple(np.rint(around).astype(int).T)].all()
+
+
+def test_a_ring_as_the_field_of_view_measures_what_lies_in_it(draw):
+    distance = np.hypot(*(np.indices((160, 160)) - 80))
+    field = (distance > 30) & (distance < 70)
+    mask = draw((160, 160), [[(0, 20), (160, 140)], [(80, 0), (80, 160)]], 5)
+    (row,) = measure(mask, mask=field, bridge=70).summary
+    assert (row["components"], row["junctions"]) == (4, 0)
+    assert row["fraction"] == pytest.approx(mask[field].mean())
+    assert row["total_length"] == pytest.approx(4 * 40, rel=0.03)
+
+
+@pytest.mark.parametrize("shape", [(1, 30, 40), (8, 12, 14)])
+def test_a_path_is_as_cheap_as_scikit_images(shape):
+    rng, steps = np.random.default_rng(0), np.array([2.0, 1.0, 1.5])
+    costs = np.where(rng.random(shape) < 0.2, -1, 0.1 + rng.random(shape))
+    is_target, start = np.zeros(shape, bool), np.zeros(3, int)
+    is_target[..., -1], costs[0, :2, :2] = True, 1
+    path = cheapest_path(costs, steps, start, is_target)
+    prices = costs[tuple(path.T)]
+    total = np.linalg.norm(np.diff(path, axis=0) * steps, axis=1) @ (prices[1:] + prices[:-1]) / 2
+    totals, _ = MCP_Geometric(costs, sampling=tuple(steps)).find_costs([start])
+    assert total == pytest.approx(totals[is_target].min())
+    costs[..., 5] = -1
+    assert not len(cheapest_path(costs, steps, start, is_target))

@@ -4,8 +4,8 @@ import numpy as np
 
 from .body.solid import Solid
 from .ends import Stubs, tolerance
-from .ribs import buried_lengths
 from .skeleton import Skeleton
+from .territories import Territories
 
 # Lines that cross at 25° share a stretch of about this many radii.
 _LONGEST_CROSSING = 9
@@ -56,24 +56,31 @@ def _bumps(skeleton: Skeleton, solid: Solid) -> np.ndarray:
 
 
 def _without_ribs(skeleton: Skeleton, solid: Solid) -> Skeleton:
-    """Less the spurs that hardly stand out from where they leave the body, however broad it is."""
+    territories = None
     while True:
-        while (bumps := _bumps(skeleton, solid)).any():
-            skeleton = skeleton.without(bumps)
-        is_spur, junctions, tips = spurs_of(skeleton)
-        if not is_spur.any():
+        if not (spurs := _bumps(skeleton, solid)).any() and spurs_of(skeleton)[0].any():
+            territories = territories or Territories(skeleton, solid)
+            spurs = _ribs(skeleton, territories)
+        if not spurs.any():
             return skeleton
-        buried = np.where(skeleton.nodes[0] == junctions, *buried_lengths(skeleton, solid))
-        lengths = skeleton.branches.lengths + skeleton.radii[tips]
-        is_rib = is_spur & (lengths - buried < _STANDING_OUT * buried + 1)
-        # A junction keeps two branches, or the vessel itself would be eaten from its end.
-        for _ in range(2):
-            counts = np.bincount(junctions[is_rib], minlength=len(skeleton.points))
-            is_bare = (skeleton.degrees - counts < 2)[junctions]
-            is_rib &= ~least_of_each(junctions, -lengths, is_rib & is_bare)
-        if not is_rib.any():
-            return skeleton
-        skeleton = skeleton.without(is_rib)
+        skeleton = skeleton.without(spurs)
+
+
+def _ribs(skeleton: Skeleton, territories: Territories) -> np.ndarray:
+    """Spurs that hardly stand out from where they last lie against another branch."""
+    branches, (is_spur, junctions, tips) = skeleton.branches, spurs_of(skeleton)
+    gaps, lengths = territories.neighbours(skeleton)[skeleton.vertices], branches.lengths
+    runs = np.where((skeleton.nodes[0] == junctions)[branches.owners], *branches.from_ends)
+    buried, needed = np.maximum.reduceat(
+        (gaps > 0) * [runs, runs + _STANDING_OUT * np.minimum(runs, gaps)], branches.offsets[:-1], 1
+    )
+    is_rib = is_spur & ((lengths < buried + 1) | (lengths + skeleton.radii[tips] < needed + 1))
+    # A junction keeps two branches, or the vessel itself would be eaten from its end.
+    for _ in range(2):
+        counts = np.bincount(junctions[is_rib], minlength=len(skeleton.points))
+        is_bare = (skeleton.degrees - counts < 2)[junctions]
+        is_rib &= ~least_of_each(junctions, -lengths, is_rib & is_bare)
+    return is_rib
 
 
 def _sibling_gaps(skeleton: Skeleton, tips: np.ndarray) -> np.ndarray:

@@ -5,6 +5,8 @@ stop, in order. Labelling those takes a small part of the time and memory that v
 """
 
 import numpy as np
+from scipy import ndimage, sparse
+from scipy.sparse.csgraph import connected_components
 
 from ...runtime.compiled import compiled
 from ...runtime.parallel import pieces
@@ -12,6 +14,8 @@ from .solid import Solid
 
 # In pixels.
 _PINHOLE, _BAND = 3, 1024
+# A lumen is followed past a hole in its wall of up to this many pixels.
+_LEAK = 4
 # A lumen is at least this many times as long as its wall is thick. The eye of a loop is about once
 # as long, or three times where the microscope draws vessels out along Z.
 _SLENDERNESS = 4
@@ -23,11 +27,10 @@ def filled(solid: Solid) -> Solid:
         return Solid(_without_pinholes(solid.mask[0])[None], solid.steps)
     mask = solid.mask.copy()
     for order in ([0, 1, 2], [1, 0, 2], [2, 0, 1]):
-        lumens = _lumens(Solid(solid.mask.transpose(order), solid.steps[order]))
-        _fill(mask.transpose(order), lumens)
+        _fill(mask.transpose(order), _lumens(solid, order))
     # With its straight stretches filled, a tube's bends and forks are cavities.
-    runs = _gaps(mask)
-    groups = _groups(runs, True)
+    runs = _gaps(mask, [0, 1, 2])
+    groups = _groups(runs, [_overlaps(runs, 0, 1), _overlaps(runs, 1, 0)])
     is_open = _on_sides(runs, mask.shape).any(axis=0) | np.isin(runs[:, 0], (0, len(mask) - 1))
     _fill(mask, runs[~_any_of_group(groups, is_open)])
     return Solid(mask, solid.steps)
@@ -45,24 +48,23 @@ def _without_pinholes(plane: np.ndarray) -> np.ndarray:
     return result
 
 
-def _lumens(solid: Solid) -> np.ndarray:
+def _lumens(solid: Solid, order: list[int]) -> np.ndarray:
     """The runs of holes that go on from plane to plane for longer than their tube is wide.
 
-    One side of the plane may close a hole, since the border can cut a tube lengthwise.
+    The axes are taken in `order`. One side of a plane may close a hole, since the border can cut
+    a tube lengthwise.
     """
-    from scipy import ndimage
-
-    runs = _gaps(solid.mask)
-    holes = _groups(runs, False)
-    sides = sum(_any_of_group(holes, on) for on in _on_sides(runs, solid.mask.shape))
-    runs = runs[sides <= 1]
+    runs, steps = _gaps(solid.mask, order), solid.steps[order]
+    holes = _groups(runs, [_overlaps(runs, 0, 1)])
+    on_sides = _on_sides(runs, solid.mask.transpose(order).shape)
+    runs = runs[sum(_any_of_group(holes, on_side) for on_side in on_sides) <= 1]
     if not len(runs):
         return runs
-    _, firsts, tunnels = np.unique(_groups(runs, True), return_index=True, return_inverse=True)
+    links, patches = _links(runs, 1 + int(_LEAK / steps[0]))
+    tunnels = _groups(runs, [_overlaps(runs, 0, 1), *links])
     planes, rows, starts, stops = runs.T
-    lasts = np.zeros(len(firsts), planes.dtype)
-    np.maximum.at(lasts, tunnels, planes)
-    lengths = (lasts - planes[firsts] + 1) * solid.steps[0]
+    sections = np.unique(planes.astype(np.int64) * len(runs) + tunnels)
+    lengths = np.bincount(sections % len(runs)) * steps[0]
     volumes = np.bincount(tunnels, stops - starts) * solid.steps.prod()
     bores = 2 * np.sqrt(volumes / lengths / np.pi)
     is_long = lengths > bores
@@ -71,15 +73,35 @@ def _lumens(solid: Solid) -> np.ndarray:
     probed = np.tile(np.flatnonzero(is_long[tunnels]), 2)
     signs = np.repeat([-1, 1], len(probed) // 2)
     columns = np.where(signs < 0, starts[probed] - 1, stops[probed])
-    origins = np.column_stack([planes[probed], rows[probed], columns]) * solid.steps
-    depths = solid.reach(origins, signs[:, None] * np.array([0, 0, 1]), lengths[tunnels[probed]])
+    origins = (np.column_stack([planes[probed], rows[probed], columns]) * steps)[
+        :, np.argsort(order)
+    ]
+    depths = solid.reach(origins, np.outer(signs, np.eye(3)[order[2]]), lengths[tunnels[probed]])
     if not (is_wall := depths > 0).any():
         return runs[:0]
-    walls = np.full(len(firsts), np.inf)
+    walls = np.full(len(lengths), np.inf)
     walled = np.unique(labels := tunnels[probed][is_wall])
-    walls[walled] = np.add(ndimage.median(depths[is_wall], labels, walled), solid.steps[2] / 2)
+    walls[walled] = np.add(ndimage.median(depths[is_wall], labels, walled), steps[2] / 2)
     is_lumen = (lengths > bores + 2 * walls) & (lengths > _SLENDERNESS * walls)
-    return runs[is_lumen[tunnels]]
+    return np.concatenate([runs[is_lumen[tunnels]], patches[is_lumen[tunnels[patches[:, 4]]], :4]])
+
+
+def _links(runs: np.ndarray, farthest: int) -> tuple[list[np.ndarray], np.ndarray]:
+    """Pairs of each run with the nearest ones that it overlaps, up to `farthest` planes back.
+
+    Also the runs that fill the planes in between, with the later run's index as a fifth column.
+    """
+    links, patches, is_linked = [], [np.empty((0, 5), int)], np.zeros(len(runs), bool)
+    for back in range(1, farthest + 1):
+        pairs = _overlaps(runs, back, 0)
+        links.append(pairs := pairs[~is_linked[pairs[:, 0]]])
+        is_linked[pairs[:, 0]] = True
+        planes, rows = runs[pairs[:, 0], :2].T
+        shared = runs[pairs, 2].max(axis=1), runs[pairs, 3].min(axis=1)
+        patches += [
+            np.column_stack([planes - k, rows, *shared, pairs[:, 0]]) for k in range(1, back)
+        ]
+    return links, np.concatenate(patches)
 
 
 def _on_sides(runs: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -94,50 +116,38 @@ def _any_of_group(groups: np.ndarray, flags: np.ndarray) -> np.ndarray:
     return found[groups]
 
 
-def _gaps(mask: np.ndarray) -> np.ndarray:
-    runs = []
-    for plane, pixels in enumerate(mask):
-        rows, columns = np.divmod(_changes(np.ascontiguousarray(pixels)), mask.shape[2] + 1)
-        found = np.empty((len(rows) // 2, 4), np.int32)
-        found[:, 0], found[:, 1], found[:, 2:] = plane, rows[::2], columns.reshape(-1, 2)
-        runs.append(found)
-    return np.concatenate(runs)
+def _gaps(mask: np.ndarray, order: list[int]) -> np.ndarray:
+    """The background of `mask.transpose(order)`. It is scanned as it lies in memory."""
+    changes = np.empty(np.add(mask.shape, np.arange(3) == order[2]), bool)
+    source, target = mask.transpose(order), changes.transpose(order)
+    target[..., 0], target[..., -1] = ~source[..., 0], ~source[..., -1]
+    np.not_equal(source[..., 1:], source[..., :-1], out=target[..., 1:-1])
+    places = np.unravel_index(np.flatnonzero(changes), changes.shape)
+    ranks = np.sort(np.ravel_multi_index([places[axis] for axis in order], target.shape))
+    planes, rows, starts = np.unravel_index(ranks[::2], target.shape)
+    return np.stack([planes, rows, starts, starts + ranks[1::2] - ranks[::2]], 1, dtype=np.int32)
 
 
-def _changes(plane: np.ndarray) -> np.ndarray:
-    """Where gaps start and stop, as flat indices into rows that are one pixel longer."""
-    edges = np.empty((len(plane), plane.shape[1] + 1), bool)
-    edges[:, 0], edges[:, -1] = ~plane[:, 0], ~plane[:, -1]
-    np.not_equal(plane[:, 1:], plane[:, :-1], out=edges[:, 1:-1])
-    return np.flatnonzero(edges)
+def _groups(runs: np.ndarray, pairs: list[np.ndarray]) -> np.ndarray:
+    """A number from 0 for each run, which those that `pairs` join have in common."""
+    ones, others = np.concatenate(pairs).T
+    graph = sparse.csr_array((np.ones(len(ones), bool), (ones, others)), (len(runs), len(runs)))
+    return connected_components(graph, directed=False)[1]
 
 
 @compiled
-def _groups(runs: np.ndarray, across_planes: bool) -> np.ndarray:
-    """For each run, the first of those that it is joined to through faces."""
-    roots = np.arange(len(runs), dtype=np.int32)
-    for planes_back in range(1 + across_planes):
-        first = 0
-        for run in range(len(runs)):
-            plane, row = runs[run, 0] - planes_back, runs[run, 1] - (1 - planes_back)
-            while (runs[first, 0], runs[first, 1], runs[first, 3]) <= (plane, row, runs[run, 2]):
-                first += 1
-            other = first
-            while (runs[other, 0], runs[other, 1], runs[other, 2]) < (plane, row, runs[run, 3]):
-                one, two = _root(roots, run), _root(roots, other)
-                roots[max(one, two)] = min(one, two)
-                other += 1
+def _overlaps(runs: np.ndarray, planes_back: int, rows_back: int) -> np.ndarray:
+    """(N, 2): each run with those that share a column with it in an earlier plane or row."""
+    pairs, count, first = np.empty((2 * len(runs), 2), np.int32), 0, 0
     for run in range(len(runs)):
-        roots[run] = roots[roots[run]]
-    return roots
-
-
-@compiled
-def _root(roots: np.ndarray, run: int) -> int:
-    while roots[run] != run:
-        roots[run] = roots[roots[run]]
-        run = roots[run]
-    return run
+        plane, row = runs[run, 0] - planes_back, runs[run, 1] - rows_back
+        while (runs[first, 0], runs[first, 1], runs[first, 3]) <= (plane, row, runs[run, 2]):
+            first += 1
+        other = first
+        while (runs[other, 0], runs[other, 1], runs[other, 2]) < (plane, row, runs[run, 3]):
+            pairs[count, 0], pairs[count, 1] = run, other
+            count, other = count + 1, other + 1
+    return pairs[:count]
 
 
 def _fill(mask: np.ndarray, runs: np.ndarray) -> None:

@@ -14,12 +14,11 @@ from ...progress import OnProgress, Progress, silent
 from ...runtime.compiled import compiled
 from .solid import Solid
 
-# The cube around a voxel is 27 bits. For each, these hold the bits that touch it.
+# The cube around a voxel is 27 bits, which are 9, 3 and 1 apart along Z, Y and X.
 _CUBE = np.array(list(itertools.product((-1, 0, 1), repeat=3)))
-_CENTRE, _BITS = 13, 1 << np.arange(27)
-_APART = np.abs(_CUBE[:, None] - _CUBE)
-_TOUCHING, _FACING = (_APART.max(axis=2) == 1) @ _BITS, (_APART.sum(axis=2) == 1) @ _BITS
-_FACES = int(_FACING[_CENTRE])
+_BITS = 1 << np.arange(27)
+_NOT_LAST_Y, _NOT_LAST_X = (int((_CUBE[:, axis] < 1) @ _BITS) for axis in (1, 2))
+_FACES = int((np.abs(_CUBE).sum(axis=1) == 1) @ _BITS)
 _FACES_AND_EDGES = int(np.isin(np.abs(_CUBE).sum(axis=1), (1, 2)) @ _BITS)
 _SET, _EXPOSED = 1, 2
 # Depths are squares of quarter pixels, in 16 bits. Past 64 pixels, only the sides take turns.
@@ -118,18 +117,20 @@ def _is_spare(voxels: np.ndarray, voxel: int, offsets: np.ndarray) -> bool:
     open_faces = ~around & _FACES
     return (
         open_faces != 0
-        and _spread(around, around, _TOUCHING) == around
-        and _spread(open_faces, ~around & _FACES_AND_EDGES, _FACING) & _FACES == open_faces
+        and _spread(around, around, True) == around
+        and _spread(open_faces, ~around & _FACES_AND_EDGES, False) & _FACES == open_faces
     )
 
 
 @compiled
-def _spread(seeds: int, within: int, neighbours: np.ndarray) -> int:
+def _spread(seeds: int, within: int, by_corners: bool) -> int:
     """The bits of `within` that can be reached from the lowest of `seeds`."""
     reached, before = seeds & -seeds, 0
     while reached != before:
-        fresh, before = reached & ~before, reached
-        for bit in range(27):
-            if fresh >> bit & 1:
-                reached |= neighbours[bit] & within
+        before = reached
+        reached |= (before & _NOT_LAST_X) << 1 | before >> 1 & _NOT_LAST_X
+        source = reached if by_corners else before
+        reached |= (source & _NOT_LAST_Y) << 3 | source >> 3 & _NOT_LAST_Y
+        source = reached if by_corners else before
+        reached = (reached | source << 9 | source >> 9) & within
     return reached

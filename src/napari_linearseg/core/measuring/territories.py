@@ -1,0 +1,98 @@
+"""Which part of a mask each branch stands for, and where those parts lie against each other.
+
+The ball that fits in a flattened vessel says nothing of how broad it is. But a spur that thinning
+leaves across it has the vessel's territory beside it all the way, and a real branch comes free.
+"""
+
+import numpy as np
+
+from ..runtime.compiled import compiled
+from .body.solid import Solid
+from .skeleton import Skeleton
+
+
+class Territories:
+    """Each voxel belongs to the nearest vertex that can reach it through the mask."""
+
+    def __init__(self, skeleton: Skeleton, solid: Solid) -> None:
+        # Vertices count from 1, as they were at first. The background is 0.
+        self._points, self._steps = np.vstack([np.zeros(3), skeleton.points]), solid.steps
+        self._mask, self._owners = solid.mask, np.zeros(solid.mask.shape, np.int32)
+        self._owners[self._voxels(skeleton)] = 1 + np.arange(len(skeleton.points))
+
+    def neighbours(self, skeleton: Skeleton) -> np.ndarray:
+        """For each vertex, how far off the farthest is that borders it from another branch, or 0.
+
+        `skeleton` may have lost vertices since the last call, and their voxels are shared out.
+        """
+        numbers = self._owners[self._voxels(skeleton)]
+        labels = np.zeros(len(self._points), np.int64)
+        labels[numbers[skeleton.vertices]] = skeleton.branches.owners + 1
+        labels[numbers[skeleton.degrees > 2]] = -1
+        _share_out(self._mask, self._owners, labels, self._points, self._steps)
+        return _borders(self._owners, labels, self._points)[numbers]
+
+    def _voxels(self, skeleton: Skeleton) -> tuple[np.ndarray, ...]:
+        return tuple(np.rint(skeleton.points / self._steps).astype(int).T)
+
+
+_FACES = ((-1, 0, 0), (1, 0, 0), (0, -1, 0), (0, 1, 0), (0, 0, -1), (0, 0, 1))
+
+
+@compiled
+def _share_out(
+    mask: np.ndarray, owners: np.ndarray, labels: np.ndarray, points: np.ndarray, steps: np.ndarray
+) -> None:
+    """Grow the territories of vertices that have a label over those of the rest."""
+    depth, height, width = mask.shape
+    front = [(np.int32(0), np.int32(0), np.int32(0))][:0]
+    for z in range(depth):
+        for y in range(height):
+            for x in range(width):
+                if not (mask[z, y, x] and labels[owners[z, y, x]]):
+                    continue
+                for dz, dy, dx in _FACES:
+                    k, j, i = z + dz, y + dy, x + dx
+                    is_inside = 0 <= k < depth and 0 <= j < height and 0 <= i < width
+                    if is_inside and mask[k, j, i] and not labels[owners[k, j, i]]:
+                        front.append((np.int32(z), np.int32(y), np.int32(x)))
+                        break
+    while front:
+        reached = front[:0]
+        for z, y, x in front:
+            own = owners[z, y, x]
+            for dz, dy, dx in _FACES:
+                k, j, i = z + dz, y + dy, x + dx
+                if not (0 <= k < depth and 0 <= j < height and 0 <= i < width and mask[k, j, i]):
+                    continue
+                rival = owners[k, j, i]
+                if rival == own:
+                    continue
+                place, lead = (k * steps[0], j * steps[1], i * steps[2]), 0.0
+                for axis in range(3):
+                    lead += (place[axis] - points[rival, axis]) ** 2
+                    lead -= (place[axis] - points[own, axis]) ** 2
+                if lead > 1e-6 or not labels[rival]:
+                    owners[k, j, i] = own
+                    reached.append((np.int32(k), np.int32(j), np.int32(i)))
+        front = reached
+
+
+@compiled
+def _borders(owners: np.ndarray, labels: np.ndarray, points: np.ndarray) -> np.ndarray:
+    squares = np.zeros(len(points))
+    for z in range(owners.shape[0]):
+        for y in range(owners.shape[1]):
+            for x in range(owners.shape[2]):
+                own = owners[z, y, x]
+                if not labels[own]:
+                    continue
+                above, behind = owners[max(z - 1, 0), y, x], owners[z, max(y - 1, 0), x]
+                for rival in (above, behind, owners[z, y, max(x - 1, 0)]):
+                    if labels[rival] and labels[rival] != labels[own]:
+                        square = 0.0
+                        for axis in range(3):
+                            square += (points[own, axis] - points[rival, axis]) ** 2
+                        squares[own] = max(squares[own], square)
+                        squares[rival] = max(squares[rival], square)
+    return np.sqrt(squares)
