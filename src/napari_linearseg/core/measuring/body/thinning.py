@@ -20,7 +20,8 @@ _BITS = 1 << np.arange(27)
 _NOT_LAST_Y, _NOT_LAST_X = (int((_CUBE[:, axis] < 1) @ _BITS) for axis in (1, 2))
 _FACES = int((np.abs(_CUBE).sum(axis=1) == 1) @ _BITS)
 _FACES_AND_EDGES = int(np.isin(np.abs(_CUBE).sum(axis=1), (1, 2)) @ _BITS)
-_SET, _EXPOSED = 1, 2
+# A voxel that is needed is not tested again until a neighbour goes.
+_SET, _EXPOSED, _NEEDED = 1, 2, 3
 # Depths are squares of quarter pixels, in 16 bits. Past 64 pixels, only the sides take turns.
 _FINENESS, _DEEPEST = 4, 2**16 - 1
 
@@ -90,7 +91,11 @@ def _peel(
     A voxel needs another behind it, or a ribbon would be eaten from its end in one pass. It must be
     spare before the pass as well as in it, or a sheet would be unzipped.
     """
-    due = [v for v in exposed if depths[v] <= deepest and _is_spare(voxels, v, offsets)]
+    for voxel in exposed:
+        is_due = voxels[voxel] == _EXPOSED and depths[voxel] <= deepest
+        if is_due and not _is_spare(voxels, voxel, offsets):
+            voxels[voxel] = _NEEDED
+    due = [v for v in exposed if voxels[v] == _EXPOSED and depths[v] <= deepest]
     after, count = [v for v in exposed], 0  # noqa: C416  # numba has no list(array)
     for side in sides:
         layer = [v for v in due if voxels[v] and voxels[v - side] and not voxels[v + side]]
@@ -98,6 +103,9 @@ def _peel(
             if _is_spare(voxels, voxel, offsets):
                 voxels[voxel] = 0
                 count += 1
+                for offset in offsets:
+                    if voxels[voxel + offset] == _NEEDED:
+                        voxels[voxel + offset] = _EXPOSED
                 for face in faces:
                     if voxels[voxel + face] == _SET:
                         voxels[voxel + face] = _EXPOSED
