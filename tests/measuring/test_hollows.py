@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 from napari_linearseg import measure
+from napari_linearseg.core.measuring.body.hollows import filled
+from napari_linearseg.core.measuring.body.solid import Solid
 
 BEND = [(20, 60 * np.sin(angle), 60 * np.cos(angle)) for angle in np.linspace(-0.2, 1.77, 12)]
 FORK = [[(20, 40, 40), tip] for tip in [(20, 40, -10), (14, -10, 75), (25, 90, 70)]]
@@ -92,3 +94,17 @@ def test_a_mesh_of_capillaries_keeps_its_loops(draw, planes, pitch):
     segments = [[(z, at, 8), (z, at, places[-1])] for at in places]
     segments += [[(z, 8, at), (z, places[-1], at)] for at in places]
     assert figures(draw((planes, 70, 70), segments, 5))[0][1:] == (9, 1)
+
+
+@pytest.mark.parametrize("pitch", [7, 9, 14])
+def test_a_lattice_keeps_its_loops(pitch):
+    is_bar = np.indices((4 * pitch + 5,) * 3) % pitch < 5
+    solid = Solid(np.pad(is_bar.sum(axis=0) >= 2, 3), np.ones(3))
+    assert np.array_equal(filled(solid).mask, solid.mask)
+
+
+def test_a_crevice_between_solid_vessels_on_the_border_is_no_lumen():
+    mask = np.zeros((20, 60, 150), bool)
+    mask[:12, 5:55] = True
+    mask[:9, 26:34] = False
+    assert np.array_equal(filled(Solid(mask, np.ones(3))).mask, mask)

@@ -137,3 +137,11 @@ def test_loops_and_pieces_are_those_of_the_mask(seed):
     (row,) = measure(mask).summary
     assert row["components"] == ndimage.label(mask, np.ones((3, 3)))[1]
     assert row["components"] - row["loops"] == euler_number(filled, connectivity=2)
+
+
+@pytest.mark.parametrize("spacing", [(1, 1, 1), (2, 1, 1)])
+@pytest.mark.parametrize("tip", [(12, 30, 40), (17, 26, 44), (12, 34, 85)])
+def test_a_short_or_narrow_side_branch_in_a_stack_is_kept(draw, spacing, tip):
+    segments = [[(10, 20, 5), (10, 20, 95)], [(10, 20, 40), tip]]
+    mask = draw((24 // spacing[0], 44, 100), segments, 5, spacing)
+    assert counts(measure(mask, spacing=spacing).summary[0]) == (1, 3, 0, 1)

@@ -45,7 +45,7 @@ def _share_out(
 ) -> None:
     """Grow the territories of vertices that have a label over those of the rest."""
     depth, height, width = mask.shape
-    front = [(np.int32(0), np.int32(0), np.int32(0))][:0]
+    front = [(0, 0, 0)][:0]
     for z in range(depth):
         for y in range(height):
             for x in range(width):
@@ -55,7 +55,7 @@ def _share_out(
                     k, j, i = z + dz, y + dy, x + dx
                     is_inside = 0 <= k < depth and 0 <= j < height and 0 <= i < width
                     if is_inside and mask[k, j, i] and not labels[owners[k, j, i]]:
-                        front.append((np.int32(z), np.int32(y), np.int32(x)))
+                        front.append((z, y, x))
                         break
     while front:
         reached = front[:0]
@@ -74,7 +74,7 @@ def _share_out(
                     lead -= (place[axis] - points[own, axis]) ** 2
                 if lead > 1e-6 or not labels[rival]:
                     owners[k, j, i] = own
-                    reached.append((np.int32(k), np.int32(j), np.int32(i)))
+                    reached.append((k, j, i))
         front = reached
 
 

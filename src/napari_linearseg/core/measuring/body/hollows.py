@@ -14,8 +14,9 @@ from .solid import Solid
 
 # In pixels.
 _PINHOLE, _BAND = 3, 1024
-# A lumen is followed past a hole in its wall of up to this many pixels.
-_LEAK = 4
+# A lumen is followed past a hole in its wall of up to this many pixels, but most of its wall must
+# be whole, or the eyes of stacked meshes would pass for one.
+_LEAK, _LEAST_WHOLE = 4, 0.8
 # A lumen is at least this many times as long as its wall is thick. The eye of a loop is about once
 # as long, or three times where the microscope draws vessels out along Z.
 _SLENDERNESS = 4
@@ -57,33 +58,42 @@ def _lumens(solid: Solid, order: list[int]) -> np.ndarray:
     runs, steps = _gaps(solid.mask, order), solid.steps[order]
     holes = _groups(runs, [_overlaps(runs, 0, 1)])
     on_sides = _on_sides(runs, solid.mask.transpose(order).shape)
-    runs = runs[sum(_any_of_group(holes, on_side) for on_side in on_sides) <= 1]
+    sides = np.sum([_any_of_group(holes, on_side) for on_side in on_sides], axis=0)
+    runs, sides = runs[sides <= 1], sides[sides <= 1]
     if not len(runs):
         return runs
     links, patches = _links(runs, 1 + int(_LEAK / steps[0]))
     tunnels = _groups(runs, [_overlaps(runs, 0, 1), *links])
-    planes, rows, starts, stops = runs.T
-    sections = np.unique(planes.astype(np.int64) * len(runs) + tunnels)
-    lengths = np.bincount(sections % len(runs)) * steps[0]
-    volumes = np.bincount(tunnels, stops - starts) * solid.steps.prod()
-    bores = 2 * np.sqrt(volumes / lengths / np.pi)
-    is_long = lengths > bores
-
-    # The wall is probed from both ends of each run, but not where the border stands in for it.
-    probed = np.tile(np.flatnonzero(is_long[tunnels]), 2)
-    signs = np.repeat([-1, 1], len(probed) // 2)
-    columns = np.where(signs < 0, starts[probed] - 1, stops[probed])
-    origins = (np.column_stack([planes[probed], rows[probed], columns]) * steps)[
-        :, np.argsort(order)
-    ]
-    depths = solid.reach(origins, np.outer(signs, np.eye(3)[order[2]]), lengths[tunnels[probed]])
-    if not (is_wall := depths > 0).any():
-        return runs[:0]
-    walls = np.full(len(lengths), np.inf)
-    walled = np.unique(labels := tunnels[probed][is_wall])
-    walls[walled] = np.add(ndimage.median(depths[is_wall], labels, walled), steps[2] / 2)
-    is_lumen = (lengths > bores + 2 * walls) & (lengths > _SLENDERNESS * walls)
+    planes, _, starts, stops = runs.T
+    owners, sections = np.divmod(np.unique(tunnels * np.int64(2**32) + planes), 2**32)
+    counts = np.bincount(owners)
+    spans = sections[counts.cumsum() - 1] - sections[counts.cumsum() - counts] + 1
+    lengths, sizes = counts * steps[0], np.bincount(tunnels, stops - starts)
+    bores = 2 * np.sqrt(sizes * steps.prod() / lengths / np.pi)
+    is_lumen = (lengths > bores) & (counts >= _LEAST_WHOLE * spans)
+    is_probed = is_lumen[tunnels]
+    walls = _walls(solid, order, runs[is_probed], tunnels[is_probed], lengths)
+    is_lumen &= (lengths > bores + 2 * walls) & (lengths > _SLENDERNESS * walls)
+    # Solid vessels that lie on the border leave crevices too, but between thick walls.
+    is_trough = np.bincount(tunnels, sides * (stops - starts)) > sizes / 2
+    is_lumen &= ~is_trough | (2 * walls < bores)
     return np.concatenate([runs[is_lumen[tunnels]], patches[is_lumen[tunnels[patches[:, 4]]], :4]])
+
+
+def _walls(
+    solid: Solid, order: list[int], runs: np.ndarray, tunnels: np.ndarray, limits: np.ndarray
+) -> np.ndarray:
+    """For each tunnel, the median thickness of the mask at the ends of its runs, up to `limits`."""
+    steps, tunnels = solid.steps[order], np.tile(tunnels, 2)
+    origins = np.concatenate([runs[:, :3] - [0, 0, 1], runs[:, [0, 1, 3]]]) * steps
+    outwards = np.outer(np.repeat([-1, 1], len(runs)), np.eye(3)[order[2]])
+    depths = solid.reach(origins[:, np.argsort(order)], outwards, limits[tunnels])
+    # Where the border stands in for the wall, a ray has no length.
+    depths, tunnels = depths[depths > 0] + steps[2] / 2, tunnels[depths > 0]
+    walls = np.full(len(limits), np.inf)
+    if len(walled := np.unique(tunnels)):
+        walls[walled] = ndimage.median(depths, tunnels, walled)
+    return walls
 
 
 def _links(runs: np.ndarray, farthest: int) -> tuple[list[np.ndarray], np.ndarray]:
