@@ -4,6 +4,8 @@ The ball that fits in a flattened vessel says nothing of how broad it is. But a 
 leaves across it has the vessel's territory beside it all the way, and a real branch comes free.
 """
 
+from typing import Any
+
 import numpy as np
 
 from ..runtime.compiled import compiled
@@ -45,7 +47,7 @@ def _share_out(
 ) -> None:
     """Grow the territories of vertices that have a label over those of the rest."""
     depth, height, width = mask.shape
-    front = [(0, 0, 0)][:0]
+    front = [_packed(0, 0, 0)][:0]
     for z in range(depth):
         for y in range(height):
             for x in range(width):
@@ -55,7 +57,7 @@ def _share_out(
                     k, j, i = z + dz, y + dy, x + dx
                     is_inside = 0 <= k < depth and 0 <= j < height and 0 <= i < width
                     if is_inside and mask[k, j, i] and not labels[owners[k, j, i]]:
-                        front.append((z, y, x))
+                        front.append(_packed(z, y, x))
                         break
     while front:
         reached = front[:0]
@@ -74,7 +76,7 @@ def _share_out(
                     lead -= (place[axis] - points[own, axis]) ** 2
                 if lead > 1e-6 or not labels[rival]:
                     owners[k, j, i] = own
-                    reached.append((k, j, i))
+                    reached.append(_packed(k, j, i))
         front = reached
 
 
@@ -96,3 +98,9 @@ def _borders(owners: np.ndarray, labels: np.ndarray, points: np.ndarray) -> np.n
                         squares[own] = max(squares[own], square)
                         squares[rival] = max(squares[rival], square)
     return np.sqrt(squares)
+
+
+@compiled
+def _packed(z: int, y: int, x: int) -> tuple[Any, Any, Any]:
+    """In half the bytes, since a front can hold a good part of the mask."""
+    return np.int32(z), np.int32(y), np.int32(x)
