@@ -2,15 +2,20 @@
 
 import numpy as np
 
+from .body.solid import Solid
 from .ends import Stubs, tolerance
 from .skeleton import Skeleton
-from .solid import Solid
+from .territories import Territories
 
 # Lines that cross at 25° share a stretch of about this many radii.
 _LONGEST_CROSSING = 9
+# A branch stands out from its parent by at least this share of the parent's radius.
+_STANDING_OUT = 0.6
 
 
 def simplified(skeleton: Skeleton, solid: Solid) -> Skeleton:
+    if not solid.is_flat:
+        skeleton = _without_ribs(skeleton, solid)
     while True:
         if (spurs := _bumps(skeleton, solid)).any():
             skeleton = skeleton.without(spurs)
@@ -43,11 +48,39 @@ def _bumps(skeleton: Skeleton, solid: Solid) -> np.ndarray:
     # The grid's own roughness, along the spur.
     grain = np.linalg.norm(runs * solid.steps, axis=1) / np.maximum(lengths, 1e-9)
     height = np.minimum(lengths, _sibling_gaps(skeleton, tips)) + radii[tips] - radii[junctions]
-    is_bump = is_spur & (height < np.maximum(0.6 * radii[junctions], 0.5) + grain)
+    is_bump = is_spur & (height < np.maximum(_STANDING_OUT * radii[junctions], 0.5) + grain)
     # A blob is all bumps. It loses one at a time, so that its longest way across stays.
     counts = np.bincount(junctions[is_bump], minlength=len(radii))
     is_blob = (counts == skeleton.degrees)[junctions]
     return is_bump & ~is_blob | least_of_each(junctions, height, is_bump & is_blob)
+
+
+def _without_ribs(skeleton: Skeleton, solid: Solid) -> Skeleton:
+    territories = None
+    while True:
+        if not (spurs := _bumps(skeleton, solid)).any() and spurs_of(skeleton)[0].any():
+            territories = territories or Territories(skeleton, solid)
+            spurs = _ribs(skeleton, territories)
+        if not spurs.any():
+            return skeleton
+        skeleton = skeleton.without(spurs)
+
+
+def _ribs(skeleton: Skeleton, territories: Territories) -> np.ndarray:
+    """Spurs that hardly stand out from where they last lie against another branch."""
+    branches, (is_spur, junctions, tips) = skeleton.branches, spurs_of(skeleton)
+    gaps, lengths = territories.neighbours(skeleton)[skeleton.vertices], branches.lengths
+    runs = np.where((skeleton.nodes[0] == junctions)[branches.owners], *branches.from_ends)
+    buried, needed = np.maximum.reduceat(
+        (gaps > 0) * [runs, runs + _STANDING_OUT * np.minimum(runs, gaps)], branches.offsets[:-1], 1
+    )
+    is_rib = is_spur & ((lengths < buried + 1) | (lengths + skeleton.radii[tips] < needed + 1))
+    # A junction keeps two branches, or the vessel itself would be eaten from its end.
+    for _ in range(2):
+        counts = np.bincount(junctions[is_rib], minlength=len(skeleton.points))
+        is_bare = (skeleton.degrees - counts < 2)[junctions]
+        is_rib &= ~least_of_each(junctions, -lengths, is_rib & is_bare)
+    return is_rib
 
 
 def _sibling_gaps(skeleton: Skeleton, tips: np.ndarray) -> np.ndarray:

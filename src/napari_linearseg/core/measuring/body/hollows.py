@@ -1,0 +1,165 @@
+"""Filling what a mask encloses. Thinning would leave a loop or a shell around it.
+
+A stack's background is handled as runs along its last axis: (N, 4) rows of plane, row, start and
+stop, in order. Labelling those takes a small part of the time and memory that voxels would.
+"""
+
+import numpy as np
+from scipy import ndimage, sparse
+from scipy.sparse.csgraph import connected_components
+
+from ...runtime.compiled import compiled
+from ...runtime.parallel import pieces
+from .solid import Solid
+
+# In pixels.
+_PINHOLE, _BAND = 3, 1024
+# A lumen is followed past a hole in its wall of up to this many pixels, but most of its wall must
+# be whole, or the eyes of stacked meshes would pass for one.
+_LEAK, _LEAST_WHOLE = 4, 0.8
+# A lumen is at least this many times as long as its wall is thick. The eye of a loop is about once
+# as long, or three times where the microscope draws vessels out along Z.
+_SLENDERNESS = 4
+
+
+def filled(solid: Solid) -> Solid:
+    """Without a stack's lumens and cavities, or the pinholes that the grid leaves in forks."""
+    if solid.is_flat:
+        return Solid(_without_pinholes(solid.mask[0])[None], solid.steps)
+    mask = solid.mask.copy()
+    for order in ([0, 1, 2], [1, 0, 2], [2, 0, 1]):
+        _fill(mask.transpose(order), _lumens(solid, order))
+    # With its straight stretches filled, a tube's bends and forks are cavities.
+    runs = _gaps(mask, [0, 1, 2])
+    groups = _groups(runs, [_overlaps(runs, 0, 1), _overlaps(runs, 1, 0)])
+    is_open = _on_sides(runs, mask.shape).any(axis=0) | np.isin(runs[:, 0], (0, len(mask) - 1))
+    _fill(mask, runs[~_any_of_group(groups, is_open)])
+    return Solid(mask, solid.steps)
+
+
+def _without_pinholes(plane: np.ndarray) -> np.ndarray:
+    from skimage.morphology import remove_small_holes
+
+    result = np.empty(plane.shape, bool)
+    for rows in pieces(len(plane), _BAND):
+        top = max(rows.start - _PINHOLE, 0)
+        band = np.pad(plane[top : rows.stop + _PINHOLE], 1)
+        band = remove_small_holes(band, max_size=_PINHOLE)[1:-1, 1:-1]
+        result[rows] = band[rows.start - top : rows.stop - top]
+    return result
+
+
+def _lumens(solid: Solid, order: list[int]) -> np.ndarray:
+    """The runs of holes that go on from plane to plane for longer than their tube is wide.
+
+    The axes are taken in `order`. One side of a plane may close a hole, since the border can cut
+    a tube lengthwise.
+    """
+    runs, steps = _gaps(solid.mask, order), solid.steps[order]
+    holes = _groups(runs, [_overlaps(runs, 0, 1)])
+    on_sides = _on_sides(runs, solid.mask.transpose(order).shape)
+    sides = np.sum([_any_of_group(holes, on_side) for on_side in on_sides], axis=0)
+    runs, sides = runs[sides <= 1], sides[sides <= 1]
+    if not len(runs):
+        return runs
+    links, patches = _links(runs, 1 + int(_LEAK / steps[0]))
+    tunnels = _groups(runs, [_overlaps(runs, 0, 1), *links])
+    planes, _, starts, stops = runs.T
+    owners, sections = np.divmod(np.unique(tunnels * np.int64(2**32) + planes), 2**32)
+    counts = np.bincount(owners)
+    spans = sections[counts.cumsum() - 1] - sections[counts.cumsum() - counts] + 1
+    lengths, sizes = counts * steps[0], np.bincount(tunnels, stops - starts)
+    bores = 2 * np.sqrt(sizes * steps.prod() / lengths / np.pi)
+    is_lumen = (lengths > bores) & (counts >= _LEAST_WHOLE * spans)
+    is_probed = is_lumen[tunnels]
+    walls = _walls(solid, order, runs[is_probed], tunnels[is_probed], lengths)
+    is_lumen &= (lengths > bores + 2 * walls) & (lengths > _SLENDERNESS * walls)
+    # Solid vessels that lie on the border leave crevices too, but between thick walls.
+    is_trough = np.bincount(tunnels, sides * (stops - starts)) > sizes / 2
+    is_lumen &= ~is_trough | (2 * walls < bores)
+    return np.concatenate([runs[is_lumen[tunnels]], patches[is_lumen[tunnels[patches[:, 4]]], :4]])
+
+
+def _walls(
+    solid: Solid, order: list[int], runs: np.ndarray, tunnels: np.ndarray, limits: np.ndarray
+) -> np.ndarray:
+    """For each tunnel, the median thickness of the mask at the ends of its runs, up to `limits`."""
+    steps, tunnels = solid.steps[order], np.tile(tunnels, 2)
+    origins = np.concatenate([runs[:, :3] - [0, 0, 1], runs[:, [0, 1, 3]]]) * steps
+    outwards = np.outer(np.repeat([-1, 1], len(runs)), np.eye(3)[order[2]])
+    depths = solid.reach(origins[:, np.argsort(order)], outwards, limits[tunnels])
+    # Where the border stands in for the wall, a ray has no length.
+    depths, tunnels = depths[depths > 0] + steps[2] / 2, tunnels[depths > 0]
+    walls = np.full(len(limits), np.inf)
+    if len(walled := np.unique(tunnels)):
+        walls[walled] = ndimage.median(depths, tunnels, walled)
+    return walls
+
+
+def _links(runs: np.ndarray, farthest: int) -> tuple[list[np.ndarray], np.ndarray]:
+    """Pairs of each run with the nearest ones that it overlaps, up to `farthest` planes back.
+
+    Also the runs that fill the planes in between, with the later run's index as a fifth column.
+    """
+    links, patches, is_linked = [], [np.empty((0, 5), int)], np.zeros(len(runs), bool)
+    for back in range(1, farthest + 1):
+        pairs = _overlaps(runs, back, 0)
+        links.append(pairs := pairs[~is_linked[pairs[:, 0]]])
+        is_linked[pairs[:, 0]] = True
+        planes, rows = runs[pairs[:, 0], :2].T
+        shared = runs[pairs, 2].max(axis=1), runs[pairs, 3].min(axis=1)
+        patches += [
+            np.column_stack([planes - k, rows, *shared, pairs[:, 0]]) for k in range(1, back)
+        ]
+    return links, np.concatenate(patches)
+
+
+def _on_sides(runs: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    """(4, N): which sides of its plane each run touches."""
+    _, rows, starts, stops = runs.T
+    return np.array([rows == 0, rows == shape[1] - 1, starts == 0, stops == shape[2]])
+
+
+def _any_of_group(groups: np.ndarray, flags: np.ndarray) -> np.ndarray:
+    found = np.zeros(len(groups), bool)
+    found[groups[flags]] = True
+    return found[groups]
+
+
+def _gaps(mask: np.ndarray, order: list[int]) -> np.ndarray:
+    """The background of `mask.transpose(order)`. It is scanned as it lies in memory."""
+    changes = np.empty(np.add(mask.shape, np.arange(3) == order[2]), bool)
+    source, target = mask.transpose(order), changes.transpose(order)
+    target[..., 0], target[..., -1] = ~source[..., 0], ~source[..., -1]
+    np.not_equal(source[..., 1:], source[..., :-1], out=target[..., 1:-1])
+    places = np.unravel_index(np.flatnonzero(changes), changes.shape)
+    ranks = np.sort(np.ravel_multi_index([places[axis] for axis in order], target.shape))
+    planes, rows, starts = np.unravel_index(ranks[::2], target.shape)
+    return np.stack([planes, rows, starts, starts + ranks[1::2] - ranks[::2]], 1, dtype=np.int32)
+
+
+def _groups(runs: np.ndarray, pairs: list[np.ndarray]) -> np.ndarray:
+    """A number from 0 for each run, which those that `pairs` join have in common."""
+    ones, others = np.concatenate(pairs).T
+    graph = sparse.csr_array((np.ones(len(ones), bool), (ones, others)), (len(runs), len(runs)))
+    return connected_components(graph, directed=False)[1]
+
+
+@compiled
+def _overlaps(runs: np.ndarray, planes_back: int, rows_back: int) -> np.ndarray:
+    """(N, 2): each run with those that share a column with it in an earlier plane or row."""
+    pairs, count, first = np.empty((2 * len(runs), 2), np.int32), 0, 0
+    for run in range(len(runs)):
+        plane, row = runs[run, 0] - planes_back, runs[run, 1] - rows_back
+        while (runs[first, 0], runs[first, 1], runs[first, 3]) <= (plane, row, runs[run, 2]):
+            first += 1
+        other = first
+        while (runs[other, 0], runs[other, 1], runs[other, 2]) < (plane, row, runs[run, 3]):
+            pairs[count, 0], pairs[count, 1] = run, other
+            count, other = count + 1, other + 1
+    return pairs[:count]
+
+
+def _fill(mask: np.ndarray, runs: np.ndarray) -> None:
+    for plane, row, start, stop in runs.tolist():
+        mask[plane, row, start:stop] = True
