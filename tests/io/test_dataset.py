@@ -29,13 +29,13 @@ def test_examples_are_read_only_when_asked_for(tmp_path):
 def test_two_files_pair_whatever_their_names(tmp_path):
     touch(tmp_path, "photo.png", "drawing.png")
     (source,) = find_sources(tmp_path / "photo.png", truth=tmp_path / "drawing.png")
-    assert source.drawings == {"truth": tmp_path / "drawing.png"}
+    assert {k: d.path for k, d in source.drawings.items()} == {"truth": tmp_path / "drawing.png"}
 
 
 def test_one_mask_file_serves_every_image(tmp_path):
     mask = touch(tmp_path, "fov.png") / "fov.png"
     sources = find_sources(touch(tmp_path / "images", "a.png", "b.png"), field_of_view=mask)
-    assert [source.drawings["field_of_view"] for source in sources] == [mask, mask]
+    assert [source.drawings["field_of_view"].path for source in sources] == [mask, mask]
 
 
 def test_an_image_may_lack_labels_but_not_its_mask(tmp_path):
