@@ -217,3 +217,20 @@ def test_a_model_file_holds_its_computation_and_its_origin(model, tmp_path):
     assert loaded.origin.images == ("branching lines",) * 3
     assert loaded.origin.settings["strokes.recall_power"] == 2.2
     assert (loaded.layout.channel_count, loaded.field_of_view.source) == (1, "whole")
+
+
+@pytest.mark.parametrize(("inner", "outer"), [(0, 40), (30, 60), (50, 90)])
+def test_a_ring_drawn_on_the_picture_changes_nothing_inside_it(model, inner, outer):
+    radius = np.hypot(*(np.indices(PICTURE.shape) - 100))
+    ring = (radius >= inner) & (radius < outer)
+    whole = model.probability(PICTURE)
+    np.testing.assert_array_equal(model.probability(PICTURE, field_of_view=ring), whole * ring)
+
+
+def test_a_glare_outside_the_field_of_view_takes_no_part(model):
+    inside = np.indices(PICTURE.shape)[1] < 120
+    glare = np.where(inside, PICTURE, PICTURE + 10.0 * PICTURE.max()).astype(np.float32)
+    np.testing.assert_array_equal(
+        model.probability(glare, field_of_view=inside),
+        model.probability(np.where(inside, glare, np.nan)),
+    )

@@ -5,6 +5,7 @@ import csv
 import imageio.v3 as iio
 import numpy as np
 import pytest
+import tifffile
 from matplotlib import colormaps
 from scipy import ndimage
 
@@ -115,3 +116,10 @@ def test_a_masks_no_data_is_outside_the_field_of_view(write_map, tmp_path, gap):
     (row,) = measure(write_map(tmp_path / "a.tif", values[None], nodata=gap)).summary
     assert (row["field_size"], row["fraction"]) == (40 * 120 / 4, LINE.sum() / (40 * 120))
     assert measure(Image(values, no_data=gap)).summary[0]["field_size"] == 40 * 120
+
+
+def test_lines_burnt_into_no_data_are_measured_in_the_whole_raster(tmp_path):
+    lines = np.full((40, 50), -9999, np.int16)
+    lines[18:22] = 1
+    tifffile.imwrite(tmp_path / "a.tif", lines, extratags=[(42113, 2, 0, "-9999")])
+    assert measure(tmp_path / "a.tif").summary[0]["fraction"] == pytest.approx(0.1)

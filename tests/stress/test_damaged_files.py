@@ -127,7 +127,7 @@ def fuzz(path, change, use):
 def use_model(model):
     image = Image(PIXELS, "ZYX") if model.layout.ndim == 3 else Image(PIXELS[0])
     for stage in model.stages:
-        assert stage.extractor.describe() and stage.classifier.describe()
+        assert stage.describe()
     probability = model.probability(image)
     assert probability.shape == image.data.shape
     assert ((probability >= 0) & (probability <= 1)).all()

@@ -29,7 +29,8 @@ def open_drawing(
     if data.dtype == bool:
         data = mapped(_as_bytes, data)  # a file of one bit may be black on white, too
     if stored.no_data and _marks_a_gap(data, stored.no_data):
-        has_value = mapped(partial(_is_value, stored.no_data), data)
+        if _has_background(data, stored.no_data):
+            has_value = mapped(partial(_is_value, stored.no_data), data)
         data = mapped(partial(_without, stored.no_data), data)
     if stored.palette is not None:
         data = mapped(partial(np.take, _palette_values(stored.palette, data)), data)
@@ -70,6 +71,13 @@ def _palette_values(palette: np.ndarray, indices: Array) -> np.ndarray:
 def _marks_a_gap(data: Array, no_data: float) -> bool:
     """A drawing of 0 and 255 often inherits a no-data value of 255 from its image."""
     return no_data != 255 or any(_without(no_data, block).any() for block in blocks(data))
+
+
+def _has_background(data: Array, no_data: float) -> bool:
+    """Lines that are burnt into an empty raster have no-data itself for their background."""
+    values = (block[_is_value(no_data, block)] for block in blocks(data))
+    ends = {end for found in values if found.size for end in (found.min(), found.max())}
+    return len(ends) != 1 or 0 in ends
 
 
 def _without(no_data: float, values: np.ndarray) -> np.ndarray:

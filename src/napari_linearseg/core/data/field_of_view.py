@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import require
 from .image import Image
 
-_LARGEST = 2**28
+MAX_VALUES = 2**28
 
 
 @dataclass(frozen=True)
@@ -16,11 +16,13 @@ class FieldOfViewRule:
     """Whether a model's training images were used `whole`, or in a field `drawn` or `found`.
 
     A found field ends `edge` of the way from the surround's level to the disc's. That is little,
-    because a disc's dim side is very dim.
+    because a disc's dim side is very dim. A given field that leaves out the share `least_left_out`
+    of the picture itself only limits the result; with None, no field does.
     """
 
     source: Literal["whole", "drawn", "found"] = "whole"
     edge: float = 0.08
+    least_left_out: float | None = 0.1
 
 
 def find_field_of_view(image: Image, edge: float = FieldOfViewRule.edge) -> np.ndarray:
@@ -28,7 +30,7 @@ def find_field_of_view(image: Image, edge: float = FieldOfViewRule.edge) -> np.n
     from scipy import ndimage
 
     require(
-        np.prod(image.data.shape) <= _LARGEST,
+        np.prod(image.data.shape) <= MAX_VALUES,
         f"{image.name} is too large to be a photograph whose field of view can be found. "
         "Give a mask file.",
     )

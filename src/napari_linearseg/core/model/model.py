@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from ..guesses import say_guess
 from ..metrics.curves import binarise, check_threshold
 from ..preprocessing.model_input import ModelInput, model_inputs
 from ..preprocessing.normalisation import Normalisation
+from ..preprocessing.surroundings import with_surroundings
 from ..presets import Setting
 from ..progress import OnProgress, silent
 from ..runtime.cache import NO_CACHE, Cache
@@ -70,16 +72,23 @@ class Model:
         if example.field_of_view is not None or example.field_rule is not None:
             return example
         advice = "Change that with --mask (or `mask`)."
-        if self.field_of_view.source == "found":
+        example = example.with_field(self.field_of_view)
+        if example.field_of_view is not None and not np.all(example.field_of_view):
             say_guess(f"A dark surround is left out, as it was in training. {advice}")
         elif self.field_of_view.source == "drawn":
             say_guess(f"Images are used whole, but training had a field of view. {advice}")
-        return example.with_field(self.field_of_view)
+        return example
 
     def inputs(
         self, example: Example, channel: int | None = None, cache: Cache = NO_CACHE
     ) -> list[ModelInput]:
-        return model_inputs(example, self.layout, self.normalisation, channel, cache)
+        inputs = model_inputs(example, self.layout, self.normalisation, channel, cache)
+        if example.field_of_view is None or example.field_rule is not None:
+            return inputs
+        widen = partial(with_surroundings, inputs, self.field_of_view)
+        return cache.get(
+            ("surroundings", example.image), widen, (inputs[0].key, self.field_of_view)
+        )
 
     def probability(
         self,

@@ -130,6 +130,7 @@ def segment_window(
     scores, valid = _scores(stages, source, own, around, previous, progress, cache)
     if not back.is_identity:
         valid = source.volume.read(window)[1]
+    valid = source.limited(valid, window)
     probability = np.minimum(back.resample(logistic(scores), window), 1)
     return Tile(window, probability * (valid & (not source.is_constant)), valid)
 

@@ -20,13 +20,15 @@ from .resampling import Resampler, zoom_for
 class ModelInput:
     """`volume`, normalised and at the model's pixel size. Its windows are on that grid.
 
-    `measured` are its statistics, if another process has them already.
+    `measured` are its statistics, if another process has them already. Results are 0 beyond the
+    `limit`, which is on the image's grid.
     """
 
     volume: Volume
     normalisation: Normalisation
     resampler: Resampler
     measured: Statistics | None = None
+    limit: Array | None = None
     # Stands for this input in a cache, without holding on to its image.
     key: object = field(default_factory=object)
 
@@ -52,6 +54,10 @@ class ModelInput:
             return self.resampler.resample(pixels, window), inside
 
         return cache.get((self.key, ends_of(window)), compute)
+
+    def limited(self, valid: np.ndarray, window: Window) -> np.ndarray:
+        """In a window of the image's grid."""
+        return valid if self.limit is None else valid & self.volume.take(self.limit, window)
 
     def labels(self, grid: Array, window: Window) -> np.ndarray:
         """Labels in the image's `grid_shape`, brought to a window."""

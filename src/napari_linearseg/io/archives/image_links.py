@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 import zlib
 from contextlib import suppress
@@ -17,7 +16,7 @@ from ...core.data.image import Image
 from ...core.errors import LinearsegError, require
 from ..images.reader import read_as_stored, read_image
 
-_SAMPLE_SIDE, _WHOLE_VALUES = 128, 2**24
+_SAMPLE_SIDE, _BLOCK_SIDE, _WHOLE_VALUES = 128, 32, 2**24
 
 
 @dataclass(frozen=True)
@@ -86,12 +85,13 @@ def are_same(stored: Array, pixels: Array, order: tuple[int, ...] | None = None)
     return np.array_equal(np.asarray(stored[middle]).transpose(order), own, equal_nan=True)
 
 
-def content_checksum(pixels: Array) -> int:
-    """Of the values, in whatever type they are held: of all, or of nine blocks of a large image."""
-    shape, total = pixels.shape, 0
-    side = max(shape) if math.prod(shape) <= _WHOLE_VALUES else _SAMPLE_SIDE
-    for share in (0,) if side == max(shape) else np.linspace(0, 1, 9):
-        starts = [round(share * max(length - side, 0)) for length in shape]
-        block = np.asarray(pixels[tuple(slice(start, start + side) for start in starts)])
-        total = zlib.crc32(np.ascontiguousarray(block, "<f4").data, total)
-    return total
+def content_checksums(pixels: Array) -> tuple[int, ...]:
+    """Of the values in nine blocks along the diagonal, and of all if they are few and in memory."""
+    shape = pixels.shape
+    corners = np.linspace(0, np.maximum(np.subtract(shape, _BLOCK_SIDE), 0), 9).round().astype(int)
+    blocks = [pixels[tuple(slice(i, i + _BLOCK_SIDE) for i in at)] for at in corners.tolist()]
+    parts = [np.stack(list(map(np.asarray, blocks)))]
+    if isinstance(pixels, np.ndarray) and pixels.size <= _WHOLE_VALUES:
+        parts.append(pixels)
+    # One type, since readers differ in the one that they hold the values in.
+    return tuple(zlib.crc32(np.ascontiguousarray(part, "<f4").data) for part in parts)

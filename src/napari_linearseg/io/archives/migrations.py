@@ -30,7 +30,7 @@ def _model_1(model: Record) -> None:
         "fill_levels": 6,
         "zoom_tolerance": 1.05,
     }
-    model["field_of_view"] = {"source": "whole", "edge": 0.08}
+    model["field_of_view"] = {"source": "whole", "edge": 0.08, "least_left_out": None}
     model["origin"] = {"preset": model.pop("preset", "")}
     model["training_summary"] = model.pop("likeness", None)
     constants = {"pooled": {"knee": 0.1}, "steered": {"seam": 0.3}, "frangi": {"floor": 1e-7}}

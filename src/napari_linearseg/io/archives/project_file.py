@@ -74,7 +74,7 @@ class Paths:
 class ProjectImage:
     """An image has a `link` to its file, or else its `pixels`, or neither if they are too many.
 
-    `checksum` tells its pixels from those of another picture of the same name and shape.
+    `checksums` tell its pixels from those of another picture of the same name and shape.
     """
 
     info: LayerInfo
@@ -88,7 +88,7 @@ class ProjectImage:
     paths: Paths | None = None
     role: Literal["train", "held out"] = "train"
     is_trained_on: bool = False
-    checksum: int | None = None
+    checksums: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
         fits = self.pixels is None or self.pixels.shape == self.shape

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -46,7 +47,10 @@ class Journal:
             for line in self._path.read_bytes().splitlines():
                 with suppress(ValueError, TypeError):  # a line that was cut short
                     name, recipe, results, found = json.loads(line)
-                    self._entries[name] = recipe, list(results), FileNotes(**found)
+                    notes: dict[str, Any] = {
+                        k: tuple(v) if isinstance(v, list) else v for k, v in dict(found).items()
+                    }
+                    self._entries[name] = recipe, list(results), FileNotes(**notes)
 
     @property
     def names(self) -> list[str]:

@@ -210,9 +210,9 @@ def _pixels(image: ProjectImage, folder: Path) -> tuple[dict[str, Any], Any]:
 
 
 def _has_content(image: ProjectImage, pixels: Array) -> bool:
-    from ...io.archives.image_links import content_checksum
+    from ...io.archives.image_links import content_checksums
 
-    return image.checksum in (None, content_checksum(pixels))
+    return all(a == b for a, b in zip(image.checksums, content_checksums(pixels), strict=False))
 
 
 def _purpose(drawing: Drawing) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from napari.layers import Labels
 
-from ...io.archives.image_links import ImageLink, content_checksum
+from ...io.archives.image_links import ImageLink, content_checksums
 from ...io.archives.project_file import Project, ProjectImage
 from ..layers.conversion import CORRECTED, FILE, SCENE, file_of, is_rgb, pixels_of
 from ..state.entries import Entry
@@ -83,7 +83,7 @@ def _image_reader(
         pixels = np.asarray(data) if link is None and fits else None
         return replace(
             image,
-            checksum=content_checksum(data),
+            checksums=content_checksums(data),
             link=link,
             pixels=pixels,
             labels=read_labels(),

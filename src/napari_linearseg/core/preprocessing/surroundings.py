@@ -1,0 +1,56 @@
+"""Telling a field of view that ends the picture from one that only picks a part of it.
+
+A surround or padding must stay out of the normalisation and away from the filters. A ring or a box
+that is drawn on the picture must not, or it would change the mask inside it.
+"""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..data.arrays import mapped
+from ..data.field_of_view import MAX_VALUES, FieldOfViewRule, find_field_of_view
+from ..data.labels import field_on_grid
+from ..data.tiling import tiles
+from ..guesses import say_guess
+from .model_input import ModelInput
+
+_WINDOWS, _WINDOW_PIXELS = 16, 2**20
+
+
+def with_surroundings(inputs: list[ModelInput], rule: FieldOfViewRule) -> list[ModelInput]:
+    """If their field of view leaves out picture, inputs that read it and have that as a limit."""
+    image, field = inputs[0].volume.image, inputs[0].volume.field_of_view
+    if field is None or rule.least_left_out is None:
+        return inputs
+    can_find = rule.source != "whole" and math.prod(image.data.shape) <= MAX_VALUES
+    own = field_on_grid(image, find_field_of_view(image, rule.edge) if can_find else None)
+    own = None if own is None else mapped(np.logical_or, own, field)
+    wider = [
+        replace(one, volume=replace(one.volume, field_of_view=own), limit=field, key=object())
+        for one in inputs
+    ]
+    if not _leaves_out_picture(wider, rule.least_left_out):
+        return inputs
+    say_guess("The field of view cuts through the picture, so it only limits the result.")
+    return wider
+
+
+def _leaves_out_picture(inputs: Sequence[ModelInput], least: float) -> bool:
+    """Whether the share `least` lies beyond the limit, and is about as bright as what is within."""
+    places = list(itertools.product(inputs, tiles(inputs[0].volume.shape, _WINDOW_PIXELS)))
+    within, beyond = [], []
+    for source, window in places[:: math.ceil(len(places) / _WINDOWS)]:
+        pixels, valid = source.volume.read(window)
+        limited = source.limited(valid, window)
+        within.append(pixels[0][limited])
+        beyond.append(pixels[0][valid & ~limited])
+    sides = [np.concatenate(side, dtype=np.float32) for side in (within, beyond)]
+    if not len(sides[0]) or len(sides[1]) < least * sum(map(len, sides)):
+        return False
+    a, b = (np.quantile(side, (0.01, 0.5, 0.99)) for side in sides)
+    # A constant surround may be as dark as the picture's background.
+    return bool(b[0] < b[2] and (a[0] < b[1] < a[2] or b[0] < a[1] < b[2]))
