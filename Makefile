@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+# The release that the tests and the benchmarks were run with.
+TORCH ?= torch==2.13.0
 
 # What Qt links against, and a virtual screen for the tests; xvfb brings Mesa with it.
 QT_PACKAGES := libgl1 libegl1 libglib2.0-0 libfontconfig1 libdbus-1-3 libxkbcommon-x11-0 \
@@ -18,7 +20,7 @@ else
 	$(BIN)/linearseg demo -o demo
 endif
 
-test: system-packages $(VENV)/installed
+test: system-packages $(VENV)/deep
 	$(BIN)/python -m pytest
 
 lint: $(VENV)/installed
@@ -49,12 +51,16 @@ floors: system-packages
 	build/floors/bin/python -m pip install --quiet uv
 	cd build/floors && bin/uv pip compile --quiet --python bin/python --resolution lowest-direct \
 		--extra all --output-file floors.txt ../../pyproject.toml
-	build/floors/bin/python -m pip install --quiet -r build/floors/floors.txt --editable ".[dev]"
+	build/floors/bin/python -m pip install --quiet -r build/floors/floors.txt --editable ".[deep,dev]" $(TORCH)
 	build/floors/bin/python -m pytest
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable ".[all,dev]"
+	touch $@
+
+$(VENV)/deep: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet $(TORCH) --editable ".[deep]"
 	touch $@
 
 # Asking apt, rather than dpkg, also recognises packages that a newer release has renamed.

@@ -18,7 +18,7 @@ from napari_linearseg.core.runtime.parallel import in_parallel, pieces, single_t
 from napari_linearseg.core.training import sampling
 from napari_linearseg.core.training.banks import bank_for
 from napari_linearseg.core.training.crops import TrainingSet, gather
-from napari_linearseg.core.training.pixel_stage import samples_at
+from napari_linearseg.core.training.stages.pixel import samples_at
 
 from ..bench import Bench, Record
 from ..datasets import Dataset

@@ -21,6 +21,7 @@ from .core.guesses import guesses_heard, log_guess
 from .core.measuring.settings import CleanUp
 from .core.metrics.curves import THRESHOLDS, Curve, binarise, check_threshold
 from .core.model import model as core_model
+from .core.model.starter import adjusted
 from .core.presets import DEFAULT_PRESET, Setting, choose
 from .core.progress import OnProgress, silent
 from .core.training import training
@@ -77,12 +78,18 @@ class Model:
         *,
         mask: Images | None = None,
         channel: int | None = None,
+        polarity: str | None = None,
+        finest: float | None = None,
+        widen: float | None = None,
         progress: ProgressCallback | None = None,
     ) -> np.ndarray:
-        """float32 in the image's shape without its channels; 0 outside `mask` and at NaN."""
+        """float32 in the image's shape without its channels; 0 outside `mask` and at NaN.
+
+        `polarity`, `finest` and `widen` are for the starter, as in `load_model`.
+        """
         sources = find_sources(image, field_of_view=mask)
         require(len(sources) == 1, f"Give one image at a time, not {len(sources)}.")
-        return self._model.probability(
+        return adjusted(self._model, polarity, finest, widen).probability(
             sources[0].read(), channel=channel, progress=_report(progress)
         )
 
@@ -93,12 +100,16 @@ class Model:
         mask: Images | None = None,
         channel: int | None = None,
         threshold: float | None = None,
+        polarity: str | None = None,
+        finest: float | None = None,
+        widen: float | None = None,
         progress: ProgressCallback | None = None,
     ) -> np.ndarray:
         """True where the probability reaches `threshold`, which defaults to the model's."""
         threshold = self.threshold if threshold is None else threshold
         check_threshold(threshold)
-        probability = self.probability(image, mask=mask, channel=channel, progress=progress)
+        model = Model(adjusted(self._model, polarity, finest, widen))
+        probability = model.probability(image, mask=mask, channel=channel, progress=progress)
         return binarise(probability, threshold)
 
     def save(self, path: str | Path) -> None:
@@ -213,6 +224,10 @@ def train(
     classifier: str | None = None,
     learners: int | None = None,
     samples: int | None = None,
+    effort: float | None = None,
+    device: str | None = None,
+    teacher: str | Path | None = None,
+    from_model: Model | str | Path | None = None,
     channel: int | None = None,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
@@ -233,8 +248,10 @@ def train(
         The field of view. One mask may serve every image. "auto" finds a photograph's lit disc.
     filters
         A bank, or its file, to use instead of learning one.
-    count, ..., samples
+    count, ..., teacher
         Replace the preset's settings. `linearseg train --help` describes them.
+    from_model
+        A model, or its file, for the preset "deep" to go on from.
     channel
         The one channel to read, from 0. By default all are read.
     axes, spacing
@@ -246,7 +263,11 @@ def train(
         That of SWC tracings: "px", or a length such as "um".
     """
     require((truth is None) != (scribbles is None), "Give either `truth` or `scribbles`.")
+    teacher = teacher and str(teacher)
     settings = choose(preset, **_among(locals()))
+    if isinstance(from_model, str | Path):
+        from_model = load_model(from_model)
+    earlier = None if from_model is None else from_model._model
     if isinstance(filters, str | Path):
         filters = Bank(model_file.load_bank(filters))
     bank = None if filters is None else filters._bank
@@ -260,14 +281,30 @@ def train(
         )
     )
     model = training.train_model(
-        examples, settings, bank=bank, channel=channel, seed=seed, progress=_report(progress)
+        examples,
+        settings,
+        bank=bank,
+        earlier=earlier,
+        channel=channel,
+        seed=seed,
+        progress=_report(progress),
     )
     return Model(model if spacing is None else model.with_stated_spacing())
 
 
-def load_model(path: str | Path) -> Model:
-    """Open a model saved by `Model.save`, the command line or the dock."""
-    return Model(model_file.load_model(path))
+def load_model(
+    path: str | Path,
+    *,
+    polarity: str | None = None,
+    finest: float | None = None,
+    widen: float | None = None,
+) -> Model:
+    """Open a model saved by `Model.save`, the command line or the dock, or else "starter".
+
+    The starter needs no training. It finds lines of that `polarity` ("auto", "bright" or "dark")
+    that are at least `finest` pixels wide, and draws them `widen` pixels wider.
+    """
+    return Model(adjusted(model_file.load_model(path), polarity, finest, widen))
 
 
 @guesses_heard(log_guess)
@@ -284,6 +321,9 @@ def evaluate(
     spacing: Sequence[float] | None = None,
     structure: str | None = None,
     tracing_unit: str | None = None,
+    polarity: str | None = None,
+    finest: float | None = None,
+    widen: float | None = None,
     progress: ProgressCallback | None = None,
 ) -> Evaluation:
     """Score `model` on the images that have truth, pooled over their pixels.
@@ -301,7 +341,12 @@ def evaluate(
         )
     )
     scores = evaluate_sources(
-        model._model, sources, tpr=tpr, fpr=fpr, channel=channel, progress=_report(progress)
+        adjusted(model._model, polarity, finest, widen),
+        sources,
+        tpr=tpr,
+        fpr=fpr,
+        channel=channel,
+        progress=_report(progress),
     )
 
     def public(one: ImageScores, parts: tuple[Evaluation, ...] = ()) -> Evaluation:

@@ -7,11 +7,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from .core.presets import CLASSIFIERS, FEATURES, POLARITIES, PRESETS, Preset
+from .core.presets import CLASSIFIERS, DEVICES, FEATURES, POLARITIES, PRESETS, Preset
 
 
 def learns_bank(preset: Preset) -> bool:
     return preset.has_bank and preset.features != "random"
+
+
+def is_deep(preset: Preset) -> bool:
+    return preset.deep is not None
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,7 @@ CLASSIFIER_OPTIONS = (
         "maps (Eq. 3.3). separable: responses of a separable approximation. random: filters that "
         "are not learned, as a control. steerable and frangi: baselines with no bank.",
         choices=FEATURES,
-        matters=lambda _: True,
+        matters=lambda preset: not is_deep(preset),
     ),
     Option(
         "map_sparsity",
@@ -126,7 +130,7 @@ CLASSIFIER_OPTIONS = (
         "support vector machine. adaboost: thresholds on single features. adaboost-projections: "
         "thresholds on random projections. Frangi needs none.",
         choices=CLASSIFIERS,
-        matters=lambda preset: preset.features != "frangi",
+        matters=lambda preset: preset.features != "frangi" and not is_deep(preset),
     ),
     Option(
         "learners",
@@ -139,11 +143,43 @@ CLASSIFIER_OPTIONS = (
         "Samples",
         "How many labelled pixels are drawn to train on. The SVM is slow with many.",
         1000,
-        matters=lambda _: True,
+        matters=lambda preset: not is_deep(preset),
+    ),
+)
+DEEP_OPTIONS = (
+    Option(
+        "effort",
+        "Effort",
+        "How long the network trains, as a multiple of the usual. 0.2 gives a first look.",
+        0.1,
+        matters=is_deep,
+    ),
+    Option(
+        "device",
+        "Device",
+        "Where the network trains. auto takes a GPU if there is one.",
+        choices=DEVICES,
+        matters=is_deep,
+    ),
+    Option(
+        "teacher",
+        "Teacher",
+        "For strokes on things that contrast does not define, such as roads: dinov2, which is "
+        "fetched from Hugging Face, or a folder that holds it.",
+        matters=is_deep,
     ),
 )
 BANK_OPTIONS = FILTER_OPTIONS + TRUTH_OPTIONS
-OPTIONS = BANK_OPTIONS + CLASSIFIER_OPTIONS
+OPTIONS = BANK_OPTIONS + CLASSIFIER_OPTIONS + DEEP_OPTIONS
+
+# The fields of `StarterSettings`, for help and tooltips.
+STARTER_CONTROLS = {
+    "polarity": "Whether the lines are brighter or darker than the background. auto looks at each "
+    "image.",
+    "finest": "Leave out lines narrower than this, in pixels. Raise it too for lines wider than "
+    "about 30 pixels.",
+    "widen": "Draw every line this many pixels wider, or narrower if below 0.",
+}
 
 
 # The fields of `CleanUp`, for help and tooltips.

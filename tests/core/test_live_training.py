@@ -12,7 +12,7 @@ from napari_linearseg.core.filters.learning import random_bank
 from napari_linearseg.core.interactive import retraining as live
 from napari_linearseg.core.interactive.suggestions import most_unsure
 from napari_linearseg.core.presets import choose
-from napari_linearseg.core.training import pixel_stage
+from napari_linearseg.core.training.stages import pixel as pixel_stage
 from napari_linearseg.core.training.training import train_model
 from napari_linearseg.samples import branching_lines
 

@@ -12,8 +12,8 @@ from napari_linearseg.core.data.labels import Example
 from napari_linearseg.core.errors import LinearsegError
 from napari_linearseg.core.model import segmenting
 from napari_linearseg.core.presets import ReadingSettings, choose
-from napari_linearseg.core.training.context_fit import fit_context
 from napari_linearseg.core.training.crops import gather
+from napari_linearseg.core.training.stages.context_fit import fit_context
 from napari_linearseg.core.training.trainer import hold_out
 from napari_linearseg.core.training.training import train_model
 from napari_linearseg.io.archives.model_file import load_model, save_model
@@ -77,7 +77,7 @@ def test_one_small_picture_tries_one_small_context_stage(monkeypatch):
         fits.append(fit_context(*arguments))
         return fits[-1]
 
-    monkeypatch.setattr("napari_linearseg.core.training.context_stage.fit_context", noted)
+    monkeypatch.setattr("napari_linearseg.core.training.stages.context.fit_context", noted)
     train_model(TRAINING[:1], choose("accurate", steps=12, samples=60_000))
     assert [[len(weight) for weight in fit.weights[1:]] for fit in fits] == [[32, 16]]
 
@@ -188,7 +188,7 @@ def test_a_context_stage_that_does_harm_is_not_kept(monkeypatch):
         good = fit_context(*arguments, **options)
         return replace(good, weights=(*good.weights[:-1], -good.weights[-1]))
 
-    monkeypatch.setattr("napari_linearseg.core.training.context_stage.fit_context", contrary)
+    monkeypatch.setattr("napari_linearseg.core.training.stages.context.fit_context", contrary)
     preset = choose("accurate", steps=12, samples=60_000)
     preset = replace(preset, context=replace(preset.context, enough_auc=1.0))
     for example, kinds in (

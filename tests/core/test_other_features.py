@@ -14,7 +14,7 @@ from napari_linearseg.core.features.separation import separate
 from napari_linearseg.core.features.sparse import SparseFeatures
 from napari_linearseg.core.features.steerable import DERIVATIVES, SteerableFeatures
 from napari_linearseg.core.filters import coding
-from napari_linearseg.core.training import frangi_tuning
+from napari_linearseg.core.training.stages import frangi as frangi_tuning
 
 
 def noise(*shape, seed=0):

@@ -1,14 +1,21 @@
 """Arguments and options that several commands take."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from ..core.presets import PRESETS
+from ..core.presets import POLARITIES, PRESETS
+from ..options import STARTER_CONTROLS
 
 ImagePaths = Annotated[Path, Argument(metavar="IMAGES", help="An image, or a folder of them.")]
-ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A model saved by `train` or napari.")]
+ModelFile = Annotated[
+    Path,
+    Argument(
+        metavar="MODEL",
+        help="A model saved by `train` or napari, or `starter`, which needs no training.",
+    ),
+]
 OutputFolder = Annotated[
     Path, Option("--output", "-o", metavar="DIR", help="The folder to write into.")
 ]
@@ -38,6 +45,13 @@ PresetName = Annotated[
 ]
 
 
+def _starter_control(name: str, metavar: str) -> Any:
+    return Option(metavar=metavar, help=STARTER_CONTROLS[name], rich_help_panel="The starter")
+
+
+Polarity = Annotated[str | None, _starter_control("polarity", "|".join(POLARITIES))]
+Finest = Annotated[float | None, _starter_control("finest", "PX")]
+Widen = Annotated[float | None, _starter_control("widen", "PX")]
 Structure = Annotated[
     str | None,
     Option(

@@ -8,13 +8,15 @@ from typing import Annotated, Any
 import typer
 
 from ..core.presets import PRESETS
-from ..options import CLASSIFIER_OPTIONS, FILTER_OPTIONS, TRUTH_OPTIONS, Option
+from ..options import CLASSIFIER_OPTIONS, DEEP_OPTIONS, FILTER_OPTIONS, TRUTH_OPTIONS, Option
 from ..workflows.faults import logger
 
+DEEP_PANEL = "The preset deep"
 PANELS = {
     **dict.fromkeys(FILTER_OPTIONS, "Learning filters"),
     **dict.fromkeys(TRUTH_OPTIONS, "Learning filters from truth"),
     **dict.fromkeys(CLASSIFIER_OPTIONS, "Features and classifier"),
+    **dict.fromkeys(DEEP_OPTIONS, DEEP_PANEL),
 }
 METAVARS = {int: "N", float: "X", str: "NAME"}
 
@@ -73,4 +75,4 @@ def _defaults(option: Option) -> str:
     values = {name: option.value_in(preset) for name, preset in PRESETS.items()}
     usual = next(iter(values.values()))
     others = [f"{name}: {value}" for name, value in values.items() if value != usual]
-    return "; ".join(["off" if usual is False else str(usual), *others])
+    return "; ".join(["off" if usual is False else str(usual) or "none", *others])

@@ -14,6 +14,9 @@ FEATURES = ("learned", "sparse", "separable", "random", "steerable", "frangi")
 BASELINES = ("steerable", "frangi")
 CLASSIFIERS = ("mlp", "svm", "adaboost", "adaboost-projections")
 POLARITIES = ("auto", "dark", "bright")
+DEVICES = ("auto", "cpu", "cuda", "mps")
+STARTER = "starter"
+MAX_FINEST = 40
 
 Setting = float | int | bool | str | tuple[int, ...] | None
 
@@ -71,6 +74,22 @@ class FilterSettings:
 
 
 @dataclass(frozen=True)
+class StarterSettings:
+    """Lines narrower than `finest` pixels are left out, and the rest drawn `widen` pixels wider."""
+
+    polarity: str = "auto"
+    finest: float = 0.0
+    widen: float = 0.0
+
+    def __post_init__(self) -> None:
+        _require_one_of("polarity", self.polarity, POLARITIES)
+        require(
+            0 <= self.finest <= MAX_FINEST,
+            f"The finest line is 0 to {MAX_FINEST} pixels wide, not {self.finest:g}.",
+        )
+
+
+@dataclass(frozen=True)
 class NetworkSettings:
     """A perceptron's hidden layers, and its AdamW fit; `decay` is the weight decay."""
 
@@ -87,12 +106,14 @@ class ReadingSettings:
 
     Planes are read through a logarithm with this `knee` if the median skewness of a few images is
     above `skewness`. That of bright lines on a dark ground is, and that of photographs is not.
+    With `is_robust`, padding, hot pixels and uneven light are taken out first.
     """
 
     labelled_pixels: int = 8_000_000
     unlabelled_pixels: int = 3_000_000
     skewness: float | None = 2.5
     knee: float = 0.5
+    is_robust: bool = True
 
 
 @dataclass(frozen=True)
@@ -102,6 +123,10 @@ class StrokeSettings:
     Its threshold is cross-validated over `folds` of squares `fold_side` wide. It maximises
     recall^`recall_power` over the share of `unlabelled` random pixels that is marked. The power
     is a little over 2, because strokes miss the faintest structure.
+
+    With the starter's aid, each labelled pixel is joined by so many `guesses` of the starter, or
+    by fewer if it finds under the share `trusted` of the structure. A guess is lowered where the
+    pixel looks less like structure than the share `veto` of the strokes does.
     """
 
     network: NetworkSettings = NetworkSettings(steps=250, batch=256, decay=0.5)
@@ -110,6 +135,9 @@ class StrokeSettings:
     fold_side: int = 64
     unlabelled: int = 30_000
     recall_power: float = 2.2
+    guesses: float = 3.0
+    trusted: float = 0.5
+    veto: float = 0.07
 
 
 @dataclass(frozen=True)
@@ -132,9 +160,9 @@ class ContextSettings:
     A stage looks at pixels that score within `gate` log-odds of the threshold, or above. Another
     follows while the last mended `least_gain` of the held-out errors.
 
-    Strokes, stacks and truth of under `few_pixels` would be learned by heart. They get one stage
-    of `small_components` and `small_network`. From strokes it has a say of `stroke_share`, and is
-    not tried if the first stage parts held-out strokes with `enough_auc`: it would only add noise.
+    Stacks and truth of under `few_pixels` would be learned by heart. They get one stage of
+    `small_components` and `small_network`, as do strokes on lines that the starter cannot
+    see. From strokes it has a say of `stroke_share`.
     """
 
     stages: int = 5
@@ -147,7 +175,27 @@ class ContextSettings:
     small_components: int = 64
     small_network: NetworkSettings = NetworkSettings((32, 16), 400, rate=0.005, decay=0.5)
     stroke_share: float = 0.3
-    enough_auc: float = 0.98
+
+
+@dataclass(frozen=True)
+class DeepSettings:
+    """Training a network on: `steps` of `batch` patches `side` wide, at a peak `rate`.
+
+    The share `centred` of the patches lies on structure, and `noise` on fields of noise. In a
+    stack the network sees `depth` planes on each side. From strokes it learns another model's
+    masks, in which a painted pixel counts `stroke_weight` times. That takes `stroke_steps`.
+    """
+
+    steps: int = 1500
+    stroke_steps: int = 600
+    batch: int = 6
+    side: int = 128
+    rate: float = 0.004
+    centred: float = 0.3
+    noise: float = 0.03
+    depth: int = 2
+    stroke_weight: float = 10.0
+    is_pretrained: bool = True
 
 
 @dataclass(frozen=True)
@@ -171,6 +219,13 @@ class Preset:
 
     The share `held_out` of dense truth is not fitted, and chooses the stages and the threshold.
     People label few stacks, so their features get `stack_noise` times their deviation.
+
+    With `is_aided`, the starter's scores are features too, and the share `noise_samples` of the
+    samples is from fields of noise. Images are halved for the starter until their lines are at
+    most `starter_width` wide on average.
+
+    With `deep`, the starter itself is trained on, `effort` times as long as usual, on `device`.
+    Its `teacher` turns strokes into masks: "dinov2", or a folder that holds such a model.
     """
 
     name: str
@@ -194,10 +249,17 @@ class Preset:
     smoothing: SmoothingSettings | None = SmoothingSettings()
     context: ContextSettings = ContextSettings(stages=0)
     warm_start: WarmStartSettings = WarmStartSettings()
+    is_aided: bool = False
+    noise_samples: float = 0.1
+    starter_width: float = 14.0
+    deep: DeepSettings | None = None
+    effort: float = 1.0
+    device: str = "auto"
+    teacher: str = ""
 
     @property
     def has_bank(self) -> bool:
-        return self.features not in BASELINES
+        return self.features not in BASELINES and self.deep is None
 
     @property
     def bank_recipe(self) -> object:
@@ -216,6 +278,12 @@ class Preset:
         require(0 < self.separable_error < 1, "The separable error lies between 0 and 1.")
         require(1 <= self.learners <= 10_000, "AdaBoost has 1 to 10,000 weak learners.")
         require(20 <= self.samples <= 2_000_000, "Training takes 20 to 2,000,000 samples.")
+        _require_one_of("device", self.device, DEVICES)
+        require(0 < self.effort <= 100, "The effort is above 0 and at most 100.")
+        require(
+            self.deep or (self.effort == 1 and not self.teacher and self.device in DEVICES[:2]),
+            "An effort, a teacher and a GPU are for the preset 'deep'.",
+        )
 
 
 PRESETS = {
@@ -223,10 +291,19 @@ PRESETS = {
     for preset in (
         Preset(
             "accurate",
-            "Looks again at its own result, to join lines and drop specks. For the final model.",
+            "Filters learned from your images, helped by the starter network.",
             context=ContextSettings(),
+            is_aided=True,
         ),
-        Preset("fast", "A small bank and a light classifier, for painting and big batches."),
+        Preset("fast", "A small bank and a light classifier, for big batches."),
+        Preset(
+            "deep",
+            "The starter network, trained on with your labels. The best final model. It takes "
+            "minutes, and needs PyTorch.",
+            reading=ReadingSettings(labelled_pixels=16_000_000, unlabelled_pixels=8_000_000),
+            is_aided=True,
+            deep=DeepSettings(),
+        ),
         Preset(
             "paper",
             "The report as printed: 121 filters of 21×21 and a Gaussian SVM. It takes minutes.",
@@ -236,7 +313,7 @@ PRESETS = {
             classifier="svm",
             samples=20_000,
             centrelines=True,
-            reading=ReadingSettings(skewness=None),
+            reading=ReadingSettings(skewness=None, is_robust=False),
             smoothing=None,
         ),
     )

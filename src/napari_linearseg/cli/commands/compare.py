@@ -7,7 +7,13 @@ from typer import Exit, Option
 
 from ...core.data.units import PixelSize
 from ...core.errors import require
-from ...workflows.comparison.methods import DEFAULT_METHODS, METHODS, SHARED_OPTIONS, choose_methods
+from ...workflows.comparison.methods import (
+    ALL_METHODS,
+    DEFAULT_METHODS,
+    METHODS,
+    SHARED_OPTIONS,
+    choose_methods,
+)
 from ..arguments import (
     TRUTH_HELP,
     Axes,
@@ -32,7 +38,8 @@ def compare(
     truth: Annotated[Path, Option(help=TRUTH_HELP)],
     output: OutputFolder,
     methods: Annotated[
-        str, Option(metavar="A,B", help=f"all, or any of {', '.join(METHODS)}.")
+        str,
+        Option(metavar="A,B", help=f"Any of {', '.join(METHODS)}; or all, which leaves out deep."),
     ] = ",".join(DEFAULT_METHODS),
     mask: Mask = None,
     channel: Channel = None,
@@ -60,7 +67,7 @@ def compare(
     from ...workflows.comparison.method_scores import HEADINGS, save_comparison
     from ...workflows.comparison.split import split_sources
 
-    names = list(METHODS) if methods == "all" else methods.replace(",", " ").split()
+    names = list(ALL_METHODS) if methods == "all" else methods.replace(",", " ").split()
     presets = choose_methods(names, **options)
     require(
         test_images or not (test_truth or test_mask),

@@ -11,13 +11,16 @@ from ..arguments import (
     TRUTH_HELP,
     Axes,
     Channel,
+    Finest,
     ImagePaths,
     Mask,
     ModelFile,
     OutputFolder,
+    Polarity,
     Spacing,
     Structure,
     TracingUnit,
+    Widen,
 )
 from ..terminal import conclude, progress_bars, show_columns, show_pairs
 
@@ -49,16 +52,20 @@ def evaluate(
     spacing: Spacing = None,
     structure: Structure = None,
     tracing_unit: TracingUnit = None,
+    polarity: Polarity = None,
+    finest: Finest = None,
+    widen: Widen = None,
 ) -> None:
     """Score a model against truth: a table, the ROC plot and a picture of each image's errors."""
     from ...core.metrics.curves import score_text
+    from ...core.model.starter import adjusted
     from ...io.archives.model_file import load_model
     from ...io.sources import Reading, find_sources
     from ...workflows.evaluation.export import evaluate_into
     from ...workflows.evaluation.scoring import check_operating_point, with_truth
 
     check_operating_point(tpr, fpr)
-    model = load_model(model_file)
+    model = adjusted(load_model(model_file), polarity, finest, widen)
     sources = find_sources(
         images,
         truth=truth,

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from ...core.errors import LinearsegError, require
 from ...core.guesses import guesses_heard
+from ...core.presets import STARTER
 from ..terminal import say, show_columns
 
 if TYPE_CHECKING:
@@ -21,7 +22,10 @@ FIELDS = {"whole": "the whole image", "drawn": "given as masks", "found": "found
 
 def info(
     file: Annotated[
-        Path, Argument(metavar="FILE", help="An image, a folder of images, a model or a bank.")
+        Path,
+        Argument(
+            metavar="FILE", help="An image, a folder of images, a model, `starter` or a bank."
+        ),
     ],
     plot: Annotated[
         Path | None,
@@ -31,7 +35,8 @@ def info(
     """Show how an image will be read, or describe a model or a bank of filters."""
     from ...io.names import IMAGE_SUFFIXES, is_vendor_file
 
-    if file.is_dir() or file.name.lower().endswith(IMAGE_SUFFIXES) or is_vendor_file(file):
+    is_folder = file.is_dir() and str(file) != STARTER
+    if is_folder or file.name.lower().endswith(IMAGE_SUFFIXES) or is_vendor_file(file):
         require(plot is None, f"{file.name} is no model, so there is no search to plot.")
         _show_images(file)
     else:
@@ -124,11 +129,11 @@ def _model_rows(model: "Model") -> list[tuple[str, str]]:
         ("trained on", ", ".join(origin.images) or "not known"),
         ("threshold", str(model.threshold)),
         ("axes", layout.axes.replace("S", "C")),
-        ("channels", ", ".join(map(str, layout.channels))),
+        ("channels", "any, as grey" if layout.is_grey else ", ".join(map(str, layout.channels))),
         ("field of view", FIELDS[model.field_of_view.source]),
         ("brightness", "through a logarithm" if knee or layout.ndim == 3 else "linear"),
         ("pixel size", f"{size} {layout.unit}" if size else "not known"),
-        *(_bank_rows(model.bank) if model.bank else []),
+        *(_bank_rows(model.bank) if model.bank and model.stages[0].kind != "network" else []),
         *((f"stage {number}", stage.describe()) for number, stage in enumerate(model.stages, 1)),
     ]
 

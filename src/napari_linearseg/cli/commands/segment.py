@@ -9,7 +9,18 @@ from typer import Option
 from ...core.data.units import PixelSize
 from ...core.errors import require
 from ...core.measuring.settings import CleanUp, MeasureSettings
-from ..arguments import Axes, Channel, ImagePaths, Mask, ModelFile, OutputFolder, Spacing
+from ..arguments import (
+    Axes,
+    Channel,
+    Finest,
+    ImagePaths,
+    Mask,
+    ModelFile,
+    OutputFolder,
+    Polarity,
+    Spacing,
+    Widen,
+)
 from ..terminal import complain, conclude, progress_bars, show_pairs
 from .measure import PANEL, Bridge, GeoJson, MinSize, Prune, Swc
 
@@ -35,6 +46,9 @@ def segment(
     channel: Channel = None,
     axes: Axes = None,
     spacing: Spacing = None,
+    polarity: Polarity = None,
+    finest: Finest = None,
+    widen: Widen = None,
     measure: Annotated[
         bool,
         Option("--measure", help="Also write summary.csv and branches.csv.", rich_help_panel=PANEL),
@@ -46,6 +60,7 @@ def segment(
     geojson: GeoJson = False,
 ) -> None:
     """Write <stem>_mask.tif for each image, and batch.csv. A rerun skips what is finished."""
+    from ...core.model.starter import adjusted
     from ...io.archives.model_file import load_model
     from ...io.sources import Reading, find_sources
     from ...workflows.batch.batch import Batch, BatchSettings
@@ -55,7 +70,7 @@ def segment(
         measure or not any((min_size, prune, bridge, swc, geojson)),
         "--min-size, --prune, --bridge, --swc and --geojson need --measure.",
     )
-    model = load_model(model_file)
+    model = adjusted(load_model(model_file), polarity, finest, widen)
     if threshold is not None:
         model = replace(model, threshold=threshold)
     sources = find_sources(

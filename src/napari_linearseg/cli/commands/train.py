@@ -21,7 +21,7 @@ from ..arguments import (
     Structure,
     TracingUnit,
 )
-from ..settings import with_options
+from ..settings import DEEP_PANEL, with_options
 from ..terminal import progress_bars, say, show_pairs
 
 
@@ -45,12 +45,21 @@ def train(
     filters: Annotated[
         Path | None, Option(metavar="BANK", help="Use these filters instead of learning new ones.")
     ] = None,
+    from_model: Annotated[
+        Path | None,
+        Option(
+            "--from",
+            metavar="MODEL",
+            help="Go on from this model, so that corrections add up.",
+            rich_help_panel=DEEP_PANEL,
+        ),
+    ] = None,
     seed: Seed = 0,
     **options: Any,
 ) -> None:
     """Train a model from truth or scribbles. Images without labels still teach the filters."""
     from ...core.training.training import train_model
-    from ...io.archives.model_file import MODEL_SUFFIX, load_bank, save_model
+    from ...io.archives.model_file import MODEL_SUFFIX, load_bank, load_model, save_model
     from ...io.results.outputs import check_archive_path
     from ...io.sources import Examples, Reading, find_sources
 
@@ -58,6 +67,7 @@ def train(
     settings = choose(preset, **options)
     check_archive_path(output, MODEL_SUFFIX)
     bank = None if filters is None else load_bank(filters)
+    earlier = None if from_model is None else load_model(from_model)
     sources = find_sources(
         images,
         truth=truth,
@@ -68,7 +78,13 @@ def train(
     show_pairs(sources)
     with progress_bars() as report:
         model = train_model(
-            Examples(sources), settings, bank=bank, channel=channel, seed=seed, progress=report
+            Examples(sources),
+            settings,
+            bank=bank,
+            earlier=earlier,
+            channel=channel,
+            seed=seed,
+            progress=report,
         )
     save_model(model.with_stated_spacing() if spacing else model, output)
     say(f"Saved the model, with threshold {model.threshold:.3g}, to {output}")

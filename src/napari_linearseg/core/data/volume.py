@@ -15,6 +15,8 @@ from .labels import Example, field_on_grid
 from .tiling import Window, shape_of
 
 WHOLE: Window = (slice(None),) * 3
+# The brightness of red, green and blue, by ITU-R BT.709.
+_LUMA = np.array([0.2126, 0.7152, 0.0722])
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,7 @@ class Layout:
     `axes` leaves out axes of length 1. `channels` are the indices that the model reads. If the
     user had to state the pixel size, it is also that of later images that have none.
     `channel_count` is how many the training images had; files of format version 1 do not say.
+    With `is_grey`, it takes any channels, and reads their brightness as one.
     """
 
     axes: str
@@ -32,6 +35,7 @@ class Layout:
     unit: str = "px"
     is_spacing_stated: bool = False
     channel_count: int | None = None
+    is_grey: bool = False
 
     def __post_init__(self) -> None:
         require(set("YX") <= set(self.axes) <= set("TCSZYX"), f"Unknown axes '{self.axes}'.")
@@ -78,6 +82,12 @@ class Layout:
     def channels_in(self, image: Image, channel: int | None = None) -> tuple[int, ...]:
         """The channels of `image` to read; `channel` overrides the remembered one."""
         count = image.channel_count
+        if self.is_grey and channel is None:
+            if count > 1 and "S" not in image.axes:
+                say_guess(
+                    f"{count} channels are averaged. Choose one with --channel (or `channel`)."
+                )
+            return tuple(range(count))
         if channel is not None:
             require(
                 len(self.channels) == 1,
@@ -114,6 +124,7 @@ class Volume:
     channels: tuple[int, ...]
     position: dict[str, int]
     field_of_view: Array | None = None
+    is_grey: bool = False
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -128,6 +139,9 @@ class Volume:
             valid &= self.take(self.field_of_view, window)
         if pixels.dtype.kind == "f":
             valid &= np.isfinite(pixels).all(axis=0)
+        if self.is_grey and len(pixels) > 1:
+            shares = _LUMA if "S" in self.image.axes else np.full(len(pixels), 1 / len(pixels))
+            pixels = np.einsum("c,c...", shares.astype(np.float32), pixels)[None]
         return pixels, valid
 
     def take(self, grid: Array, window: Window = WHOLE) -> np.ndarray:
@@ -177,7 +191,7 @@ def volumes(
         {UNKNOWN: 0, **dict(zip(split, index, strict=True))}
         for index in np.ndindex(*(image.length(axis) for axis in split))
     )
-    return [Volume(image, channels, at, field) for at in positions]
+    return [Volume(image, channels, at, field, layout.is_grey) for at in positions]
 
 
 def valid_pixels(example: Example) -> Array | None:

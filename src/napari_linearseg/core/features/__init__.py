@@ -1,5 +1,6 @@
 """Feature extractors: each turns an image into a feature vector for any of its pixels."""
 
+from .aided import AidedFeatures
 from .frangi import FrangiFeatures
 from .plain import PlainFeatures
 from .pooled import PooledFeatures
@@ -9,7 +10,7 @@ from .sparse import SparseFeatures
 from .steerable import SteerableFeatures
 from .steered import SteeredFeatures
 
-_LEARNED = (PlainFeatures, PooledFeatures, SparseFeatures, SeparableFeatures)
+_LEARNED = (PlainFeatures, PooledFeatures, SparseFeatures, SeparableFeatures, AidedFeatures)
 _FIXED = (SteeredFeatures, SteerableFeatures, FrangiFeatures)
 EXTRACTORS: dict[str, type[Extractor]] = {kind.kind: kind for kind in (*_LEARNED, *_FIXED)}
 

@@ -11,10 +11,10 @@ from ..data.image import Image
 from ..data.labels import Example
 from ..data.tiling import Window, shape_of
 from ..data.volume import Volume
-from ..errors import require
 from ..filters.bank import Bank
 from ..model.model import Model
 from ..model.segmenting import Tile, result_windows, segment_window
+from ..model.starter import starter_model
 from ..preprocessing.model_input import Crop, ModelInput
 from ..presets import Preset
 from ..progress import OnProgress, Progress, silent
@@ -39,7 +39,9 @@ class LiveTrainer:
     the first after a label was taken back, is the very model that `train_model` gives.
     """
 
-    def __init__(self, bank: Bank, preset: Preset, channel: int | None, seed: int = 0) -> None:
+    def __init__(
+        self, bank: Bank | None, preset: Preset, channel: int | None, seed: int = 0
+    ) -> None:
         self.cache = Cache(CACHE_BYTES)
         self._bank, self._preset, self.channel, self._seed = bank, preset, channel, seed
         self._images: dict[Hashable, Image] = {}
@@ -47,15 +49,26 @@ class LiveTrainer:
         self._warm_start = WarmStart()
         self._model: Model | None = None
 
-    def fit(self, examples: Mapping[Hashable, Example], progress: OnProgress = silent) -> Model:
-        """The model for these labels: the very same object while they do not change."""
+    def fit(
+        self,
+        examples: Mapping[Hashable, Example],
+        progress: OnProgress = silent,
+        starter: Model | None = None,
+    ) -> Model:
+        """The model for these labels: the very same object while they do not change.
+
+        Until there is a bank, and labels enough to learn from, it is `starter` or the usual one.
+        """
+        starter = starter or starter_model()
+        if self._bank is None:
+            return starter
         preset, (reading, _, fitting) = self._preset, random_streams(self._seed)
         known = [self._known(*item) for item in examples.items()]
         data = gather(known, preset.reading, self.channel, reading, progress, self.cache)
-        has_structure, has_background = classes_in(data.crops)
-        require(data.labelled, "Paint some lines as Structure, and some Background beside them.")
-        require(has_structure, "Now paint along some lines as Structure (key Q).")
-        require(has_background, "Now paint some Background beside the lines (key W).")
+        # The starter's guesses stand in for a kind of stroke that is not there yet.
+        can_guess = preset.is_aided and not any(crop.is_dense for crop in data.labelled)
+        if not (any if can_guess else all)(classes_in(data.crops)):
+            return starter
         before, now = self._labelled, {crop.key: crop for crop in data.labelled}
         if self._model is not None and _holds(now, before, exactly=True):
             return self._model

@@ -19,11 +19,12 @@ from ..metrics.curves import binarise, check_threshold
 from ..preprocessing.model_input import ModelInput, model_inputs
 from ..preprocessing.normalisation import Normalisation
 from ..preprocessing.surroundings import with_surroundings
-from ..presets import Setting
+from ..presets import STARTER, Setting, StarterSettings
 from ..progress import OnProgress, silent
 from ..runtime.cache import NO_CACHE, Cache
+from .polarity import facing_lines
 from .segmenting import segment_tiles
-from .stages import PixelStage, Stage
+from .stages import FIRST_KINDS, Stage
 from .unlike import TrainingSummary
 
 
@@ -43,7 +44,10 @@ class Origin:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """The whole computation from an image to its mask. `bank` is kept only to be shown."""
+    """The whole computation from an image to its mask. `bank` is kept only to be shown.
+
+    With `finds_polarity`, an image whose lines seem dark is inverted first.
+    """
 
     stages: tuple[Stage, ...]
     layout: Layout
@@ -53,15 +57,24 @@ class Model:
     bank: Bank | None = None
     training_summary: TrainingSummary | None = None
     origin: Origin = field(default_factory=Origin)
+    finds_polarity: bool = False
 
     def __post_init__(self) -> None:
         check_threshold(self.threshold)
         require(
-            self.stages and self.stages[0].kind == PixelStage.kind,
+            self.stages and self.stages[0].kind in FIRST_KINDS,
             "A model needs a first stage that reads the image alone.",
         )
         for stage in self.stages:
             stage.check(len(self.layout.channels))
+
+    @property
+    def is_starter(self) -> bool:
+        return self.origin.preset == STARTER
+
+    @property
+    def starter_settings(self) -> StarterSettings:
+        return StarterSettings(**self.origin.settings)  # type: ignore[arg-type]
 
     def with_stated_spacing(self) -> Model:
         return replace(self, layout=replace(self.layout, is_spacing_stated=True))
@@ -83,12 +96,14 @@ class Model:
         self, example: Example, channel: int | None = None, cache: Cache = NO_CACHE
     ) -> list[ModelInput]:
         inputs = model_inputs(example, self.layout, self.normalisation, channel, cache)
-        if example.field_of_view is None or example.field_rule is not None:
-            return inputs
-        widen = partial(with_surroundings, inputs, self.field_of_view)
-        return cache.get(
-            ("surroundings", example.image), widen, (inputs[0].key, self.field_of_view)
-        )
+        if example.field_of_view is not None and example.field_rule is None:
+            widen = partial(with_surroundings, inputs, self.field_of_view)
+            stamp = inputs[0].key, self.field_of_view
+            inputs = cache.get(("surroundings", example.image), widen, stamp)
+        if self.finds_polarity:
+            face = partial(facing_lines, self.stages[0], inputs)
+            inputs = cache.get(("polarity", example.image), face, (inputs[0].key, self.stages[0]))
+        return inputs
 
     def probability(
         self,

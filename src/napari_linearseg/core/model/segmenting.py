@@ -128,7 +128,10 @@ def segment_window(
     back = source.resampler.inverse
     own, around = back.source_of(window), back.source_of(within or window)
     scores, valid = _scores(stages, source, own, around, previous, progress, cache)
-    if not back.is_identity:
+    if is_padded := source.statistics.padding is not None:
+        # It is empty, but it is still part of the field of view.
+        scores = np.where(valid, scores, -80)
+    if is_padded or not back.is_identity:
         valid = source.volume.read(window)[1]
     valid = source.limited(valid, window)
     probability = np.minimum(back.resample(logistic(scores), window), 1)

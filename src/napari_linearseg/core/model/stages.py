@@ -6,6 +6,7 @@ Scores are log-odds. A kind's formula never changes, because stored models rely 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Protocol
 
 import numpy as np
@@ -13,6 +14,7 @@ import numpy as np
 from ..classifiers import Classifier, Layered
 from ..errors import require
 from ..features.protocol import Extractor, Projecting, Sampler, prepared
+from ..network.network import Network
 from ..progress import OnProgress, Progress, silent
 from ..runtime.cache import NO_CACHE, Cache
 from ..runtime.parallel import in_parallel, pieces
@@ -172,7 +174,48 @@ class SmoothingStage:
         return f"smoothing by σ = {self.sigma:g}"
 
 
-STAGES: dict[str, type[Stage]] = {s.kind: s for s in (PixelStage, ContextStage, SmoothingStage)}
+@dataclass(frozen=True, eq=False)
+class NetworkStage:
+    """The sum of a network's outputs, times their `shares`. What is not wanted scores `outside`."""
+
+    kind: ClassVar[str] = "network"
+    network: Network
+    shares: tuple[float, ...] = (1.0,)
+    outside: float = -20.0
+
+    @property
+    def halo(self) -> tuple[int, ...]:
+        return self.network.halo
+
+    @property
+    def stride(self) -> tuple[int, ...]:
+        return self.network.stride
+
+    @cached_property
+    def summed(self) -> Network:
+        """With that sum as its one output."""
+        return self.network.mixing_outputs(np.array([self.shares]))
+
+    def check(self, channels: int) -> None:
+        self.network.check(channels)
+        require(
+            len(self.shares) == self.network.unet.outputs
+            and all(abs(share) < 1e6 for share in self.shares)
+            and -80 <= self.outside <= 0,
+            "A stage's shares do not fit its network.",
+        )
+
+    def scores(self, block: Block) -> np.ndarray:
+        (scores,) = self.summed.scores(block.pixels, block.wanted, block.progress)
+        return np.where(block.wanted, scores, np.float32(self.outside))
+
+    def describe(self) -> str:
+        return self.network.describe()
+
+
+_FIRST_STAGES, _LATER_STAGES = (PixelStage, NetworkStage), (ContextStage, SmoothingStage)
+FIRST_KINDS = tuple(stage.kind for stage in _FIRST_STAGES)
+STAGES: dict[str, type[Stage]] = {s.kind: s for s in (*_FIRST_STAGES, *_LATER_STAGES)}
 
 
 def classify(

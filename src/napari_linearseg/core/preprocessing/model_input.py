@@ -1,7 +1,7 @@
 """A volume as training, segmenting and Live update all read it."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -21,7 +21,7 @@ class ModelInput:
     """`volume`, normalised and at the model's pixel size. Its windows are on that grid.
 
     `measured` are its statistics, if another process has them already. Results are 0 beyond the
-    `limit`, which is on the image's grid.
+    `limit`, which is on the image's grid. With `is_inverted`, dark is read as bright.
     """
 
     volume: Volume
@@ -29,6 +29,7 @@ class ModelInput:
     resampler: Resampler
     measured: Statistics | None = None
     limit: Array | None = None
+    is_inverted: bool = False
     # Stands for this input in a cache, without holding on to its image.
     key: object = field(default_factory=object)
 
@@ -45,15 +46,19 @@ class ModelInput:
         return not self.statistics.deviation.any()
 
     def read(self, window: Window, cache: Cache = NO_CACHE) -> tuple[np.ndarray, np.ndarray]:
-        """float32 pixels (C, Z, Y, X), and where they are in the field of view."""
+        """float32 pixels (C, Z, Y, X), and where they are picture in the field of view."""
 
         def compute() -> tuple[np.ndarray, np.ndarray]:
             source = self.resampler.source_of(window)
             pixels, valid = normalised(self.volume, source, self.normalisation, self.statistics)
             inside = self.resampler.resample(valid, window) > 0
-            return self.resampler.resample(pixels, window), inside
+            return self.resampler.resample(-pixels if self.is_inverted else pixels, window), inside
 
         return cache.get((self.key, ends_of(window)), compute)
+
+    def inverted(self) -> "ModelInput":
+        measured = vars(self).get("statistics", self.measured)
+        return replace(self, is_inverted=True, measured=measured, key=object())
 
     def limited(self, valid: np.ndarray, window: Window) -> np.ndarray:
         """In a window of the image's grid."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -13,7 +13,9 @@ import numpy as np
 from ..data.tiling import Window, surround
 from ..data.volume import WHOLE, Volume
 from ..errors import require
+from .padding import is_padding, padding_value
 from .pyramid import MAX_LEVELS, Stride, expand, gaussian_levels, plan_strides, reach
+from .shading import Shading
 
 _BLOCK = (8, 256, 256)
 
@@ -31,6 +33,11 @@ class Normalisation:
     A field of view fades over a few pixels, which would look like a line. So its `rim` and the
     outside are filled from a pyramid of `fill_levels`.
 
+    Three faults of a recording are taken out before all that. Constant padding, in squares of
+    `padding_side`, is filled like the outside. Values are cut to half a range beyond what is left
+    without the `outliers` highest and lowest, which tames hot pixels. With `is_flattened`, a
+    quadratic surface is subtracted. Each is off at 0.
+
     Pixel sizes within `zoom_tolerance` of the model's count as the same: training zooms its
     patches by more, and resampling would only blur.
     """
@@ -43,6 +50,9 @@ class Normalisation:
     rim: int = 4
     fill_levels: int = 6
     zoom_tolerance: float = 1.05
+    padding_side: int = 0
+    outliers: int = 0
+    is_flattened: bool = False
 
     def __post_init__(self) -> None:
         require(
@@ -51,24 +61,31 @@ class Normalisation:
             and math.prod(_BLOCK) <= self.measured_pixels <= 2**28
             and 1 <= self.rim <= 64
             and 1 <= self.fill_levels <= MAX_LEVELS
-            and self.zoom_tolerance >= 1,
+            and self.zoom_tolerance >= 1
+            and self.padding_side in (0, *range(3, 128, 2))
+            and self.outliers >= 0,
             "A setting of the normalisation is out of range.",
         )
 
 
+ROBUST = Normalisation(padding_side=31, outliers=64, is_flattened=True)
+
+
 @dataclass(frozen=True, eq=False)
 class Statistics:
-    """For each channel of a whole volume, inside its field of view."""
+    """For each channel of a whole volume, inside its field of view and without its `padding`."""
 
     mean: np.ndarray
     deviation: np.ndarray
     floor: np.ndarray | None = None
     knee: np.ndarray | None = None
+    padding: np.ndarray | None = None
+    bounds: np.ndarray | None = None
+    shading: Shading | None = None
 
     @classmethod
     def of(cls, volume: Volume, rule: Normalisation) -> Statistics:
-        channels = _inside(volume, rule.measured_pixels)
-        linear = cls(*_moments(channels))
+        linear, channels = cls._linear(volume, rule, rule.measured_pixels)
         share = rule.stack_knee if volume.shape[0] > 1 else rule.plane_knee
         if share is None or not linear.deviation.any():
             return linear
@@ -76,13 +93,46 @@ class Statistics:
             [np.quantile(c, rule.floor_quantile, method="lower") for c in channels], float
         )
         knee = np.where(linear.deviation > 0, share * linear.deviation, 1)
-        return cls(*_moments(map(_compressed, channels, floor, knee)), floor, knee)
+        mean, deviation = _moments(map(_compressed, channels, floor, knee))
+        return replace(linear, mean=mean, deviation=deviation, floor=floor, knee=knee)
 
-    def standardised(self, pixels: np.ndarray, where: np.ndarray) -> np.ndarray:
-        """float32, and 0 but for `where`."""
+    @classmethod
+    def _linear(
+        cls, volume: Volume, rule: Normalisation, most: int
+    ) -> tuple[Statistics, list[np.ndarray]]:
+        """With the corrected values of each channel that they were measured on."""
+        blocks = [(w, *volume.read(w)) for w in _measured_windows(volume.shape, most)]
+        side, padding, bounds = rule.padding_side, None, None
+        if side and (padding := padding_value(volume, [b[1] for b in blocks], side)) is not None:
+            blocks = [(w, p, valid & ~is_padding(p, padding, side)) for w, p, valid in blocks]
+        channels = [
+            np.concatenate([pixels[channel][valid] for _, pixels, valid in blocks])
+            for channel in range(len(blocks[0][1]))
+        ]
+        if rule.outliers:
+            bounds = np.array([_bounds(values, rule.outliers) for values in channels])
+            channels = list(map(_clipped, channels, bounds))
+        found = cls(*_moments(channels), padding=padding, bounds=bounds)
+        if not (rule.is_flattened and found.deviation.any()):
+            return found, channels
+        shading = Shading.fitted(blocks, volume.shape)
+        for index, values in enumerate(channels):
+            light = (np.broadcast_to(shading.surface(index, w), v.shape)[v] for w, _, v in blocks)
+            channels[index] = values - np.concatenate(list(light))
+        mean, deviation = _moments(channels)
+        # Of a smooth slope only rounding is left, whose steps would pass for lines.
+        deviation = np.maximum(deviation, 0.1 * found.deviation) * (found.deviation > 0)
+        return replace(found, mean=mean, deviation=deviation, shading=shading), channels
+
+    def standardised(self, pixels: np.ndarray, window: Window, where: np.ndarray) -> np.ndarray:
+        """float32 from the `pixels` of a `window`, and 0 but for `where`."""
         result = np.zeros(pixels.shape, np.float32)
         for channel in np.flatnonzero(self.deviation):
             values = pixels[channel]
+            if self.bounds is not None:
+                values = _clipped(values, self.bounds[channel])
+            if self.shading is not None:
+                values = values - self.shading.surface(channel, window)
             if self.floor is not None and self.knee is not None:
                 values = _compressed(values, self.floor[channel], self.knee[channel])
             exact = exact_type(values)
@@ -94,22 +144,31 @@ class Statistics:
 def normalised(
     volume: Volume, window: Window, rule: Normalisation, statistics: Statistics
 ) -> tuple[np.ndarray, np.ndarray]:
-    """As `Volume.read`, standardised and filled. A window has the values of the whole."""
-    strides = plan_strides(rule.fill_levels)
+    """As `Volume.read`, standardised and filled, and with padding as not valid.
+
+    A window has the values of the whole.
+    """
+    strides, padding = plan_strides(rule.fill_levels), statistics.padding
     has_outside = volume.field_of_view is not None or volume.image.may_lack_values
-    halo = np.add(reach(strides, (0, 0, 0)), (0, rule.rim, rule.rim)) * has_outside
+    margin = rule.rim if padding is None else max(rule.rim, rule.padding_side)
+    halo = np.add(reach(strides, (0, 0, 0)), (0, margin, margin))
+    halo *= has_outside or padding is not None
     outer, inner = surround(window, volume.shape, tuple(halo.tolist()), strides[-1])
     pixels, valid = volume.read(outer)
+    trusted = valid if valid.all() else _without_rim(valid, rule.rim)
+    if padding is not None:
+        is_picture = ~is_padding(pixels, padding, rule.padding_side)
+        valid, trusted = valid & is_picture, trusted & is_picture
     if valid.all():
-        return statistics.standardised(pixels[:, *inner], valid[inner]), valid[inner]
-    trusted = _without_rim(valid, rule.rim)
-    filled = _fill_outside(statistics.standardised(pixels, trusted), trusted, strides)
+        return statistics.standardised(pixels[:, *inner], window, valid[inner]), valid[inner]
+    filled = _fill_outside(statistics.standardised(pixels, outer, trusted), trusted, strides)
     return np.ascontiguousarray(filled[:, *inner]), valid[inner]
 
 
-def skewness(volume: Volume) -> float:
+def skewness(volume: Volume, rule: Normalisation) -> float:
     """The mean over the channels that vary."""
-    samples = [values[:: (len(values) >> 18) | 1] for values in _inside(volume, 2**21)]
+    _, channels = Statistics._linear(volume, rule, 2**21)
+    samples = [values[:: (len(values) >> 18) | 1] for values in channels]
     moments = zip(samples, *_moments(samples), strict=True)
     standard = [(values - mean) / deviation for values, mean, deviation in moments if deviation]
     return float(np.mean([np.mean(z * z * z) for z in standard] or [0]))
@@ -120,10 +179,23 @@ def exact_type(values: np.ndarray) -> type[np.floating]:
     return np.result_type(values.dtype, np.float32).type
 
 
-def _inside(volume: Volume, most: int) -> list[np.ndarray]:
-    blocks = map(volume.read, _measured_windows(volume.shape, most))
-    inside = [[channel[valid] for channel in pixels] for pixels, valid in blocks]
-    return [np.concatenate(parts) for parts in zip(*inside, strict=True)]
+def _bounds(values: np.ndarray, outliers: int) -> tuple[float, float]:
+    """Where all but the outliers are alike, those are the picture, and nothing is cut."""
+    if not len(values):
+        return -np.inf, np.inf
+    count = min(outliers + len(values) // 100_000, len(values) // 200)
+    # No more than `count` of a sample lie beyond the whole's bounds, so few values need sorting.
+    sample = np.sort(values[:: len(values) // 20_000 + 1])
+    at = min(count, len(sample) - 1)
+    below, above = np.sort(values[values < sample[at]]), np.sort(values[values > sample[-1 - at]])
+    low = float(below[count] if len(below) > count else sample[at])
+    high = float(above[-1 - count] if len(above) > count else sample[-1 - at])
+    return (1.5 * low - high / 2, 1.5 * high - low / 2) if low < high else (-np.inf, np.inf)
+
+
+def _clipped(values: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+    exact = exact_type(values)
+    return np.clip(values, exact(bounds[0]), exact(bounds[1]))
 
 
 def _moments(channels: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from ..errors import require
+from ..features.aided import AidedFeatures
 from ..features.plain import PlainFeatures
 from ..features.pooled import PooledFeatures
 from ..features.protocol import Extractor
@@ -19,6 +20,7 @@ from ..filters.whitening import whitening_filter
 from ..preprocessing.pyramid import plan_strides
 from ..presets import FilterSettings, Preset
 from ..progress import OnProgress, silent
+from .aiming import aimed_starter
 from .crops import TrainingSet, mean_width
 from .trainer import Training
 
@@ -34,7 +36,6 @@ def filter_shape(settings: FilterSettings, z_step: float | None) -> tuple[int, i
 def bank_for(
     data: TrainingSet, preset: Preset, rng: np.random.Generator, progress: OnProgress = silent
 ) -> Bank:
-
     shape = filter_shape(preset.filters, data.z_step)
     if preset.features == "random":
         return random_bank(preset.filters.count, shape, rng)
@@ -60,6 +61,10 @@ def check_combination(preset: Preset, ndim: int = 2) -> None:
         "not. Choose the preset 'paper'.",
     )
     require(
+        preset.deep is None or (preset.features, preset.classifier) == ("learned", "mlp"),
+        "The preset 'deep' is a network, which takes no other features or classifier.",
+    )
+    require(
         preset.features not in ("sparse", "steerable") or ndim == 2,
         f"{name} are for 2D images, and these are 3D. Choose learned features.",
     )
@@ -75,7 +80,11 @@ def extractor_for(training: Training) -> Extractor:
         return SteerableFeatures.for_width(mean_width(training.truth.fitted + training.strokes))
     strides = plan_strides(training.preset.levels, data.z_step)
     build = partial(_EXTRACTORS.get(training.preset.features, _convolutions), training, bank)
-    return training.cache.get("extractor", build, (bank, strides))
+    own = training.cache.get("extractor", build, (bank, strides))
+    if not training.preset.is_aided:
+        return own
+    starter = aimed_starter(training, training.truth.fitted + training.strokes)
+    return training.cache.get("aided", partial(AidedFeatures, own, starter), (own, starter))
 
 
 def _convolutions(training: Training, bank: Bank) -> Extractor:

@@ -16,9 +16,10 @@ from ..data.labels import Example, field_on_grid
 from ..data.tiling import ends_of, tiles
 from ..data.volume import Layout, volumes
 from ..errors import require
+from ..model.model import Model
 from ..model.unlike import TrainingSummary, summarise
 from ..preprocessing.model_input import Crop, model_inputs
-from ..preprocessing.normalisation import Normalisation, skewness
+from ..preprocessing.normalisation import ROBUST, Normalisation, skewness
 from ..presets import ReadingSettings
 from ..progress import OnProgress, Progress, silent
 from ..runtime.cache import NO_CACHE, Cache
@@ -96,16 +97,21 @@ def gather(
     rng: np.random.Generator,
     progress: OnProgress = silent,
     cache: Cache = NO_CACHE,
+    like: Model | None = None,
 ) -> TrainingSet:
     """Visit each example, and keep a random choice of its windows.
 
     Windows are as large as lets every image have one, and each image's first goes before any
-    image's second. Only those that are kept are read, at the first image's pixel size.
+    image's second. Only those that are kept are read, at the first image's pixel size, or
+    just `like` an earlier model reads them.
     """
     require(len(examples), "There are no images to learn from.")
     progress(Progress("Reading images", 0, len(examples)))
-    layout = Layout.of(examples[0].image, channel)
-    normalisation = _normalisation(examples, layout, settings, channel, cache)
+    if like is None:
+        layout = Layout.of(examples[0].image, channel)
+        normalisation = _normalisation(examples, layout, settings, channel, cache)
+    else:
+        layout, normalisation = like.layout, like.normalisation
     labelled = _Reservoir(settings.labelled_pixels)
     unlabelled = _Reservoir(settings.unlabelled_pixels)
     order, summaries, names, rule = itertools.count(), [], [], FieldOfViewRule()
@@ -182,13 +188,14 @@ def _normalisation(
     cache: Cache,
 ) -> Normalisation:
     """By the skewness of the middle plane of a few examples."""
+    rule = ROBUST if settings.is_robust else Normalisation()
 
     def measure(example: Example) -> float:
         parts = volumes(example.image, layout, example.field_of_view, channel)
-        return skewness(parts[len(parts) // 2])
+        return skewness(parts[len(parts) // 2], rule)
 
     if settings.skewness is None or layout.ndim == 3:
-        return Normalisation()
+        return rule
     some = (examples[i] for i in range(0, len(examples), math.ceil(len(examples) / _SKEW_IMAGES)))
     median = np.median([cache.get(("skew", e.image), partial(measure, e), layout) for e in some])
-    return Normalisation(plane_knee=settings.knee if median > settings.skewness else None)
+    return replace(rule, plane_knee=settings.knee if median > settings.skewness else None)

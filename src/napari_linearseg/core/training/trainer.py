@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,12 +12,14 @@ import numpy as np
 from ..classifiers.mlp import Mlp
 from ..data.drawings import STRUCTURE
 from ..filters.bank import Bank
-from ..model.stages import Stage
+from ..model.model import Model
+from ..model.stages import Block, Stage
 from ..preprocessing.model_input import Crop
 from ..presets import Preset
-from ..progress import OnProgress, silent
+from ..progress import OnProgress, shares, silent
 from ..runtime.cache import NO_CACHE, Cache, checksum
 from .crops import TrainingSet, classes_in
+from .noise import noise_crops
 from .strokes import widened
 
 
@@ -44,7 +47,10 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """The `cache` saves work and changes no result. A trainer leaves its fits in `warm_start`."""
+    """The `cache` saves work and changes no result. A trainer leaves its fits in `warm_start`.
+
+    A network goes on from the `earlier` model.
+    """
 
     data: TrainingSet
     preset: Preset
@@ -53,6 +59,13 @@ class Training:
     progress: OnProgress = silent
     cache: Cache = NO_CACHE
     warm_start: WarmStart = field(default_factory=WarmStart)
+    earlier: Model | None = None
+
+    @cached_property
+    def noise(self) -> list[Crop]:
+        layout, rule = self.data.layout, self.data.normalisation
+        kind = len(layout.channels), layout.ndim == 3, rule
+        return self.cache.get("noise", lambda: noise_crops(*kind), kind)
 
     @cached_property
     def truth(self) -> Split:
@@ -70,16 +83,29 @@ class Training:
 
         return [replace(c, labels=labels(c)) for c in self.data.labelled if not c.is_dense]
 
+    def scores(
+        self, stages: Sequence[Stage], crops: Sequence[Crop], before: Sequence[np.ndarray] = ()
+    ) -> list[np.ndarray]:
+        """Of each crop, from `stages` that go on from the scores `before`."""
+        results = []
+        reports = shares(self.progress, "Scoring the training images", len(crops))
+        for crop, report, scores in itertools.zip_longest(crops, reports, before):
+            for stage in stages:
+                scores = stage.scores(Block(crop.pixels, crop.valid, scores, report, self.cache))
+            results.append(scores)
+        return results
+
 
 @dataclass(frozen=True)
 class Fit:
-    """The stages so far, and the threshold for the last."""
+    """The stages so far, the threshold for the last, and any filters that they learned."""
 
     stages: tuple[Stage, ...] = ()
     threshold: float = 0.5
+    bank: Bank | None = None
 
     def adding(self, stage: Stage, threshold: float) -> Fit:
-        return Fit((*self.stages, stage), threshold)
+        return replace(self, stages=(*self.stages, stage), threshold=threshold)
 
 
 # Adds its kind of stage, or returns the fit as it was.

@@ -10,13 +10,17 @@ from ..filters.bank import Bank
 from ..model.model import Model, Origin
 from ..presets import Preset, flattened, package_version
 from ..progress import OnProgress, silent
+from ..runtime.cache import Cache
 from .banks import bank_for, check_combination
-from .context_stage import train_context_stages
 from .crops import gather
-from .frangi_tuning import train_frangi
-from .pixel_stage import train_pixel_stage
-from .smoothing_stage import smooth_stack, smooth_strokes
+from .stages.context import train_context_stages
+from .stages.frangi import train_frangi
+from .stages.network import check_deep, train_network_stage
+from .stages.pixel import train_pixel_stage
+from .stages.smoothing import smooth_stack, smooth_strokes
 from .trainer import Fit, Trainer, Training
+
+_CACHE_BYTES = 2**29
 
 
 def learn_bank(
@@ -38,29 +42,44 @@ def train_model(
     preset: Preset,
     *,
     bank: Bank | None = None,
+    earlier: Model | None = None,
     channel: int | None = None,
     seed: int = 0,
     progress: OnProgress = silent,
 ) -> Model:
-    """Fit the preset's stages and choose the threshold, learning a bank if none is given."""
+    """Fit the preset's stages and choose the threshold, learning a bank if none is given.
+
+    The preset `deep` can go on from an `earlier` model, whose way of reading images it keeps.
+    """
     reading, learning, fitting = random_streams(seed)
     check_combination(preset)
-    data = gather(examples, preset.reading, channel, reading, progress)
-    data.require_labels()
+    require(preset.deep or earlier is None, "Only the preset 'deep' goes on from an earlier model.")
+    if preset.deep:
+        require(bank is None, "The preset 'deep' learns its own filters, so it takes no bank.")
+        check_deep(preset)
+    earlier = None if earlier and earlier.is_starter else earlier
+    data = gather(examples, preset.reading, channel, reading, progress, like=earlier)
+    # A correction may be of one kind alone.
+    if earlier is None or preset.teacher or not data.labelled:
+        data.require_labels()
     check_combination(preset, data.layout.ndim)
     bank = (bank or bank_for(data, preset, learning, progress)) if preset.has_bank else None
-    return fit_model(Training(data, preset, bank, fitting, progress), seed)
+    # Several trainers ask for the starter's scores, which take longest.
+    cache = Cache(_CACHE_BYTES * preset.is_aided)
+    return fit_model(Training(data, preset, bank, fitting, progress, cache, earlier=earlier), seed)
 
 
 def fit_model(training: Training, seed: int) -> Model:
     data, preset, fit = training.data, training.preset, Fit()
-    for trainer in _TRAINERS.get(preset.features, _USUAL_TRAINERS):
+    for trainer in _TRAINERS.get("deep" if preset.deep else preset.features, _USUAL_TRAINERS):
         fit = trainer(training, fit)
-    origin = Origin(preset.name, package_version(), flattened(preset), seed, data.names)
-    reading = data.normalisation, data.field_of_view
-    return Model(
-        fit.stages, data.layout, fit.threshold, *reading, training.bank, data.summary, origin
+    names = (*(training.earlier.origin.images if training.earlier else ()), *data.names)
+    origin = Origin(
+        preset.name, package_version(), flattened(preset), seed, (*dict.fromkeys(names),)
     )
+    bank = fit.bank or training.bank
+    reading = data.normalisation, data.field_of_view
+    return Model(fit.stages, data.layout, fit.threshold, *reading, bank, data.summary, origin)
 
 
 def random_streams(seed: int) -> list[np.random.Generator]:
@@ -76,4 +95,7 @@ _USUAL_TRAINERS: tuple[Trainer, ...] = (
     smooth_stack,
 )
 # Frangi's filter is a baseline, which no later stage may improve.
-_TRAINERS: dict[str, tuple[Trainer, ...]] = {"frangi": (train_frangi,)}
+_TRAINERS: dict[str, tuple[Trainer, ...]] = {
+    "frangi": (train_frangi,),
+    "deep": (train_network_stage,),
+}

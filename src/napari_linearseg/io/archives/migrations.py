@@ -29,6 +29,9 @@ def _model_1(model: Record) -> None:
         "rim": 4,
         "fill_levels": 6,
         "zoom_tolerance": 1.05,
+        "padding_side": 0,
+        "outliers": 0,
+        "is_flattened": False,
     }
     model["field_of_view"] = {"source": "whole", "edge": 0.08, "least_left_out": None}
     model["origin"] = {"preset": model.pop("preset", "")}

@@ -14,6 +14,8 @@ from ...core.features.protocol import Extractor
 from ...core.filters.bank import Bank
 from ...core.model.model import Model
 from ...core.model.stages import STAGES, Stage
+from ...core.model.starter import starter_model
+from ...core.presets import STARTER
 from .container import NewerFile, read_archive, write_archive
 from .migrations import Record
 
@@ -33,7 +35,14 @@ def save_model(model: Model, path: str | Path) -> None:
     write_archive(Path(path), "model", model)
 
 
+def means_starter(path: str | Path) -> bool:
+    """A file of that very name goes first."""
+    return str(path) == STARTER and not Path(path).is_file()
+
+
 def load_model(path: str | Path) -> Model:
+    if means_starter(path):
+        return starter_model()
     return read_archive(Path(path), {"model": partial(build, Model)})
 
 
@@ -46,6 +55,8 @@ def load_bank(path: str | Path) -> Bank:
 
 
 def load_model_or_bank(path: str | Path) -> Model | Bank:
+    if means_starter(path):
+        return starter_model()
     builders: dict[str, Callable[[Any], Model | Bank]] = {
         "model": partial(build, Model),
         "bank": partial(build, Bank),

@@ -8,9 +8,11 @@ from ..state.session import Session
 
 NO_IMAGE = "Open an image: click Open images, or try File > Open Sample."
 NO_LABELS = "Click New scribbles and paint some examples, or open labels from a file."
-PAINT_FIRST = "Paint along a few lines (key Q), then on the background beside them (key W)."
 PAINT_MORE = "Paint where the result is wrong (Q line, W background). Then Train the final model."
-NO_MODEL = "Train a model first, or open one."
+NO_MODEL = "Click Find lines or train a model first, or open one."
+FIND = "Click Find lines. It needs no labels."
+CORRECT = "To correct this, tick Live update and paint where it is wrong (Q line, W background)."
+IN_TRAINING = "The network learns its filters in training."
 NO_BANK = "The features chosen under Advanced in step 3 need no filters."
 
 # Each `before_…` says what has to be done before its step can run, or "" if nothing has.
@@ -22,7 +24,13 @@ def before_learning(session: Session) -> str:
     return "" if session.data.training else "Every image is held out. Set one to be trained on."
 
 
+def before_finding(session: Session) -> str:
+    return "" if session.data.entries else NO_IMAGE
+
+
 def before_learning_filters(session: Session) -> str:
+    if session.preset.deep:
+        return IN_TRAINING
     return before_learning(session) if session.preset.has_bank else NO_BANK
 
 
@@ -54,11 +62,13 @@ def next_step(session: Session) -> str:
     if session.model is None and (question := _about_axes(session)):
         return question
     if session.is_live:
-        return before_learning(session) or (PAINT_FIRST if session.model is None else PAINT_MORE)
+        return before_learning(session) or PAINT_MORE
     if session.model is None:
-        return before_training(session) or _before_the_first_model(session)
+        return FIND if before_training(session) else _before_the_first_model(session)
     if current.image not in session.results:
         return f"Click Segment to find the lines in {current.image.name}."
+    if session.model.is_starter and current.likely_kind() is not Kind.TRUTH:
+        return CORRECT
     if session.data.labelled and all(result.curve is None for result in session.results.values()):
         return "Adjust the threshold, or click Evaluate to compare the result with the labels."
     if current.likely_kind() is Kind.TRUTH:
@@ -67,7 +77,7 @@ def next_step(session: Session) -> str:
 
 
 def before_batch(session: Session) -> str:
-    return "Open a model, or train one in the Segment lines dock." if session.model is None else ""
+    return "Open a model, or get one in the Segment lines dock." if session.model is None else ""
 
 
 def next_batch_step(session: Session) -> str:

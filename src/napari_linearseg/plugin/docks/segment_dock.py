@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QTabWidget
 
 from ..jobs import segmenting, training
 from ..widgets.controls import row, scrolling
+from ..widgets.starter_fields import StarterFields
 from ..widgets.threshold import ThresholdSlider
 from . import hints
 from .dock import Dock
@@ -36,6 +37,15 @@ class SegmentDock(Dock):
         for number, step in enumerate(self.steps, 1):
             self.pages.addTab(scrolling(step), f"{number} {step.title}")
 
+        find = self.action(
+            "Find lines",
+            segmenting.find_lines,
+            hints.before_finding,
+            "Find the lines in the selected image with the starter. This needs no labels.",
+        )
+        self.starter = StarterFields(
+            lambda **controls: self.run(partial(segmenting.find_lines, **controls))
+        )
         learn = self.action(
             "Learn filters",
             training.learn,
@@ -75,6 +85,7 @@ class SegmentDock(Dock):
         self.threshold.moved.connect(self.session.set_threshold)
 
         self.body.addWidget(self.pages, 1)
+        self.body.addLayout(row(find, self.starter, stretch=1))
         self.body.addWidget(self.painting)
         self.body.addWidget(self.threshold)
         self.body.addLayout(row(learn, train, segment, evaluate))
@@ -84,6 +95,10 @@ class SegmentDock(Dock):
         super().refresh()
         model = self.session.model
         self.threshold.show_value(None if model is None else model.threshold)
+        self.starter.setVisible(model is not None and model.is_starter)
+        self.starter.setEnabled(not self.session.runner.busy)
+        if model is not None and model.is_starter and self.starter.isEnabled():
+            self.starter.show_settings(model.starter_settings)
         self.painting.refresh()
         for step in self.steps:
             step.refresh()
@@ -102,5 +117,6 @@ class SegmentDock(Dock):
 
     def _turn_to_training(self) -> None:
         # Someone who is painting and retraining keeps the brushes in view.
-        if self.session.usable_bank is None and self.session.preset.has_bank:
+        preset = self.session.preset
+        if preset.deep or (preset.has_bank and self.session.usable_bank is None):
             self._turn_to(self.filters)

@@ -1,9 +1,11 @@
 """The jobs that segment and score the open images."""
 
+from __future__ import annotations
+
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,7 +19,10 @@ from ..state.entries import Entry, layers_of
 from ..state.examples import channel_in
 from ..state.runner import Job
 from ..state.session import Session
-from .kinds import each_job
+from .kinds import each_job, one_job
+
+if TYPE_CHECKING:
+    from ...core.model.model import Model
 
 Cut = tuple[Result, dict[str, Any]]
 
@@ -36,6 +41,24 @@ def segment(session: Session) -> Job[Cut]:
         session.say(f"Segmented {entry.image.name}.")
 
     return Job("Segmenting", work, receive, entry.layers)
+
+
+def find_lines(session: Session, **controls: Any) -> Job[Model]:
+    """Take up the starter, with some of its `controls` changed, and segment the current image."""
+    current, is_live = session.model, session.is_live and bool(controls)
+
+    def load() -> Model:
+        from ...core.model.starter import adjusted, starter_model
+
+        return adjusted(current if current and current.is_starter else starter_model(), **controls)
+
+    def receive(model: Model) -> None:
+        session.set_model(model)
+        session.set_live(is_live)
+        if not is_live:
+            session.run_next(segment)
+
+    return one_job("Finding lines", load, receive)
 
 
 def evaluate(session: Session) -> Job[Cut | None]:

@@ -39,17 +39,23 @@ def train(session: Session) -> Job[Model]:
     labelled = frozenset(entry.image.unique_id for entry in entries if entry.has_labels)
     # Someone who watched the live result expects to see the final one in its place.
     was_live = session.is_live
+    earlier = session.model if preset.deep and session.goes_on else None
 
     def work(report: OnProgress) -> Iterator[Model]:
         from ...core.training.training import train_model
 
         examples = alike([read() for read in readers])
         yield train_model(
-            examples, preset, bank=bank, channel=channel_in(examples[0], channel), progress=report
+            examples,
+            preset,
+            bank=bank,
+            earlier=earlier,
+            channel=channel_in(examples[0], channel),
+            progress=report,
         )
 
     def receive(model: Model) -> None:
-        if bank is None and model.bank is not None:
+        if bank is None and preset.has_bank:
             session.set_bank(model.bank, origin)
         session.set_model(model, labelled)
         session.say(f"Trained on {counted(len(labelled), 'image')}.")

@@ -79,8 +79,9 @@ class LiveUpdate(Companion):
 
     @property
     def _preset(self) -> Preset:
-        """`fast`, with the filters of the chosen preset if that starts from the same ones."""
-        fast, session = PRESETS["fast"], self.session
+        """`fast`, with the starter's help and the filters that the chosen preset starts from."""
+        session = self.session
+        fast = replace(PRESETS["fast"], is_aided=session.preset.is_aided)
         filters = session.preset.filters
         if PRESETS[session.preset_name].filters != fast.filters or filters.needs_truth:
             return fast
@@ -194,7 +195,8 @@ class LiveUpdate(Companion):
         try:
             if entry is None or not session.data.training:
                 self._is_due = False
-            elif (bank := self._bank) is None:
+            # With no model yet, the starter's mask comes before the filters.
+            elif (bank := self._bank) is None and session.model is not None:
                 self._start(self._learning(), is_learning=True)
             else:
                 self._canvas = canvas = self._canvas or LiveCanvas(
@@ -247,7 +249,7 @@ class LiveUpdate(Companion):
 
         return Job("Learning filters", partial(learn_from, readers, preset, channel), receive)
 
-    def _updating(self, bank: Bank, canvas: LiveCanvas) -> Job[Any]:
+    def _updating(self, bank: Bank | None, canvas: LiveCanvas) -> Job[Any]:
         session, preset, memory, entry = self.session, self._preset, self._memory, canvas.entry
         readers = {e.image.unique_id: e.reader() for e in session.data.training}
         labelled = frozenset(e.image.unique_id for e in session.data.training if e.has_labels)
@@ -265,7 +267,8 @@ class LiveUpdate(Companion):
             chosen = channel_in(used[0], channel)
             if memory.trainer is None or memory.trainer.channel != chosen:
                 memory.trainer = LiveTrainer(bank, preset, chosen)
-            model = fitted = memory.trainer.fit({keys[e]: e for e in used}, report)
+            starter = current if current is not None and current.is_starter else None
+            model = fitted = memory.trainer.fit({keys[e]: e for e in used}, report, starter)
             if current is not None and current.stages is model.stages:
                 model = current  # with any threshold that the user has set since
             yield model, None, None
@@ -286,12 +289,14 @@ class LiveUpdate(Companion):
             elif session.model is None or session.model.stages is not model.stages:
                 self._threshold, canvas.shows = model.threshold, None
                 session.message = ""
-                session.set_model(model, labelled, is_live=True)
+                trained_on = frozenset() if model.is_starter else labelled
+                session.set_model(model, trained_on, is_live=True)
 
         return Job("Updating", work, receive)
 
     def _finish(self, canvas: LiveCanvas, model: Model, *, is_whole: bool) -> None:
         session = self.session
+        self._is_due |= self._bank is None
         if is_whole:
             canvas.shows = model
             session.results.setdefault(canvas.entry.image, canvas.result)

@@ -81,6 +81,11 @@ class Session(QObject):
         self.bank: Bank | None = None
         self.model: Model | None = None
         self.trained_on: frozenset[Any] = frozenset()
+        # A model that the starter took the place of, and what it was trained on.
+        self.set_aside: tuple[Model, frozenset[Any]] | None = None
+        self._is_model_live = False
+        # Whether the preset `deep` goes on from the model.
+        self.goes_on = False
         self.results: dict[Layer, Result] = {}
         self.message, self.is_problem = "", False
         self._bank_origin: BankOrigin | None = None
@@ -247,6 +252,11 @@ class Session(QObject):
         for entry in self.data.entries:
             if not is_live or entry is not self.data.current:
                 self.result_layers.hide(entry.image)
+        if not (model.is_starter or is_live):
+            self.set_aside = None
+        elif model.is_starter and self.model and not (self.model.is_starter or self._is_model_live):
+            self.set_aside = self.model, self.trained_on
+        self._is_model_live = is_live
         self.model, self.trained_on, self.results = model, trained_on, {}
         self.changed.emit()
 

@@ -97,6 +97,8 @@ def _columns(bank: Bank) -> int:
 
 
 class ObjectiveCurve(BankPicture):
+    name = "objective"
+
     def __init__(self) -> None:
         super().__init__(
             "How badly the filters describe the images, step by step. It levels off when they "
@@ -111,7 +113,7 @@ class ObjectiveCurve(BankPicture):
         side = min(self.height(), 1.5 * self.width())
         frame = QRectF(2, (self.height() - side) / 2, self.width() - 4, side)
         box = frame.adjusted(0, line + 2, 0, -line - 2)
-        painter.drawText(frame, Qt.AlignmentFlag.AlignTop, f"objective {values[-1]:.3g}")
+        painter.drawText(frame, Qt.AlignmentFlag.AlignTop, f"{self.name} {values[-1]:.3g}")
         corner = Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignRight
         painter.drawText(frame, corner, "steps")
         painter.drawPolyline(QPolygonF([box.topLeft(), box.bottomLeft(), box.bottomRight()]))

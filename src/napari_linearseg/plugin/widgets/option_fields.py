@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
-from magicgui.widgets import CheckBox, ComboBox, FloatSpinBox, SpinBox
+from magicgui.widgets import CheckBox, ComboBox, FloatSpinBox, LineEdit, SpinBox
 
 from ...core.presets import Preset
 from ...options import Option
@@ -40,6 +40,8 @@ def _field(option: Option) -> Any:
     field: Any
     if option.choices:
         field = ComboBox(choices=option.choices)
+    elif option.kind is str:
+        field = LineEdit()
     elif option.kind is bool:
         field = CheckBox(text="")
     else:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ...core.errors import require
 from ...core.presets import PRESETS, Preset, Setting, choose
-from ...options import OPTIONS
+from ...options import DEEP_OPTIONS, OPTIONS
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,12 @@ METHODS = {
     "frangi": Method("Frangi's vesselness, tuned on the training images.", features="frangi"),
 }
 DEFAULT_METHODS = ("accurate", "fast", "steerable", "frangi")
-# The other two options are what tells the methods apart.
-SHARED_OPTIONS = tuple(o for o in OPTIONS if o.name not in ("features", "classifier"))
+# `all` must work without PyTorch.
+ALL_METHODS = tuple(name for name in METHODS if name != "deep")
+# Features and classifier are what tells the methods apart, and only `deep` takes its own options.
+SHARED_OPTIONS = tuple(
+    o for o in OPTIONS if o.name not in ("features", "classifier") and o not in DEEP_OPTIONS
+)
 
 
 def choose_methods(names: Sequence[str], **options: Setting) -> dict[str, Preset]:

@@ -40,6 +40,9 @@ class ClassifierStep(Step):
             "After Segment: write the mask that you see as a TIFF with the image's pixel size.\n"
             "That of a GeoTIFF lies in the same place on the map.",
         )
+        self.restore = button(
+            "Back to the trained model", self._restore, "The starter took its place."
+        )
         self.options = OptionFields(CLASSIFIER_OPTIONS, self.session.set_option)
         self.landscape = PlotView("The settings that the SVM tried. It kept the framed one.", 190)
         self._searched: object = None
@@ -49,6 +52,7 @@ class ClassifierStep(Step):
         )
         self.column.addWidget(self.description)
         self.column.addLayout(row(self.open_model, self.save_model))
+        self.column.addWidget(self.restore)
         self.column.addWidget(self.outputs)
         self.column.addWidget(self.save_mask)
         self.column.addWidget(advanced("classifier", self.options.rows))
@@ -60,11 +64,17 @@ class ClassifierStep(Step):
         self.options.show(self.session.preset, self.is_idle)
         self._show_landscape()
         self.open_model.setEnabled(self.is_idle)
+        self.restore.setVisible(self.session.set_aside is not None)
+        self.restore.setEnabled(self.is_idle)
         self.save_model.setEnabled(self.is_idle and self.session.model is not None)
         entry = self.session.data.current
         masks = [] if entry is None else masks_of(self.session, entry)
         has_result = len(masks) > 1 or (entry is not None and entry.image in self.session.results)
         self.save_mask.setEnabled(self.is_idle and has_result)
+
+    def _restore(self) -> None:
+        if self.session.set_aside is not None:
+            self.session.set_model(*self.session.set_aside)
 
     def _save_mask(self) -> None:
         entry = self.session.data.current
@@ -87,11 +97,13 @@ class ClassifierStep(Step):
 def describe_model(model: Model | None) -> str:
     if model is None:
         return "There is no model yet."
+    if model.is_starter:
+        return f"Model: the starter, trained on generated lines, threshold {model.threshold:.3f}."
     channels = model.layout.channels
     facts = [f"{model.layout.ndim}D"]
     if model.origin.preset:
         facts.append(f"{model.origin.preset} preset")
-    if model.bank is not None:
+    if model.bank is not None and model.stages[0].kind != "network":
         facts.append(f"{model.bank.count} filters")
     else:
         facts.append(model.stages[0].describe().partition(";")[0])

@@ -3,12 +3,12 @@
 from functools import partial
 
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QSlider
+from qtpy.QtWidgets import QCheckBox, QSlider, QWidget
 
 from ....core.filters.bank import Bank, LearningProgress
 from ....core.presets import PRESETS
 from ....core.progress import Progress
-from ....options import BANK_OPTIONS
+from ....options import BANK_OPTIONS, DEEP_OPTIONS
 from ...jobs import files
 from ...jobs.response_layer import ResponseLayer
 from ...widgets.bank_view import Mosaic, ObjectiveCurve
@@ -36,6 +36,15 @@ class FiltersStep(Step):
         self.save_bank = file_button("Save", BANK, self.run, files.save_bank)
         self.options = OptionFields(BANK_OPTIONS, self.session.set_option)
 
+        self.deep_options = OptionFields(DEEP_OPTIONS, self.session.set_option)
+        self.goes_on = QCheckBox("Go on from the current model")
+        self.goes_on.setToolTip(
+            "Corrections then add up. Otherwise training begins at the starter."
+        )
+        self.goes_on.toggled.connect(partial(setattr, self.session, "goes_on"))
+        self.deep = QWidget()
+        self.deep.setLayout(form({**self.deep_options.rows, "": self.goes_on}))
+
         pictures = row(self.mosaic, self.objective)
         pictures.setStretch(0, 3)
         pictures.setStretch(1, 2)
@@ -45,6 +54,7 @@ class FiltersStep(Step):
         self.column.addLayout(pictures, 1)
         self.column.addWidget(self.plane)
         self.column.addWidget(self.caption)
+        self.column.addWidget(self.deep)
         self.column.addLayout(row(self.open_bank, self.save_bank))
         self.column.addWidget(advanced("filters", self.options.rows))
         self.session.runner.progressed.connect(self._preview)
@@ -57,7 +67,15 @@ class FiltersStep(Step):
         self.preset.setEnabled(self.is_idle)
         self.open_bank.setEnabled(self.is_idle)
         self.save_bank.setEnabled(self.is_idle and session.bank is not None)
-        if not preset.has_bank:
+        self.deep.setVisible(preset.deep is not None)
+        self.deep_options.show(preset, self.is_idle)
+        self.goes_on.setChecked(session.goes_on)
+        self.goes_on.setEnabled(self.is_idle and session.model is not None)
+        if preset.deep:
+            model = session.model
+            if self.is_idle:
+                self._show(model.bank if model and model.stages[0].kind == "network" else None)
+        elif not preset.has_bank:
             self._show(None)
             self.caption.setText(hints.NO_BANK)
         elif self.is_idle:
@@ -68,7 +86,7 @@ class FiltersStep(Step):
         if index == self.response.shown:
             self.response.remove()
             self.session.say("")
-        else:
+        elif self.mosaic.bank is self.session.bank:
             self.run(partial(self.response.show, index=index))
 
     def _preview(self, progress: Progress) -> None:
@@ -76,6 +94,7 @@ class FiltersStep(Step):
             self._show(progress.bank)
 
     def _show(self, bank: Bank | None, is_stale: bool = False) -> None:
+        self.objective.name = "loss" if self.session.preset.deep else "objective"
         self.mosaic.show_bank(bank)
         self.objective.show_bank(bank)
         reach = 0 if bank is None else bank.filters.shape[1] // 2
@@ -83,6 +102,11 @@ class FiltersStep(Step):
         self.plane.setVisible(reach > 0)
         if bank is None:
             self.caption.setText("Filters appear here as they are learned.")
+            return
+        if self.session.preset.deep:
+            self.caption.setText(
+                f"The {bank.count} filters of the network's first layer, and its loss."
+            )
             return
         note = " Click one to try it." * self.is_idle
         if is_stale:

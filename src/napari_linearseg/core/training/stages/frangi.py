@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ..classifiers.rescaling import fit_rescaling
-from ..data.drawings import BACKGROUND, STRUCTURE
-from ..features.frangi import FrangiFeatures, grey_parts
-from ..model.stages import PixelStage
-from ..preprocessing.model_input import Crop
-from ..progress import Progress
-from ..runtime.parallel import in_parallel
-from . import sampling
-from .pixel_stage import best_threshold
-from .trainer import Fit, Training
+from ...classifiers.rescaling import fit_rescaling
+from ...data.drawings import BACKGROUND, STRUCTURE
+from ...features.frangi import FrangiFeatures, grey_parts
+from ...model.stages import PixelStage
+from ...preprocessing.model_input import Crop
+from ...progress import Progress
+from ...runtime.parallel import in_parallel
+from .. import sampling
+from ..trainer import Fit, Training
+from .pixel import best_threshold
 
 # At 1 and below, the library's kernels are twelve times as long.
 SIGMAS = (1.1, 1.6, 2.3, 3.3, 4.7, 6.7, 9.5, 13.5)

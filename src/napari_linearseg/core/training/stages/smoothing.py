@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from ..model.stages import SmoothingStage, log_odds
-from .crops import mean_width
-from .trainer import Fit, Training
+from ...model.stages import SmoothingStage, log_odds
+from ..crops import mean_width
+from ..trainer import Fit, Training
 
 
 def smooth_strokes(training: Training, fit: Fit) -> Fit:

@@ -1,30 +1,42 @@
 """Adding context stages, for as long as they mend errors in labels that they did not see."""
 
-import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from ..data.drawings import STRUCTURE
-from ..features.steered import SteeredFeatures
-from ..metrics.curves import Curve
-from ..model.stages import Block, ContextStage, SmoothingStage, Stage, log_odds, logistic
-from ..preprocessing.model_input import Crop
-from ..preprocessing.pyramid import plan_strides
-from ..presets import ContextSettings
-from ..progress import OnProgress, shares
+from ...data.drawings import STRUCTURE
+from ...features.aided import AidedFeatures
+from ...features.steered import SteeredFeatures
+from ...metrics.curves import Curve
+from ...model.stages import Block, ContextStage, PixelStage, SmoothingStage, log_odds, logistic
+from ...preprocessing.model_input import Crop
+from ...preprocessing.pyramid import plan_strides
+from ...presets import ContextSettings
+from ...progress import OnProgress
+from ..crops import TrainingSet, mean_width
+from ..strokes import widened
+from ..trainer import Fit, Training, WarmStart, hold_out
 from .context_fit import ContextSamples, fit_context
-from .crops import TrainingSet, mean_width
-from .pixel_stage import train_pixel_stage
-from .strokes import widened
-from .trainer import Fit, Training, WarmStart, hold_out
+from .pixel import samples_at, train_pixel_stage, trust_in
 
 
 def train_context_stages(training: Training, fit: Fit) -> Fit:
     if not training.preset.context.stages:
         return fit
-    return _cascade(training, fit) if training.truth.fitted else _mixed_in(training, fit)
+    if training.truth.fitted:
+        return _cascade(training, fit)
+    return fit if _is_trusted(training, fit) else _mixed_in(training, fit)
+
+
+def _is_trusted(training: Training, fit: Fit) -> bool:
+    """Whether the starter sees the painted lines. Then it has brought the context already."""
+    first, crops = fit.stages[0], training.strokes
+    if not isinstance(first, PixelStage) or not isinstance(first.extractor, AidedFeatures):
+        return False
+    chosen = [np.flatnonzero(crop.labels == STRUCTURE) for crop in crops]
+    lines = samples_at(first.extractor, crops, chosen, cache=training.cache, purpose="lines")
+    return trust_in(first.extractor, lines, training.preset.strokes) == 1
 
 
 def _cascade(training: Training, fit: Fit) -> Fit:
@@ -37,7 +49,7 @@ def _cascade(training: Training, fit: Fit) -> Fit:
     elif sum(np.count_nonzero(crop.labels) for crop in data.labelled) < settings.few_pixels:
         settings = _small(settings)
     extractor, held_out = _extractor(settings, levels, data), training.truth.held_out
-    scores = _scores(training, fit.stages, crops)
+    scores = training.scores(fit.stages, crops)
     best = _curve(held_out, scores).best()
     for _ in range(settings.stages):
         gate = log_odds(fit.threshold) - settings.gate
@@ -46,7 +58,7 @@ def _cascade(training: Training, fit: Fit) -> Fit:
         if classifier is None:
             break
         stage = ContextStage(extractor, classifier, gate=gate)
-        scores = _scores(training, [stage], crops, scores)
+        scores = training.scores([stage], crops, scores)
         before, best = best, _curve(held_out, scores).best()
         if best.f1 > before.f1:
             # Half the best F1 is the best threshold for true probabilities (Lipton et al., 2014).
@@ -71,12 +83,14 @@ def _mixed_in(training: Training, fit: Fit) -> Fit:
         (first,) = train_pixel_stage(
             replace(training, data=data, warm_start=WarmStart()), Fit()
         ).stages
-        alone += [first.scores(Block(crop.pixels, crop.labels > 0)) for crop in split.held_out]
+        alone += [
+            first.scores(Block(crop.pixels, crop.labels > 0, cache=training.cache))
+            for crop in split.held_out
+        ]
     held_out = [crop for split in splits for crop in split.held_out]
-    if (auc := _curve(held_out, alone).auc) > settings.enough_auc:
-        return fit
+    auc = _curve(held_out, alone).auc
     extractor, report = _extractor(settings, 5, training.data), _naming(training, fit)
-    before, gate = _scores(training, fit.stages, crops), log_odds(fit.threshold) - settings.gate
+    before, gate = training.scores(fit.stages, crops), log_odds(fit.threshold) - settings.gate
 
     def stage_for(strokes: Sequence[Crop]) -> ContextStage | None:
         samples = [_samples(c, s, -np.inf) for c, s in zip(strokes, before, strict=True)]
@@ -100,7 +114,7 @@ def _mixed_in(training: Training, fit: Fit) -> Fit:
         return fit
     # What it changes is smoothed again, by half as much.
     blurs = [SmoothingStage(s.sigma / 2) for s in fit.stages if isinstance(s, SmoothingStage)]
-    after = _scores(training, [stage, *blurs], crops, before)
+    after = training.scores([stage, *blurs], crops, before)
     # Strokes cannot set a threshold by F1, so it marks as much as the cross-validated one did.
     old, new = (
         np.concatenate([s[c.valid] for c, s in zip(crops, x, strict=True)]) for x in (before, after)
@@ -134,18 +148,3 @@ def _curve(crops: Sequence[Crop], scores: Sequence[np.ndarray]) -> Curve:
 def _naming(training: Training, fit: Fit) -> OnProgress:
     task = f"Training stage {len(fit.stages) + 1}"
     return lambda step: training.progress(replace(step, task=task))
-
-
-def _scores(
-    training: Training,
-    stages: Sequence[Stage],
-    crops: Sequence[Crop],
-    before: Sequence[np.ndarray] = (),
-) -> list[np.ndarray]:
-    results = []
-    reports = shares(training.progress, "Scoring the training images", len(crops))
-    for crop, report, scores in itertools.zip_longest(crops, reports, before):
-        for stage in stages:
-            scores = stage.scores(Block(crop.pixels, crop.valid, scores, report))
-        results.append(scores)
-    return results

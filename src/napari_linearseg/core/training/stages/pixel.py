@@ -5,24 +5,28 @@ from functools import partial
 
 import numpy as np
 
-from ..classifiers import Classifier
-from ..classifiers.adaboost import fit_adaboost
-from ..classifiers.mlp import Mlp, Samples, fit_mlp
-from ..classifiers.svm import fit_svm
-from ..data.drawings import BACKGROUND, STRUCTURE
-from ..features.protocol import Extractor, prepared
-from ..metrics.curves import THRESHOLDS, Curve
-from ..model.stages import PixelStage, classify, logistic
-from ..preprocessing.model_input import Crop
-from ..progress import OnProgress, Progress, silent
-from ..runtime.cache import NO_CACHE, Cache, checksum
-from ..runtime.parallel import in_parallel, pieces
-from . import sampling
-from .banks import extractor_for
-from .trainer import Fit, Training
+from ...classifiers import Classifier
+from ...classifiers.adaboost import fit_adaboost
+from ...classifiers.mlp import Mlp, Samples, fit_mlp
+from ...classifiers.svm import fit_svm
+from ...data.drawings import BACKGROUND, STRUCTURE
+from ...features.aided import AidedFeatures
+from ...features.protocol import Extractor, prepared
+from ...metrics.curves import THRESHOLDS, Curve
+from ...model.stages import PixelStage, classify, logistic
+from ...preprocessing.model_input import Crop
+from ...presets import StrokeSettings
+from ...progress import OnProgress, Progress, silent
+from ...runtime.cache import NO_CACHE, Cache, checksum
+from ...runtime.parallel import in_parallel, pieces
+from .. import sampling
+from ..banks import extractor_for
+from ..trainer import Fit, Training
 
 _THRESHOLD_SAMPLES = 200_000
 _CHUNK = 4096
+# Among the folds of a warm start, the fit that does without the starter.
+_ALONE = -1
 
 
 def train_pixel_stage(training: Training, fit: Fit) -> Fit:
@@ -31,8 +35,13 @@ def train_pixel_stage(training: Training, fit: Fit) -> Fit:
     choose = sampling.centrelines if preset.centrelines else sampling.natural
     chosen = choose(crops, preset.sample_count, training.rng)
     samples = samples_at(extractor, crops, chosen, training.progress, training.cache)
+    if preset.is_aided:
+        samples = _with_noise(training, extractor, samples)
     if preset.classifier == Mlp.kind and not training.truth.fitted:
-        return fit.adding(*_fit_to_strokes(training, extractor, samples, _folds(training, chosen)))
+        folds = _folds(training, chosen)
+        # Noise is in no fold, so every fit sees it.
+        folds = np.pad(folds, (0, len(samples[1]) - len(folds)), constant_values=-1)
+        return fit.adding(*_fit_to_strokes(training, extractor, samples, folds))
     stage = PixelStage(extractor, _CLASSIFIERS[preset.classifier](training, extractor, samples))
     return fit.adding(stage, best_threshold(training, stage))
 
@@ -62,6 +71,14 @@ def samples_at(
         done += len(indices)
     labels = np.concatenate([c.labels.ravel()[i] for c, i in zip(crops, chosen, strict=True)])
     return features, (labels == STRUCTURE).astype(np.float32)
+
+
+def _with_noise(training: Training, extractor: Extractor, samples: Samples) -> Samples:
+    """Users label no empty field, so a classifier would find lines in its noise."""
+    crops, count = training.noise, round(training.preset.noise_samples * len(samples[1]))
+    chosen = sampling.draw([crop.valid for crop in crops], count, np.random.default_rng(0))
+    features, targets = samples_at(extractor, crops, chosen, silent, training.cache)
+    return np.vstack([samples[0], features]), np.hstack([samples[1], targets])
 
 
 def best_threshold(training: Training, stage: PixelStage) -> float:
@@ -134,33 +151,52 @@ def _fit_to_strokes(
     Strokes say nothing of how common structure is, so F1 cannot be counted. But precision × recall
     is proportional to recall² / (share of all pixels marked), as Lee and Liu (2003) showed, and
     that can be. Recall is cross-validated over `folds`, because a fit knows its own strokes.
+
+    With the starter's aid, random pixels are fitted too, to its guesses. They keep the perceptron
+    sound on all that nobody painted.
     """
-    settings, starts, (features, targets) = (
-        training.preset.strokes,
-        training.warm_start.fits,
-        samples,
-    )
-    noise, count = _noise(extractor, features, settings.noise), settings.folds
+    settings, starts = training.preset.strokes, training.warm_start.fits
+    (features, targets), crops, count = samples, training.data.crops, settings.folds
+    noise = _noise(extractor, features, settings.noise)
     # Streams of their own, so that another stroke leaves the random pixels as they are.
-    anywhere, *streams = training.rng.spawn(count + 2)
+    anywhere, *streams = training.rng.spawn(count + 3)
+    chosen = sampling.draw([crop.valid for crop in crops], settings.unlabelled, anywhere)
+    unlabelled, _ = samples_at(extractor, crops, chosen, training.progress, training.cache, "any")
+    pools = [np.flatnonzero(folds != fold) for fold in range(count + 1)]
+    fits = {}
+    if isinstance(extractor, AidedFeatures):
+        labelled = features[folds >= 0], targets[folds >= 0]
+        guesses, own = extractor.probability(unlabelled), slice(extractor.borrowed, None)
+        weight = settings.guesses * trust_in(extractor, labelled, settings)
+        if 0 < labelled[1].mean() < 1:
+            # What looks like no stroke is not wanted, line or not.
+            rng, alone = streams[-1], (labelled[0][:, own], labelled[1])
+            chunks = augmented(alone, np.arange(len(alone[1])), noise[own], rng)
+            fits[_ALONE] = veto = fit_mlp(
+                chunks, **vars(settings.network), rng=rng, start=starts.get(_ALONE)
+            )
+            least = np.quantile(veto.scores(alone[0][alone[1] > 0]), settings.veto)
+            guesses = np.minimum(guesses, logistic(2 * (veto.scores(unlabelled[:, own]) - least)))
+        samples = np.vstack([features, unlabelled]), np.hstack([targets, guesses], dtype=np.float32)
+        extra = len(features) + anywhere.permutation(len(unlabelled))
+        pools = [np.hstack([pool, np.resize(extra, round(weight * len(pool)))]) for pool in pools]
 
     def fit(left_out: int) -> Mlp:
         rng = streams[left_out]
-        chunks = augmented(samples, np.flatnonzero(folds != left_out), noise, rng)
+        chunks = augmented(samples, pools[left_out], noise, rng)
         return fit_mlp(chunks, **vars(settings.network), rng=rng, start=starts.get(left_out))
 
     # Fold `count` is empty, so the last fit sees every sample.
-    can_validate = all(len(np.unique(targets[folds != k])) == 2 for k in range(count))
-    left_out, fits = range(0 if can_validate else count, count + 1), {}
+    can_validate = all(
+        len(np.unique(targets[(folds != k) & (folds >= 0)])) == 2 for k in range(count)
+    )
+    left_out = range(0 if can_validate else count, count + 1)
     for fold, classifier in zip(left_out, in_parallel(fit, left_out), strict=True):
         fits[fold] = classifier
         training.progress(Progress("Training", len(fits), len(left_out)))
-    training.warm_start.fits, stage = fits, PixelStage(extractor, fits[count])
+    training.warm_start.fits, stage, curves = fits, PixelStage(extractor, fits[count]), []
     if not can_validate:
         return stage, 0.5
-    crops, curves = training.data.crops, []
-    chosen = sampling.draw([crop.valid for crop in crops], settings.unlabelled, anywhere)
-    unlabelled, _ = samples_at(extractor, crops, chosen, training.progress, training.cache, "any")
     for fold in range(count):
         parts = features[(folds == fold) & (targets > 0)], unlabelled[fold::count]
         labels = np.repeat((STRUCTURE, BACKGROUND), [len(part) for part in parts])
@@ -170,6 +206,13 @@ def _fit_to_strokes(
     merit = curve.tpr[at] ** settings.recall_power / (curve.fpr[at] + 1e-3)
     # The peak is flat and noisy, so its middle is steadier than its top.
     return stage, round(float(np.median(candidates[merit >= 0.95 * merit.max()])), 2)
+
+
+def trust_in(extractor: AidedFeatures, labelled: Samples, settings: StrokeSettings) -> float:
+    """From 0 to 1, by how much of the labelled structure the starter finds."""
+    lines = labelled[0][labelled[1] > 0]
+    recall = extractor.probability(lines).mean() if len(lines) else 1
+    return float(min(1, recall / settings.trusted) ** 2)
 
 
 def _noise(extractor: Extractor, features: np.ndarray, share: float) -> np.ndarray:

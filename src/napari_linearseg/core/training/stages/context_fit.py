@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..classifiers.mlp import Mlp, Samples, fit_mlp
-from ..features.steered import SteeredFeatures
-from ..model.stages import Squashing
-from ..presets import ContextSettings
-from ..progress import OnProgress, silent
-from ..runtime.compiled import compiled, unsigned
-from ..runtime.parallel import in_parallel
+from ...classifiers.mlp import Mlp, Samples, fit_mlp
+from ...features.steered import SteeredFeatures
+from ...model.stages import Squashing
+from ...presets import ContextSettings
+from ...progress import OnProgress, silent
+from ...runtime.compiled import compiled, unsigned
+from ...runtime.parallel import in_parallel
 
 _CHUNK = 8192
 # The deviations of the random log gain and offset of the image, and of the scores.

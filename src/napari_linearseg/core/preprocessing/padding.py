@@ -1,0 +1,70 @@
+"""Finding the constant padding that cropping, turning or stitching leaves around a picture."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..data.volume import Volume
+
+# A picture has at least this many pixels for each on its edge, which drawn lines do not.
+_SOLIDITY = 16
+# A value that this share of the picture has is its dark ground.
+_GROUND = 0.1
+
+
+def padding_value(volume: Volume, samples: Sequence[np.ndarray], side: int) -> np.ndarray | None:
+    """The value (C,) of a corner, if it surrounds a picture in the `samples` (C, Z, Y, X)."""
+    z, ends = volume.shape[0] // 2, [(0, length - 1) for length in volume.shape[1:]]
+    tried: list[np.ndarray] = []
+    for y, x in itertools.product(*ends):
+        pixel, valid = volume.read((slice(z, z + 1), slice(y, y + 1), slice(x, x + 1)))
+        value = pixel.ravel()
+        if not valid.all() or any(np.array_equal(value, other) for other in tried):
+            continue
+        tried.append(value)
+        counts = np.sum([_counts(sample, value, side) for sample in samples], axis=0)
+        padded, picture, edge, alike = counts
+        if padded and picture > _SOLIDITY * edge and alike < _GROUND * picture:
+            return value
+    return None
+
+
+def is_padding(pixels: np.ndarray, value: np.ndarray, side: int) -> np.ndarray:
+    """(Z, Y, X): in a square of `side` that has only `value`. It may hang over the edge."""
+    equal = _equal(pixels, value)
+    if not _has_run(equal, side):
+        return np.zeros_like(equal)
+    from scipy import ndimage
+
+    reach = side // 2
+    equal = np.pad(equal, ((0, 0), (reach, reach), (reach, reach)), constant_values=True)
+    centres = ndimage.minimum_filter(equal, (1, side, side), mode="constant", cval=True)
+    # A square in the very corner would hold one pixel alone.
+    ends = (slice(reach), slice(-reach, None))
+    for rows, columns in itertools.product(ends, ends):
+        centres[:, rows, columns] = False
+    squares = ndimage.maximum_filter(centres, (1, side, side), mode="constant")
+    return squares[:, reach:-reach, reach:-reach]
+
+
+def _equal(pixels: np.ndarray, value: np.ndarray) -> np.ndarray:
+    return (pixels == value[:, None, None, None]).all(axis=0)
+
+
+def _has_run(equal: np.ndarray, side: int) -> bool:
+    """A quick test that most images fail: any padding has a run along a row or a column."""
+    step = max(1, side // 4)
+    for lines in (equal, equal.swapaxes(1, 2)):
+        whole = lines.shape[2] // step * step
+        if np.logical_and.reduce([lines[..., k:whole:step] for k in range(step)]).any():
+            return True
+    return False
+
+
+def _counts(pixels: np.ndarray, value: np.ndarray, side: int) -> tuple[int, ...]:
+    padded = is_padding(pixels, value, side)
+    if not (count := np.count_nonzero(padded)):
+        return 0, padded.size, 0, 0
+    edge = sum(np.count_nonzero(np.diff(padded, axis=axis)) for axis in (1, 2))
+    return count, padded.size - count, edge, np.count_nonzero(_equal(pixels, value)) - count

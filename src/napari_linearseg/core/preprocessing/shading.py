@@ -1,0 +1,69 @@
+"""Uneven light, as a quadratic surface over the image: the same in every plane."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..data.tiling import Window
+
+_POINTS, _ROUNDS = 6000, 8
+
+
+@dataclass(frozen=True, eq=False)
+class Shading:
+    """Each channel's `terms` (C, 5) of y, x, y², yx and x², which run from -½ to ½ over `shape`."""
+
+    terms: np.ndarray
+    shape: tuple[int, ...]
+
+    @classmethod
+    def fitted(
+        cls, blocks: Sequence[tuple[Window, np.ndarray, np.ndarray]], shape: tuple[int, ...]
+    ) -> Shading:
+        """By least absolute error, which follows the ground and not the lines on it.
+
+        Each block is a window, its pixels (C, Z, Y, X), and which of them count.
+        """
+        rng, places, values = np.random.default_rng(0), [], []
+        share = _POINTS / max(1, sum(np.count_nonzero(valid) for _, _, valid in blocks))
+        for window, pixels, valid in blocks:
+            size = valid.size
+            at = np.arange(size) if share >= 1 else rng.integers(size, size=round(share * size))
+            z, y, x = np.unravel_index(at[valid.ravel()[at]], valid.shape)
+            rows, columns = _coordinates(window, shape)
+            places.append((rows[y], columns[x]))
+            values.append(pixels[:, z, y, x].astype(float))
+        y, x = np.concatenate(places, axis=1)
+        basis = np.stack([y, x, y * y, y * x, x * x, np.ones_like(y)], axis=1)
+        terms = [_least_absolute(basis, own)[:5] for own in np.concatenate(values, axis=1)]
+        return cls(np.array(terms), shape)
+
+    def surface(self, channel: int, window: Window) -> np.ndarray:
+        """float32 (Y, X)."""
+        (a, b, c, d, e), (y, x) = self.terms[channel], _coordinates(window, self.shape)
+        result = np.outer((d * y).astype(np.float32), x.astype(np.float32))
+        result += (a * y + c * y * y).astype(np.float32)[:, None]
+        result += (b * x + e * x * x).astype(np.float32)
+        return result
+
+
+def _coordinates(window: Window, shape: tuple[int, ...]) -> list[np.ndarray]:
+    parts = zip(window[1:], shape[1:], strict=True)
+    return [(np.arange(*part.indices(length)) + 0.5) / length - 0.5 for part, length in parts]
+
+
+def _least_absolute(basis: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """By reweighted least squares."""
+    terms, weights = np.zeros(basis.shape[1]), np.ones(len(values))
+    values = values - (np.median(values) if len(values) else 0)
+    for _ in range(_ROUNDS):
+        weighted = basis.T * weights
+        terms = np.linalg.lstsq(weighted @ basis, weighted @ values, rcond=1e-9)[0]
+        errors = np.abs(values - basis @ terms)
+        if not errors.any():
+            break
+        weights = 1 / (errors / errors.mean() + 0.1)
+    return terms

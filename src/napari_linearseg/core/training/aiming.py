@@ -1,0 +1,69 @@
+"""Reading from the labels how the starter should look at the images: their colour and size."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from ..data.drawings import STRUCTURE
+from ..data.tiling import tiles
+from ..model.polarity import are_lines_dark
+from ..model.stages import NetworkStage
+from ..network.network import MAX_HALVINGS, Network
+from ..network.starter import output_shares, starter_unet
+from ..preprocessing.model_input import Crop
+from ..preprocessing.pyramid import gaussian_levels, plan_strides
+from .crops import mean_width
+from .trainer import Training
+
+_GROUND_LEVEL, _MOST_PIXELS = 4, 20_000
+
+
+def aimed_starter(training: Training, crops: Sequence[Crop]) -> Network:
+    """The very same object while the labels say the same, so that its scores stay in a cache."""
+    widest, mix = training.preset.starter_width, _mix(training, crops)
+    halvings = int(np.clip(np.ceil(np.log2(mean_width(crops) / widest)), 0, MAX_HALVINGS))
+    build = partial(Network, starter_unet(), mix, halvings)
+    return training.cache.get("starter", build, (mix, halvings))
+
+
+def _mix(training: Training, crops: Sequence[Crop]) -> tuple[float, ...]:
+    """The blend of channels in which lines stand out most from their ground, by Fisher's rule.
+
+    It is rounded, so that one more stroke seldom changes it. With no line labelled, it is grey.
+    """
+    samples = [_sample(training, crop) for crop in crops]
+    values, details, is_line = (np.hstack(parts) for parts in zip(*samples, strict=True))
+    classes = details[:, is_line], details[:, ~is_line]
+    if not all(part.size for part in classes):
+        grey = Network(starter_unet(), (1 / len(values),) * len(values))
+        stage, crop = NetworkStage(grey, tuple(output_shares()[0])), crops[0]
+        windows = tiles(crop.valid.shape, 384**2)
+        places = ((crop.pixels[:, *window], crop.valid[window]) for window in windows)
+        is_dark = training.cache.get(("dark", crop.key), partial(are_lines_dark, stage, places))
+        return tuple(-share if is_dark else share for share in grey.mix)
+    spread = sum(np.atleast_2d(np.cov(part, bias=True)) for part in classes)
+    # Without the ridge, nearly equal channels would be subtracted, and their noise kept.
+    ridge = (0.1 * np.trace(spread) / len(spread) + 1e-6) * np.eye(len(spread))
+    mix = np.linalg.solve(spread + ridge, classes[0].mean(axis=1) - classes[1].mean(axis=1))
+    mix = np.round(3 * mix / np.abs(mix).max()) / 3 if mix.any() else np.ones(len(mix))
+    # The blend of channels of unit variance should have unit variance too.
+    alike = np.atleast_2d(np.cov(values / (values.std(axis=1, keepdims=True) + 1e-6), bias=True))
+    gain = 2 ** -(np.round(np.log2(mix @ alike @ mix + 0.01)) / 2)
+    return tuple((gain * mix).tolist())
+
+
+def _sample(training: Training, crop: Crop) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """At labelled pixels: their values (C, n), those less the ground's, and which are lines."""
+    strides = plan_strides(_GROUND_LEVEL + 1)
+    ground = training.cache.get(
+        ("ground", crop.key), lambda: gaussian_levels(crop.pixels, strides)[-1]
+    )
+    indices = np.flatnonzero(crop.labels)
+    z, y, x = np.unravel_index(indices[:: len(indices) // _MOST_PIXELS + 1], crop.labels.shape)
+    values = crop.pixels[:, z, y, x]
+    rows, columns = (
+        np.minimum((i + 8) >> _GROUND_LEVEL, n - 1)
+        for i, n in zip((y, x), ground.shape[2:], strict=True)
+    )
+    return values, values - ground[:, z, rows, columns], crop.labels[z, y, x] == STRUCTURE

@@ -1,0 +1,133 @@
+"""Training the starter network on, from truth or from another model's masks."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from importlib.util import find_spec
+
+import numpy as np
+
+from ...data.drawings import STRUCTURE
+from ...errors import require
+from ...filters.bank import Bank, LearningProgress
+from ...model.stages import NetworkStage, log_odds, logistic
+from ...network.network import Network
+from ...network.starter import output_shares
+from ...network.unet import UNet
+from ...preprocessing.model_input import Crop
+from ...presets import Preset
+from ..aiming import aimed_starter
+from ..banks import bank_for
+from ..trainer import Fit, Training
+from .patches import Targets, batches
+from .pixel import train_pixel_stage
+from .smoothing import smooth_strokes
+
+INSTALL = 'pip install "napari-linearseg[deep]"'
+# An earlier model is not believed within so many pixels of a stroke that it contradicts.
+_DOUBTED = 12
+
+
+def check_deep(preset: Preset) -> None:
+    """Before any image is read."""
+    for name, package in (
+        ("PyTorch", "torch"),
+        ("Transformers", preset.teacher and "transformers"),
+    ):
+        require(
+            not package or find_spec(package),
+            f"The preset '{preset.name}' needs {name}. Install it with: {INSTALL}",
+        )
+    from ...network.fitting import device_named
+
+    device_named(preset.device)
+
+
+def train_network_stage(training: Training, fit: Fit) -> Fit:
+    """Its loss makes one half the best threshold, so no labels are held out to choose one."""
+    from ...network.fitting import device_named, fit_unet
+
+    preset, settings, rng = training.preset, training.preset.deep, training.rng
+    assert settings is not None
+    dense = [crop for crop in training.data.labelled if crop.is_dense]
+    require(not (dense and preset.teacher), "A teacher is for strokes. Truth needs none.")
+    if dense:
+        targets = [
+            Targets(c, c.labels == STRUCTURE, c.labels > 0) for c in dense + training.strokes
+        ]
+    else:
+        targets = _from_strokes(training)
+    network = _start(training, [one.as_crop() for one in targets])
+    steps = max(1, round(preset.effort * (settings.steps if dense else settings.stroke_steps)))
+    losses: list[float] = []
+
+    def report(step: int, loss: float, unet: UNet) -> None:
+        losses.append(loss)
+        bank = _first_layer(unet, losses)
+        training.progress(LearningProgress("Training the network", step, steps, bank))
+
+    unet = fit_unet(
+        network.unet,
+        batches(network, targets, training.noise, settings, rng),
+        steps=steps,
+        rate=settings.rate,
+        device=device_named(preset.device),
+        report=report,
+    )
+    return Fit((NetworkStage(replace(network, unet=unet)),), 0.5, _first_layer(unet, losses))
+
+
+def _start(training: Training, crops: Sequence[Crop]) -> Network:
+    """The earlier model's network, or else the starter, with inputs for colour and depth."""
+    earlier, layout, settings = training.earlier, training.data.layout, training.preset.deep
+    assert settings is not None
+    if earlier is not None and isinstance(stage := earlier.stages[0], NetworkStage):
+        return stage.summed
+    starter = aimed_starter(training, crops)
+    colours = len(layout.channels) * (len(layout.channels) > 1)
+    depth = settings.depth * (layout.ndim == 3)
+    unet = starter.unet.mixing_outputs(output_shares())
+    if not settings.is_pretrained:
+        unet = UNet.random(unet.inputs, unet.widths, 1, training.rng)
+    unet = unet.with_inputs(Network.inputs(colours, depth))
+    return replace(starter, unet=unet, sees_colour=bool(colours), depth=depth)
+
+
+def _from_strokes(training: Training) -> list[Targets]:
+    """Another model's masks of all the images, with the strokes on top.
+
+    That is the teacher, the earlier model, or else a classifier as the preset `accurate` fits it.
+    """
+    from scipy import ndimage
+
+    preset, crops, earlier = training.preset, training.data.crops, training.earlier
+    assert preset.deep is not None
+    if preset.teacher:
+        from .teacher import teacher_scores
+
+        scores = teacher_scores(training)
+    else:
+        if earlier is None:
+            bank = bank_for(training.data, preset, training.rng, training.progress)
+            own = replace(training, bank=bank)
+            fit = smooth_strokes(own, train_pixel_stage(own, Fit()))
+        else:
+            fit = Fit(earlier.stages, earlier.threshold)
+        scores = [s - log_odds(fit.threshold) for s in training.scores(fit.stages, crops)]
+    widened, targets = iter(training.strokes), []
+    for crop, score in zip(crops, scores, strict=True):
+        # Sharpened, or the network would learn to be unsure.
+        probability, weights = logistic(2 * score), crop.valid.astype(np.float32)
+        if (is_painted := crop.labels > 0).any():
+            labels = next(widened).labels
+            is_wrong = is_painted & ((score > 0) != (labels == STRUCTURE))
+            weights[ndimage.maximum_filter(is_wrong, (1, *[2 * _DOUBTED + 1] * 2))] = 0
+            is_known = is_painted | ((labels > 0) & (weights == 0))
+            probability[is_known] = labels[is_known] == STRUCTURE
+            weights[is_known] = preset.deep.stroke_weight
+        targets.append(Targets(crop, probability, weights))
+    return targets
+
+
+def _first_layer(unet: UNet, losses: list[float]) -> Bank:
+    """To be shown: its filters on the first map, with the odd side that a bank has."""
+    return Bank(np.pad(unet.weights[0][:, :1], ((0, 0), (0, 0), (0, 1), (0, 1))), tuple(losses))

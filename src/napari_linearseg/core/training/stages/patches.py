@@ -1,0 +1,115 @@
+"""Random patches of a network's inputs and targets, turned, zoomed and relit."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...data.drawings import BACKGROUND, STRUCTURE
+from ...network.contrast import Contrast
+from ...network.network import Network
+from ...network.unet import Batch
+from ...preprocessing.model_input import Crop
+from ...presets import DeepSettings
+
+_CENTRES = 20_000
+# The deviations of the logarithm of the zoom, and of the gain.
+_ZOOM, _GAIN = 0.15, 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """What a crop should give: the `probability` (Z, Y, X), and how much each pixel counts."""
+
+    crop: Crop
+    probability: np.ndarray
+    weights: np.ndarray
+
+    def as_crop(self) -> Crop:
+        labels = np.where(self.probability > 0.5, np.uint8(STRUCTURE), np.uint8(BACKGROUND))
+        return replace(self.crop, labels=labels * (self.weights > 0))
+
+
+class _Sheet:
+    """The inputs, weighted targets and weights of a crop as `layers`, on the network's grid."""
+
+    def __init__(self, network: Network, targets: Targets, rng: np.random.Generator) -> None:
+        weights = targets.weights.astype(np.float32)
+        wanted = network.shrunk(np.stack([targets.probability * weights, weights]))
+        maps = network.maps(network.shrunk(targets.crop.pixels))
+        self.layers = np.concatenate([maps, wanted], dtype=np.float16)
+        pools = [np.flatnonzero(wanted[1] > 0), np.flatnonzero(wanted[0] > wanted[1] / 2)]
+        self.sizes = [len(pool) for pool in pools]
+        self.centres = [rng.choice(pool, _CENTRES * bool(len(pool))) for pool in pools]
+
+
+def batches(
+    network: Network,
+    targets: Sequence[Targets],
+    noise: Sequence[Crop],
+    settings: DeepSettings,
+    rng: np.random.Generator,
+) -> Iterator[Batch]:
+    sheets = [_Sheet(network, one, rng) for one in targets]
+    empty = [_Sheet(network, Targets(c, np.zeros(c.valid.shape), c.valid), rng) for c in noise]
+    stride, longest = network.unet.stride, max(max(s.layers.shape[2:]) for s in sheets)
+    side = min(settings.side, -(-longest // stride) * stride)
+    sizes = np.array([sheet.sizes for sheet in sheets], float).T
+
+    def patch() -> np.ndarray:
+        if rng.random() < settings.noise:
+            sheet, kind = empty[rng.integers(len(empty))], 0
+        else:
+            kind = int(rng.random() < settings.centred and sizes[1].any())
+            sheet = sheets[rng.choice(len(sheets), p=sizes[kind] / sizes[kind].sum())]
+        z, *centre = np.unravel_index(rng.choice(sheet.centres[kind]), sheet.layers.shape[1:])
+        centre = np.add(centre, rng.integers(-side // 3, side // 3 + 1, 2))
+        cut = _warped if rng.random() < 0.5 else _cropped
+        layers = np.rot90(cut(sheet.layers[:, z], centre, side, rng), rng.integers(4), (1, 2))
+        return _relit(layers[:, ::-1] if rng.random() < 0.5 else layers, network, rng)
+
+    while True:
+        layers = np.stack([patch() for _ in range(settings.batch)])
+        weights = layers[:, -1:]
+        yield Batch(layers[:, :-2], np.minimum(layers[:, -2:-1] / (weights + 1e-6), 1), weights)
+
+
+def _cropped(plane: np.ndarray, centre: np.ndarray, side: int, _: object) -> np.ndarray:
+    """Moved to lie inside the plane, where that is large enough."""
+    y, x = np.maximum(np.minimum(centre - side // 2, np.subtract(plane.shape[1:], side)), 0)
+    part = plane[:, y : y + side, x : x + side].astype(np.float32)
+    return np.pad(part, ((0, 0), *((0, side - length) for length in part.shape[1:])))
+
+
+def _warped(
+    plane: np.ndarray, centre: np.ndarray, side: int, rng: np.random.Generator
+) -> np.ndarray:
+    """At any angle and a slight zoom. What lies beyond the plane is 0."""
+    from scipy import ndimage
+
+    angle, zoom = rng.uniform(0, np.pi / 2), np.exp(rng.normal(0, _ZOOM))
+    matrix = zoom * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    middle = np.array(plane.shape[1:]) // 2
+    room = np.maximum(middle - side // 2, 0)
+    centre, reach = np.clip(centre, middle - room, middle + room), int(0.71 * zoom * side) + 2
+    y, x = np.maximum(centre - reach, 0)
+    part = plane[:, y : centre[0] + reach, x : centre[1] + reach].astype(np.float32)
+    offset = centre - (y, x) - matrix @ (side / 2, side / 2)
+    return np.stack(
+        [ndimage.affine_transform(one, matrix, offset, (side, side), order=1) for one in part]
+    )
+
+
+def _relit(layers: np.ndarray, network: Network, rng: np.random.Generator) -> np.ndarray:
+    """The first map is free of the image's gain, and the others follow its square root or so."""
+    colours = slice(Contrast.count, Contrast.count + len(network.mix) * network.sees_colour)
+    layers[0] *= np.exp(rng.normal(0, _GAIN / 3))
+    layers[1:-2] *= np.exp(rng.normal(0, _GAIN))
+    layers[colours] += rng.normal(0, 0.15) + rng.normal(0, 0.05, (len(layers[colours]), 1, 1))
+    if rng.random() < 0.3:
+        hiss = rng.uniform(0, 0.3) * rng.standard_normal(layers.shape[1:], np.float32)
+        for layer in layers[: Contrast.count]:
+            layer += hiss * layer.std()
+    if network.depth and rng.random() < 0.5:
+        layers[colours.stop : -2] = layers[colours.stop : -2][::-1]
+    return layers

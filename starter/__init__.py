@@ -1,0 +1,1 @@
+"""Makes the starter network from generated images: `python -m starter`."""
