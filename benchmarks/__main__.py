@@ -19,6 +19,8 @@ from .datasets import SETS
 # Each is a module in parts/, whose `report(bench)` yields paragraphs and tables.
 PARTS = (
     "accuracy",
+    "labels",
+    "faults",
     "speed",
     "memory",
     "size",

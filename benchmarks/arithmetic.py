@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import time
+from dataclasses import replace
 
 import numpy as np
 
 from napari_linearseg.core.classifiers.mlp import Mlp
 from napari_linearseg.core.data.labels import Example
-from napari_linearseg.core.features import PooledFeatures, SteeredFeatures
+from napari_linearseg.core.features import AidedFeatures, PooledFeatures, SteeredFeatures
 from napari_linearseg.core.filters.taps import disc
 from napari_linearseg.core.model.model import Model
-from napari_linearseg.core.model.stages import Block, PixelStage
+from napari_linearseg.core.model.stages import Block, NetworkStage, PixelStage
+from napari_linearseg.core.network.network import Network
 from napari_linearseg.core.preprocessing.pyramid import gaussian_levels
 
 
@@ -35,6 +37,8 @@ def work(model: Model, example: Example) -> tuple[int, list[int]]:
     pixels, valid = source.read(tuple(slice(0, side) for side in source.shape))
     total, counts, scores = 0, [], None
     for stage in model.stages:
+        if isinstance(stage, NetworkStage):
+            return _of_network(stage.summed, valid.size), [int(valid.sum())]
         assert isinstance(stage, PixelStage)
         passing = valid & (scores > getattr(stage, "gate", 0)) if scores is not None else valid
         counts.append(int(passing.sum()))
@@ -45,8 +49,20 @@ def work(model: Model, example: Example) -> tuple[int, list[int]]:
     return total, counts
 
 
+def _of_network(network: Network, pixels: int) -> int:
+    """Each layer runs on the grid of its own level."""
+    levels = network.unet.levels
+    down, up = np.repeat(range(1, levels + 1), 2), np.repeat(range(levels - 1, 0, -1), 2)
+    up[::2] += 1
+    layers = zip(network.unet.weights, (*down, levels, *up, 1), strict=True)
+    return int(pixels * sum(w.size / 4 ** (level + network.halvings) for w, level in layers))
+
+
 def _multiply_adds(stage: PixelStage, channels: int, valid: np.ndarray, scored: int) -> int:
     extractor, classifier = stage.extractor, stage.classifier
+    if isinstance(extractor, AidedFeatures):
+        own = _multiply_adds(replace(stage, extractor=extractor.own), channels, valid, scored)
+        return own + _of_network(extractor.network, valid.size)
     if not (
         isinstance(extractor, PooledFeatures | SteeredFeatures) and isinstance(classifier, Mlp)
     ):

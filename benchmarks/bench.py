@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import napari_linearseg
+from napari_linearseg.core.network.starter import WEIGHTS
 from napari_linearseg.io.atomic import atomic_path
 
 from .datasets import Dataset
@@ -19,7 +20,9 @@ Record = dict[str, Any]
 
 class Bench:
     def __init__(self, data: Path, sets: Sequence[str], folder: Path) -> None:
-        self.datasets = [Dataset(data / name) for name in sets]
+        self.all = [Dataset(data / name) for name in sets]
+        # Most parts need strokes as well as truth.
+        self.datasets = [dataset for dataset in self.all if dataset.has("scribbles")] or self.all
         self.folder = folder
         # The names of the measurements that were resumed, and of those that other code made.
         self.resumed: set[str] = set()
@@ -56,6 +59,6 @@ class Bench:
 def _stamp(data: Path) -> str:
     digest = hashlib.sha256(bytes(data.resolve()))
     for package in (Path(napari_linearseg.__file__).parent, Path(__file__).parent):
-        for path in sorted(package.rglob("*.py")):
+        for path in sorted([*package.rglob("*.py"), *package.rglob(WEIGHTS)]):
             digest.update(path.read_bytes())
     return digest.hexdigest()[:16]

@@ -11,9 +11,9 @@ from napari_linearseg.io.sources import Source, find_sources
 
 Item = TypeVar("Item")
 
-SETS = ("retina", "cortex", "neurites", "roads")
+SETS = ("retina", "cortex", "neurites", "roads", "arteries", "roots")
 LABELS = ("truth", "scribbles")
-_CHANNELS = {"retina": 1}
+_CHANNELS = {"retina": 1, "arteries": 1}
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,9 @@ class Dataset:
     @property
     def channel(self) -> int | None:
         return _CHANNELS.get(self.name)
+
+    def has(self, labels: str) -> bool:
+        return (self.folder / "train" / labels).is_dir()
 
     def mask(self, split: str) -> Path | None:
         path = self.folder / split / "mask"

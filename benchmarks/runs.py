@@ -17,7 +17,7 @@ from napari_linearseg import samples
 from napari_linearseg.core.data.drawings import mask_from
 from napari_linearseg.core.data.labels import Example
 from napari_linearseg.core.metrics.curves import Curve
-from napari_linearseg.core.presets import choose
+from napari_linearseg.core.presets import STARTER, choose
 from napari_linearseg.core.training.training import train_model
 from napari_linearseg.io.archives.model_file import MODEL_SUFFIX, load_model, save_model
 from napari_linearseg.io.labels import open_labels
@@ -29,16 +29,23 @@ from .bench import Bench, Record
 from .datasets import Dataset
 from .shortening import shortened
 
-PRESETS = ("accurate", "fast")
-FOREST = "forest"
+PRESETS = ("deep", "accurate", "fast")
+FOREST, TAUGHT = "forest", "deep with the teacher"
+
+
+def title(method: str, labels: str) -> str:
+    return f"{method}, from {labels}" if labels else method
 
 
 def run(bench: Bench, dataset: Dataset, method: str, labels: str) -> Record:
-    """The costs `train` and `segment`, and the pooled `f1` and `auc` of the files as written."""
+    """The costs `train` and `segment`, and the pooled `f1` and `auc` of the files as written.
+
+    The starter takes no `labels`.
+    """
 
     def measure() -> Record:
         model, sources = model_path(bench, dataset, method, labels), dataset.sources("test")
-        training = train(dataset, method, labels, model)
+        training = None if method == STARTER else train(dataset, method, labels, model)
         with TemporaryDirectory() as folder:
             arguments = [str(model), *dataset.arguments("test"), "--probability", "-o", folder]
             segmenting = process.measure(*_program(method), "segment", *arguments)
@@ -54,13 +61,17 @@ def run(bench: Bench, dataset: Dataset, method: str, labels: str) -> Record:
 
 def model_path(bench: Bench, dataset: Dataset, method: str, labels: str) -> Path:
     """Where `run` leaves its model."""
+    if method == STARTER:
+        return Path(STARTER)
     suffix = ".pickle" if method == FOREST else MODEL_SUFFIX
     return bench.folder / f"{dataset.name}-{method}-{labels}{suffix}"
 
 
 def train(dataset: Dataset, method: str, labels: str, model: Path) -> dict[str, float]:
     arguments = [*dataset.arguments("train"), f"--{labels}", str(dataset.folder / "train" / labels)]
-    if method != FOREST:
+    if method == TAUGHT:
+        arguments += ["--preset", "deep", "--teacher", "dinov2"]
+    elif method != FOREST:
         warm(method)
         arguments += ["--preset", method]
     return process.measure(*_program(method), "train", *arguments, "-o", model)

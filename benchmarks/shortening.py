@@ -15,7 +15,9 @@ def shortened(settings: Any, share: float) -> Any:
         return settings
     values = {field.name: getattr(settings, field.name) for field in fields(settings)}
     changed = {
-        name: math.ceil(value * share) if name in ("steps", "samples") else shortened(value, share)
+        name: math.ceil(value * share)
+        if name in ("steps", "stroke_steps", "samples")
+        else shortened(value, share)
         for name, value in values.items()
     }
     return replace(settings, **changed)

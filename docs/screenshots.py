@@ -56,6 +56,9 @@ def main() -> None:
     viewer.open_sample("napari-linearseg", "retina")
     shoot(viewer, "data")
 
+    click(dock, "Find lines")
+    shoot(viewer, "starter")
+
     dock.painting.live.click()
     wait(dock)
     dock.pages.setCurrentIndex(dock.steps.index(dock.filters))

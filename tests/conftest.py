@@ -1,5 +1,6 @@
 """Generated images, one model trained on them, and the command, for all tests to share."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 
 import imageio.v3 as iio
@@ -9,6 +10,7 @@ import tifffile
 
 import napari_linearseg
 from napari_linearseg.cli import main
+from napari_linearseg.core.presets import PRESETS, DeepSettings
 from napari_linearseg.samples import branching_lines
 
 
@@ -48,6 +50,15 @@ def unusual_options():
         **{"junction_weight": 2.5, "acceptance": 0.6, "features": "sparse", "map_sparsity": 0.02},
         **{"separable_error": 0.25, "classifier": "adaboost", "learners": 11, "samples": 600},
     }
+
+
+@pytest.fixture(scope="session", autouse=True)
+def brief_deep():
+    """The real one takes minutes."""
+    with pytest.MonkeyPatch.context() as patch:
+        brief = DeepSettings(20, 10**6, 20, batch=2, side=64, rate=0.001)
+        patch.setitem(PRESETS, "deep", replace(PRESETS["deep"], deep=brief))
+        yield
 
 
 @pytest.fixture(autouse=True)

@@ -44,7 +44,7 @@ def test_accuracy_is_measured_and_then_resumed(tmp_path, monkeypatch, capsys):
     rows = [line.strip("|").split("|") for line in table.splitlines()[2:]]
     f1 = {method.strip(): float(score) for method, score in rows}
     assert f1.pop("a second observer") == 1
-    assert len(f1) == 3
+    assert len(f1) == 4
     assert all(0.6 < score < 1 for score in f1.values()), f1
     model = napari_linearseg.load_model(tmp_path / "out/lines-fast-scribbles.linearseg")
     test = tmp_path / "lines/test"

@@ -104,3 +104,13 @@ def test_segmenting_loads_nothing_for_training_or_plots(lines_folder, lines_mode
     images, mask = lines_folder / "images", lines_folder / "truth"
     loaded = loaded_by(COMMAND, "segment", lines_model_file, images, "--mask", mask, "-o", tmp_path)
     assert not loaded & {"sklearn", "skimage", "matplotlib", "scipy.ndimage", *GUI}
+
+
+def test_the_starter_and_accurate_need_no_pytorch(lines_folder, tmp_path):
+    code = (
+        "import napari_linearseg as n; images, truth = sys.argv[1:]; "
+        "n.evaluate(n.load_model('starter'), images, truth=truth); "
+        "n.train(images + '/line_1.tif', truth=truth, samples=2000, steps=2)"
+    )
+    loaded = loaded_by(code, lines_folder / "images", lines_folder / "truth")
+    assert "onnxruntime" in loaded and "torch" not in loaded

@@ -32,7 +32,7 @@ jobs:
       - name: Install a software OpenGL
         if: runner.os == 'Windows'
         uses: pyvista/setup-headless-display-action@v4
-      - run: python -m pip install --editable ".[cluster,geo,imagej,zarr,dev]" "napari[${{ matrix.qt }}]"
+      - run: python -m pip install --editable ".[cluster,deep,geo,imagej,instruments,zarr,dev]" "napari[${{ matrix.qt }}]"
       - run: python -m pytest
 
   floors:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
 
+from napari_linearseg.core.presets import STARTER
 from napari_linearseg.io.sources import find_sources
 
 from .. import runs
@@ -14,18 +15,21 @@ from ..datasets import LABELS, Dataset
 from ..markdown import table
 from ..peers import frangi
 
-_OBSERVER = "second_observer"
+_OBSERVER, _TAUGHT_SET = "second_observer", "roads"
 
 
 def report(bench: Bench) -> Iterator[str]:
-    names = [dataset.name for dataset in bench.datasets]
+    names = [dataset.name for dataset in bench.all]
+    methods = [(m, labels) for labels in LABELS for m in (*runs.PRESETS, runs.FOREST)]
     trained = {
-        f"{method}, from {labels}": [runs.run(bench, d, method, labels) for d in bench.datasets]
-        for labels in LABELS
-        for method in (*runs.PRESETS, runs.FOREST)
+        runs.title(method, labels): [
+            runs.run(bench, d, method, labels) if _applies(d, method, labels) else {}
+            for d in bench.all
+        ]
+        for method, labels in [(STARTER, ""), *methods, (runs.TAUGHT, "scribbles")]
     }
-    tuned = [bench.cached(f"{d.name}-frangi", partial(_frangi, d)) for d in bench.datasets]
-    human = [bench.cached(f"{d.name}-observer", partial(_observer, d)) for d in bench.datasets]
+    tuned = [bench.cached(f"{d.name}-frangi", partial(_frangi, d)) for d in bench.all]
+    human = [bench.cached(f"{d.name}-observer", partial(_observer, d)) for d in bench.all]
     scored = {**trained, "Frangi, tuned": tuned, "a second observer": human}
     yield (
         "Pooled over the test pixels in the field of view. F1 is that of the masks as written, at "
@@ -40,10 +44,17 @@ def report(bench: Bench) -> Iterator[str]:
         yield table([key.upper(), *names], rows)
     yield table(
         ["training, whole process", *names],
-        ([name, *(f"{r['train']['wall']:.1f} s" for r in row)] for name, row in trained.items()),
+        (
+            [name, *(f"{r['train']['wall']:.1f} s" if r.get("train") else "" for r in row)]
+            for name, row in trained.items()
+        ),
     )
     choices = "; ".join(f"{name}, {_choice(r)}" for name, r in zip(names, tuned, strict=True))
     yield f"Frangi's settings and threshold were chosen on training images: {choices}."
+
+
+def _applies(dataset: Dataset, method: str, labels: str) -> bool:
+    return dataset.has(labels) and (method != runs.TAUGHT or dataset.name == _TAUGHT_SET)
 
 
 def _frangi(dataset: Dataset) -> Record:

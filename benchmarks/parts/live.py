@@ -41,6 +41,7 @@ def report(bench: Bench) -> Iterator[str]:
     )
     times = {
         "the forest": peer,
+        "the starter, from the click on Find lines": own["starter"],
         "live update, whole image in view": own["whole"]["all"],
         "live update, zoomed in: the view": own["zoomed"]["view"],
         "live update, zoomed in: the whole image": own["zoomed"]["all"],
@@ -85,6 +86,7 @@ def _live(dataset: Dataset) -> Record:
     from qtpy.QtCore import QEvent, QEventLoop, QObject, QTimer
     from qtpy.QtWidgets import QApplication
 
+    from napari_linearseg.plugin.jobs.segmenting import find_lines
     from napari_linearseg.plugin.layers.conversion import drawing_options
     from napari_linearseg.plugin.layers.view import look_at
 
@@ -131,6 +133,13 @@ def _live(dataset: Dataset) -> Record:
     QTimer.singleShot(1100, lambda: None)
     wait(lambda: time.perf_counter() > ready)
 
+    finding = []
+    for _ in range(3):
+        started = time.perf_counter()
+        dock.run(find_lines)
+        wait(lambda: not session.runner.busy and image in session.results)
+        finding.append(time.perf_counter() - started)
+
     holds["ticking the box: filters, new layers, the first answer"] = {}
     started = time.perf_counter()
     dock.painting.live.click()
@@ -139,7 +148,7 @@ def _live(dataset: Dataset) -> Record:
     drawn: list[float] = []
     viewer.layers["image mask"].events.set_data.connect(lambda _: drawn.append(time.perf_counter()))
     holds["strokes"] = {}
-    record: Record = {"pixels": labels.size, "holds": holds}
+    record: Record = {"pixels": labels.size, "holds": holds, "starter": statistics.median(finding)}
     for name in ("whole", "zoomed"):
         views, wholes = [], []
         for number in last:

@@ -18,7 +18,7 @@ from ..bench import Bench, Record
 from ..datasets import Dataset
 from ..markdown import table
 
-PRESET = "accurate"
+PRESET = "deep"
 # 26 and 260 Mpx.
 SIDES = (5100, 16128)
 MOST_BYTES, MOST_TIMES = 1.5 * 2**30, 12

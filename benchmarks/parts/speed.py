@@ -17,25 +17,28 @@ from ..markdown import table
 
 
 def report(bench: Bench) -> Iterator[str]:
+    for dataset in bench.among("retina", "roads"):
+        timed = {m: runs.run(bench, dataset, m, "truth") for m in (*runs.PRESETS, runs.FOREST)}
+        forest = timed[runs.FOREST]
+        yield (
+            f"Whole processes on {dataset.name}: `train` from truth, then `segment --probability` "
+            f"on the {len(dataset.sources('test'))} test images. The forest reads and writes the "
+            "same files. numba's cache on disk was warmed first, as it is after a first run."
+        )
+        heading = ["train", "time / forest's", "cores busy", "peak memory"]
+        yield table(
+            ["", *heading, "segment", "speed / forest's", "cores busy"],
+            (
+                [
+                    method,
+                    *_cells(run["train"], run["train"]["wall"] / forest["train"]["wall"]),
+                    f"{run['train']['peak'] / 2**30:.2f} GiB",
+                    *_cells(run["segment"], forest["segment"]["wall"] / run["segment"]["wall"]),
+                ]
+                for method, run in timed.items()
+            ),
+        )
     dataset = bench.main
-    timed = {m: runs.run(bench, dataset, m, "truth") for m in (*runs.PRESETS, runs.FOREST)}
-    forest = timed[runs.FOREST]
-    yield (
-        f"Whole processes on {dataset.name}: `train` from truth, then `segment --probability` on "
-        f"the {len(dataset.sources('test'))} test images. The forest reads and writes the same "
-        "files. numba's cache on disk was warmed first, as it is after a user's first run."
-    )
-    yield table(
-        ["", "train", "time / forest's", "cores busy", "segment", "speed / forest's", "cores busy"],
-        (
-            [
-                method,
-                *_cells(run["train"], run["train"]["wall"] / forest["train"]["wall"]),
-                *_cells(run["segment"], forest["segment"]["wall"] / run["segment"]["wall"]),
-            ]
-            for method, run in timed.items()
-        ),
-    )
     yield f"`linearseg --help` takes {bench.cached('help', _help)['wall']:.2f} s (median of 5)."
     peak = bench.cached("peak", lambda: {"rate": arithmetic.peak()})["rate"]
     yield (
@@ -46,6 +49,7 @@ def report(bench: Bench) -> Iterator[str]:
     for preset in runs.PRESETS:
         work = bench.cached(f"{dataset.name}-{preset}-inference", partial(_work, bench, preset))
         scored, at_peak = work["scored"], work["multiply_adds"] / peak
+        whole = runs.run(bench, dataset, preset, "truth")["segment"]["wall"]
         rows.append(
             [
                 preset,
@@ -53,7 +57,7 @@ def report(bench: Bench) -> Iterator[str]:
                 f"{work['multiply_adds'] / scored[0]:,.0f}",
                 f"{work['pixels'] / work['wall'] / 1e6:.1f}",
                 f"{at_peak / work['wall']:.0%}",
-                f"{at_peak / timed[preset]['segment']['wall']:.0%}",
+                f"{at_peak / whole:.0%}",
             ]
         )
     heading = ["", "field of view that each stage scores", "multiply-adds a pixel in it", "Mpx/s"]

@@ -13,6 +13,7 @@ import tifffile
 from napari_linearseg import LinearsegError
 from napari_linearseg.core.data.units import PixelSize, symbol_of
 from napari_linearseg.core.guesses import guesses_heard
+from napari_linearseg.io.archives.image_links import ImageLink
 from napari_linearseg.io.images.reader import read_image
 from napari_linearseg.io.labels import open_labels
 from napari_linearseg.io.vectors.maps import to_map
@@ -102,7 +103,8 @@ def test_ordinary_files_do_not_load_pint(tmp_path):
     for number, options in enumerate(kinds):
         tifffile.imwrite(tmp_path / f"{number}.tif", STACK, **options)
     code = (
-        "import sys; from napari_linearseg.io.images.reader import read_image; "
+        "import sys; from napari_linearseg.io.archives.image_links import ImageLink
+from napari_linearseg.io.images.reader import read_image; "
         "list(map(read_image, sys.argv[1:])); sys.exit('pint' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, *tmp_path.iterdir()], check=True)
@@ -169,3 +171,17 @@ def test_a_sites_own_grid_has_a_pixel_size(tmp_path, write_map, unit, step):
     image = read_image(write_map(tmp_path / "a.tif", STACK[:1], crs=f'LOCAL_CS["a",UNIT[{unit}]]'))
     assert (image.spacing, image.unit) == (pytest.approx((step, step)), "m")
     assert to_map(np.zeros((1, 2)), image.place).tolist() == [list(image.place.transform[2::3])]
+
+
+def test_a_link_from_format_1_reads_the_pixels_that_were_labelled_then(tmp_path):
+    picture = PIL.Image.fromarray(PLANE)
+    picture.getexif()[274] = 3
+    picture.save(tmp_path / "turned.png", exif=picture.getexif())
+    with tifffile.TiffWriter(tmp_path / "appended.tif") as writer:
+        for plane in STACK:
+            writer.write(plane)
+    for path in tmp_path.iterdir():
+        assert not np.array_equal(read_image(path).data, PLANE)
+        link = ImageLink(str(path), str(path), (0, 1), as_stored=True)
+        assert np.array_equal(link.read(PLANE.shape, tmp_path)[1].data, PLANE)
+        assert ImageLink.to(path, PLANE).as_stored

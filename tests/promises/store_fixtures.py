@@ -16,8 +16,10 @@ from scipy import ndimage
 from benchmarks.shortening import shortened
 from napari_linearseg import Image, load_model
 from napari_linearseg.core.data.labels import Example
-from napari_linearseg.core.presets import ContextSettings, NetworkSettings, ReadingSettings, choose
-from napari_linearseg.core.training import training
+from napari_linearseg.core.model.starter import starter_model
+from napari_linearseg.core.network.unet import UNet
+from napari_linearseg.core.presets import ContextSettings, DeepSettings, NetworkSettings, choose
+from napari_linearseg.core.training import aiming, training
 from napari_linearseg.io.archives import container as archive
 from napari_linearseg.io.archives import model_file, project_file
 from napari_linearseg.io.images.reader import read_image
@@ -53,13 +55,19 @@ def strokes(example):
 
 
 def store_models():
+    # A tiny network in the starter's place keeps the files small.
+    aiming.starter_unet = lambda: UNet.random(2, (6, 6), 6, np.random.default_rng(0))
     # Small stages of every kind, whether or not these easy pictures need them.
     small = replace(shortened(choose("accurate", count=2), 0.2), context=TINY)
+    trained_on = replace(choose("deep"), deep=DeepSettings(150, epochs=10**6, side=48))
     flat, deep = plane(0, (96, 96)), stack(0, (64, 64))
     boosted = PAPER | {"classifier": "adaboost"}
     for name, example, preset in (
         ("plane-accurate", flat, small),
         ("plane-accurate-strokes", strokes(flat), small),
+        ("plane-deep", flat, trained_on),
+        ("plane-deep-halved", flat, replace(trained_on, starter_width=2)),
+        ("stack-deep", deep, trained_on),
         ("plane-fast", flat, shortened(choose("fast", count=2), 0.2)),
         ("plane-logarithmic", flat, shortened(choose("fast", count=2), 0.2)),
         ("plane-paper", flat, choose("paper", **PAPER)),
@@ -71,9 +79,12 @@ def store_models():
         ("stack-accurate", deep, small),
         ("stack-frangi", deep, choose("paper", features="frangi")),
     ):
-        reading = ReadingSettings(skewness=-1e6 if name == "plane-logarithmic" else None)
+        reading = replace(preset.reading, skewness=-1e6 if name == "plane-logarithmic" else None)
         model = training.train_model([example], replace(preset, reading=reading))
         model_file.save_model(model, FOLDER / f"{name}.linearseg")
+        if name == "plane-deep":
+            as_starter = replace(starter_model(), stages=model.stages)
+            model_file.save_model(as_starter, FOLDER / "plane-starter.linearseg")
         if name in ("plane-sparse", "stack-accurate"):
             model_file.save_bank(model.bank, FOLDER / f"{name}.linearbank")
             np.save(FOLDER / f"{name}-filters.npy", np.squeeze(model.bank.filters))

@@ -52,3 +52,11 @@ def test_every_format_version_and_kind_of_stage_has_a_fixture():
     stages = [stage for stage in stages if isinstance(stage, PixelStage)]
     assert {stage.extractor.kind for stage in stages} == set(EXTRACTORS)
     assert {stage.classifier.kind for stage in stages} == set(CLASSIFIERS)
+
+
+def test_a_model_of_format_1_still_hides_what_lies_outside_any_field_of_view():
+    picture = read_image(HERE / "version-1/plane.tif").data
+    model, box = load_model(HERE / "version-1/plane-fast.linearseg"), np.zeros(picture.shape, bool)
+    box[8:30, 10:40] = True
+    hidden = model.probability(np.where(box, picture, np.nan))
+    np.testing.assert_allclose(model.probability(picture, mask=box), hidden, atol=1e-4)

@@ -113,7 +113,7 @@ class ReadingSettings:
     unlabelled_pixels: int = 3_000_000
     skewness: float | None = 2.5
     knee: float = 0.5
-    is_robust: bool = True
+    is_robust: bool = False
 
 
 @dataclass(frozen=True)
@@ -181,12 +181,16 @@ class ContextSettings:
 class DeepSettings:
     """Training a network on: `steps` of `batch` patches `side` wide, at a peak `rate`.
 
+    Few labelled pixels would be learned by heart, so they get `epochs` passes, or a quarter of the
+    steps if that is more.
+
     The share `centred` of the patches lies on structure, and `noise` on fields of noise. In a
     stack the network sees `depth` planes on each side. From strokes it learns another model's
     masks, in which a painted pixel counts `stroke_weight` times. That takes `stroke_steps`.
     """
 
-    steps: int = 1500
+    steps: int = 2000
+    epochs: int = 80
     stroke_steps: int = 600
     batch: int = 6
     side: int = 128
@@ -251,7 +255,7 @@ class Preset:
     warm_start: WarmStartSettings = WarmStartSettings()
     is_aided: bool = False
     noise_samples: float = 0.1
-    starter_width: float = 14.0
+    starter_width: float = 22.0
     deep: DeepSettings | None = None
     effort: float = 1.0
     device: str = "auto"
@@ -292,6 +296,7 @@ PRESETS = {
         Preset(
             "accurate",
             "Filters learned from your images, helped by the starter network.",
+            reading=ReadingSettings(is_robust=True),
             context=ContextSettings(),
             is_aided=True,
         ),
@@ -300,7 +305,7 @@ PRESETS = {
             "deep",
             "The starter network, trained on with your labels. The best final model. It takes "
             "minutes, and needs PyTorch.",
-            reading=ReadingSettings(labelled_pixels=16_000_000, unlabelled_pixels=8_000_000),
+            reading=ReadingSettings(16_000_000, 8_000_000, is_robust=True),
             is_aided=True,
             deep=DeepSettings(),
         ),
@@ -313,7 +318,7 @@ PRESETS = {
             classifier="svm",
             samples=20_000,
             centrelines=True,
-            reading=ReadingSettings(skewness=None, is_robust=False),
+            reading=ReadingSettings(skewness=None),
             smoothing=None,
         ),
     )

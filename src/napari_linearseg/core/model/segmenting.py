@@ -80,7 +80,8 @@ def segment_tiles(
         part, windows = passes[number]
         for index in indices:
             # The worker can measure a volume that it reads whole.
-            statistics = inputs[index].statistics if len(windows) > 1 or early else None
+            source = inputs[index]
+            statistics = source.statistics if len(windows) > 1 or early else source.known_statistics
             for window in windows:
                 own = first.resampler.inverse.source_of(window) if part is last else window
                 outer, _ = surround(own, first.shape, *_reach(stages[part]))

@@ -56,9 +56,13 @@ class ModelInput:
 
         return cache.get((self.key, ends_of(window)), compute)
 
+    @property
+    def known_statistics(self) -> Statistics | None:
+        """None while they have not been measured."""
+        return vars(self).get("statistics", self.measured)
+
     def inverted(self) -> "ModelInput":
-        measured = vars(self).get("statistics", self.measured)
-        return replace(self, is_inverted=True, measured=measured, key=object())
+        return replace(self, is_inverted=True, measured=self.known_statistics, key=object())
 
     def limited(self, valid: np.ndarray, window: Window) -> np.ndarray:
         """In a window of the image's grid."""

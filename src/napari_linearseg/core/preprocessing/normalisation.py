@@ -117,7 +117,10 @@ class Statistics:
             return found, channels
         shading = Shading.fitted(blocks, volume.shape)
         for index, values in enumerate(channels):
-            light = (np.broadcast_to(shading.surface(index, w), v.shape)[v] for w, _, v in blocks)
+            light = (
+                np.broadcast_to(shading.surface(index, w, exact_type(values)), v.shape)[v]
+                for w, _, v in blocks
+            )
             channels[index] = values - np.concatenate(list(light))
         mean, deviation = _moments(channels)
         # Of a smooth slope only rounding is left, whose steps would pass for lines.
@@ -132,7 +135,7 @@ class Statistics:
             if self.bounds is not None:
                 values = _clipped(values, self.bounds[channel])
             if self.shading is not None:
-                values = values - self.shading.surface(channel, window)
+                values = values - self.shading.surface(channel, window, exact_type(values))
             if self.floor is not None and self.knee is not None:
                 values = _compressed(values, self.floor[channel], self.knee[channel])
             exact = exact_type(values)

@@ -41,12 +41,12 @@ class Shading:
         terms = [_least_absolute(basis, own)[:5] for own in np.concatenate(values, axis=1)]
         return cls(np.array(terms), shape)
 
-    def surface(self, channel: int, window: Window) -> np.ndarray:
-        """float32 (Y, X)."""
+    def surface(self, channel: int, window: Window, dtype: type[np.floating]) -> np.ndarray:
+        """(Y, X)."""
         (a, b, c, d, e), (y, x) = self.terms[channel], _coordinates(window, self.shape)
-        result = np.outer((d * y).astype(np.float32), x.astype(np.float32))
-        result += (a * y + c * y * y).astype(np.float32)[:, None]
-        result += (b * x + e * x * x).astype(np.float32)
+        result = np.outer((d * y).astype(dtype), x.astype(dtype))
+        result += (a * y + c * y * y).astype(dtype)[:, None]
+        result += (b * x + e * x * x).astype(dtype)
         return result
 
 

@@ -28,7 +28,7 @@ def aimed_starter(training: Training, crops: Sequence[Crop]) -> Network:
 
 
 def _mix(training: Training, crops: Sequence[Crop]) -> tuple[float, ...]:
-    """The blend of channels in which lines stand out most from their ground, by Fisher's rule.
+    """A blend of the channels, each by how much the lines stand out from their ground in it.
 
     It is rounded, so that one more stroke seldom changes it. With no line labelled, it is grey.
     """
@@ -42,10 +42,8 @@ def _mix(training: Training, crops: Sequence[Crop]) -> tuple[float, ...]:
         places = ((crop.pixels[:, *window], crop.valid[window]) for window in windows)
         is_dark = training.cache.get(("dark", crop.key), partial(are_lines_dark, stage, places))
         return tuple(-share if is_dark else share for share in grey.mix)
-    spread = sum(np.atleast_2d(np.cov(part, bias=True)) for part in classes)
-    # Without the ridge, nearly equal channels would be subtracted, and their noise kept.
-    ridge = (0.1 * np.trace(spread) / len(spread) + 1e-6) * np.eye(len(spread))
-    mix = np.linalg.solve(spread + ridge, classes[0].mean(axis=1) - classes[1].mean(axis=1))
+    spread = sum(part.var(axis=1) for part in classes) + 1e-6
+    mix = (classes[0].mean(axis=1) - classes[1].mean(axis=1)) / spread
     mix = np.round(3 * mix / np.abs(mix).max()) / 3 if mix.any() else np.ones(len(mix))
     # The blend of channels of unit variance should have unit variance too.
     alike = np.atleast_2d(np.cov(values / (values.std(axis=1, keepdims=True) + 1e-6), bias=True))

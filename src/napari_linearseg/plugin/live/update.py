@@ -79,9 +79,10 @@ class LiveUpdate(Companion):
 
     @property
     def _preset(self) -> Preset:
-        """`fast`, with the starter's help and the filters that the chosen preset starts from."""
-        session = self.session
-        fast = replace(PRESETS["fast"], is_aided=session.preset.is_aided)
+        """The first stage of `accurate` or `fast`, with the chosen filters if it can use them."""
+        session, fast = self.session, PRESETS["fast"]
+        if session.preset.is_aided:
+            fast = replace(PRESETS["accurate"], name="live", context=fast.context)
         filters = session.preset.filters
         if PRESETS[session.preset_name].filters != fast.filters or filters.needs_truth:
             return fast

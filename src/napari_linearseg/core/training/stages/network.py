@@ -57,7 +57,10 @@ def train_network_stage(training: Training, fit: Fit) -> Fit:
     else:
         targets = _from_strokes(training)
     network = _start(training, [one.as_crop() for one in targets])
-    steps = max(1, round(preset.effort * (settings.steps if dense else settings.stroke_steps)))
+    passes = settings.epochs * sum(np.count_nonzero(one.weights) for one in targets)
+    most = settings.steps if dense else settings.stroke_steps
+    usual = np.clip(passes / settings.batch / settings.side**2, most / 4, most)
+    steps = max(1, round(preset.effort * usual))
     losses: list[float] = []
 
     def report(step: int, loss: float, unet: UNet) -> None:

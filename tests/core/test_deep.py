@@ -1,0 +1,171 @@
+"""The preset `deep`, on a few steps of small patches."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from scipy import ndimage
+
+from napari_linearseg import Image, LinearsegError
+from napari_linearseg.core.data.labels import Example
+from napari_linearseg.core.errors import Cancelled
+from napari_linearseg.core.filters.bank import LearningProgress
+from napari_linearseg.core.model.starter import starter_model
+from napari_linearseg.core.network.starter import starter_unet
+from napari_linearseg.core.presets import DeepSettings, choose
+from napari_linearseg.core.training.stages import network
+from napari_linearseg.core.training.training import train_model
+from napari_linearseg.samples import branching_lines
+from starter.__main__ import main as make_starter
+
+BRIEF = replace(choose("deep"), deep=DeepSettings(40, 10**6, 40, batch=3, side=64, rate=0.002))
+SHAPE = (96, 112)
+
+
+def f1(mask, truth):
+    return 2 * (mask & (truth > 0)).sum() / (mask.sum() + (truth > 0).sum())
+
+
+def generous(seed):
+    """Drawn much wider than the starter would."""
+    example = branching_lines(seed, SHAPE)
+    return Example(example.image, ndimage.binary_dilation(example.truth, iterations=3))
+
+
+def strokes_on(example):
+    scribbles = np.zeros(SHAPE, np.uint8)
+    scribbles[::12] = 2 - example.truth[::12]
+    return Example(example.image, scribbles=scribbles)
+
+
+@pytest.fixture(scope="module")
+def trained():
+    steps = []
+    return train_model([generous(0)], BRIEF, progress=steps.append), steps
+
+
+def test_it_learns_the_users_convention_and_shows_its_filters_and_loss(trained):
+    (model, steps), unseen = trained, generous(1)
+    assert f1(starter_model().segment(unseen.image), unseen.truth) < 0.7
+    assert f1(model.segment(unseen.image), unseen.truth) > 0.85
+    first, *_, last = (step.bank for step in steps if isinstance(step, LearningProgress))
+    assert not np.array_equal(first.filters, last.filters)
+    assert np.mean(last.objective[-5:]) < last.objective[0] / 2
+    assert model.segment(np.random.default_rng(0).normal(size=(256, 256))).mean() <= 0.005
+
+
+def test_a_seed_repeats_a_training():
+    short = replace(BRIEF, effort=0.1)
+    a, b, c = (train_model([generous(0)], short, seed=s).bank.filters for s in (3, 3, 4))
+    assert np.array_equal(a, b) and not np.array_equal(a, c)
+
+
+def test_it_can_be_cancelled():
+    def cancel(step):
+        if isinstance(step, LearningProgress):
+            assert step.done < step.total
+            raise Cancelled
+
+    with pytest.raises(Cancelled):
+        train_model([generous(0)], BRIEF, progress=cancel)
+
+
+def test_it_learns_from_strokes_in_colour():
+    def coloured(seed):
+        example = branching_lines(seed, SHAPE)
+        noise = np.random.default_rng(seed).normal(100, 30, (*SHAPE, 3))
+        noise[..., 2] = 255 - example.image.data
+        return Example(Image(noise), example.truth)
+
+    model = train_model([strokes_on(coloured(0))], BRIEF)
+    assert f1(model.segment(coloured(1).image), coloured(1).truth) > 0.7
+
+
+def test_a_correction_of_one_kind_adds_to_an_earlier_model(trained):
+    earlier, example = trained[0], generous(2)
+    before, scribbles = earlier.segment(example.image), np.zeros(SHAPE, np.uint8)
+    scribbles[:30][before[:30]] = 2
+    corrected = Example(replace(example.image, name="second"), scribbles=scribbles)
+    model = train_model([corrected], BRIEF, earlier=earlier)
+    after = model.segment(example.image)
+    assert scribbles.any() and after[scribbles > 0].mean() < 0.3
+    assert f1(after[50:], before[50:]) > 0.8
+    assert model.origin.images == (*earlier.origin.images, "second")
+
+
+def test_a_stack_is_seen_in_depth():
+    def stack(seed):
+        truth = np.zeros((7, 64, 64), bool)
+        truth[3] = branching_lines(seed, (64, 64)).truth
+        # As bright in the planes beside, where only the depth tells them from the line.
+        pixels = ndimage.maximum_filter(truth, (3, 1, 1)) * 60.0
+        pixels += np.random.default_rng(seed).normal(100, 5, truth.shape)
+        return Example(Image(pixels, "ZYX"), truth)
+
+    model = train_model([stack(0)], replace(BRIEF, effort=3))
+    assert f1(model.segment(stack(1).image), stack(1).truth) > 0.7
+
+
+@pytest.fixture(scope="module")
+def teacher(tmp_path_factory):
+    """A small DINOv2 with random weights, which still tells colours apart."""
+    from transformers import Dinov2Config, Dinov2Model
+
+    torch.manual_seed(0)
+    folder = tmp_path_factory.mktemp("teacher")
+    config = Dinov2Config(hidden_size=24, num_hidden_layers=2, num_attention_heads=2, patch_size=14)
+    Dinov2Model(config).save_pretrained(folder)
+    return folder
+
+
+def test_a_teacher_in_a_folder_turns_strokes_into_masks(teacher):
+    truth, scribbles = np.zeros((2, 126, 154), np.uint8)
+    truth[28:56] = 1
+    pixels = np.random.default_rng(0).normal(100 + truth[..., None] * (40.0, -30, 0), 5)
+    scribbles[42, 10:70], scribbles[(10, 100), 10:70] = 1, 2
+    example = Example(Image(pixels), scribbles=scribbles)
+    model = train_model([example], replace(BRIEF, teacher=str(teacher)))
+    assert [stage.kind for stage in model.stages] == ["network"]
+    assert f1(model.segment(pixels), truth) > 0.8
+
+
+def test_a_teacher_that_cannot_be_had_gets_a_plain_message(tmp_path, monkeypatch):
+    from transformers import Dinov2Model
+
+    def train(teacher):
+        train_model([strokes_on(generous(0))], replace(BRIEF, teacher=teacher))
+
+    with pytest.raises(LinearsegError, match="no teacher 'dino'"):
+        train("dino")
+    with pytest.raises(LinearsegError, match="Cannot read"):
+        train(str(tmp_path))
+
+    def offline(*_, **__):
+        raise OSError("no route")
+
+    monkeypatch.setattr(Dinov2Model, "from_pretrained", offline)
+    with pytest.raises(LinearsegError, match=r"Cannot fetch .* give their folder"):
+        train("dinov2")
+
+
+def test_what_is_missing_or_misplaced_is_named(trained, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(LinearsegError, match="no cuda device"):
+        train_model([], replace(BRIEF, device="cuda"))
+    with pytest.raises(LinearsegError, match="for the preset 'deep'"):
+        choose("accurate", teacher="dinov2")
+    with pytest.raises(LinearsegError, match="Only the preset 'deep'"):
+        train_model([], choose("fast"), earlier=trained[0])
+    monkeypatch.setattr(network, "find_spec", lambda _: None)
+    with pytest.raises(LinearsegError, match=r'pip install "napari-linearseg\[deep\]"'):
+        train_model([], BRIEF)
+
+
+def test_the_starters_command_is_seeded_and_writes_a_network_of_its_shape(tmp_path):
+    for name in "ab":
+        make_starter(["--steps", "1", "--device", "cpu", "-o", str(tmp_path / f"{name}.npz")])
+    a, b = (list(np.load(tmp_path / f"{name}.npz").values()) for name in "ab")
+    assert all(map(np.array_equal, a, b))
+    unet = starter_unet()
+    assert [array.shape for array in a] == [own.shape for own in (*unet.weights, *unet.biases)]

@@ -1,0 +1,87 @@
+"""U-Nets: the two backends agree, tiles equal the whole, and damaged ones are refused."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+
+from napari_linearseg import LinearsegError
+from napari_linearseg.core.data.image import Image
+from napari_linearseg.core.data.volume import Layout
+from napari_linearseg.core.model import segmenting
+from napari_linearseg.core.model.model import Model
+from napari_linearseg.core.model.stages import NetworkStage
+from napari_linearseg.core.network import network as network_module
+from napari_linearseg.core.network.fitting import TorchUNet
+from napari_linearseg.core.network.inference import run_unet
+from napari_linearseg.core.network.network import Network
+from napari_linearseg.core.network.starter import starter_unet
+from napari_linearseg.core.network.unet import UNet
+from napari_linearseg.core.preprocessing.normalisation import ROBUST
+
+
+def random_unet(inputs=2, widths=(4, 6, 6), outputs=1):
+    rng = np.random.default_rng(0)
+    unet = UNet.random(inputs, widths, outputs, rng)
+    return replace(unet, biases=tuple(np.float32(rng.normal(0, 0.2, b.shape)) for b in unet.biases))
+
+
+@pytest.mark.parametrize(
+    "unet", [starter_unet(), random_unet(5, (4, 8), 3)], ids=["starter", "any"]
+)
+def test_onnx_runtime_agrees_with_pytorch(unet):
+    maps = np.random.default_rng(1).standard_normal((unet.inputs, 48, 80), np.float32)
+    expected = TorchUNet(unet, torch.device("cpu"))(torch.tensor(maps[None]))[0].detach().numpy()
+    assert expected.std() > 0.05
+    np.testing.assert_allclose(run_unet(unet, maps), expected, atol=2e-3)
+
+
+@pytest.mark.parametrize("levels", [1, 2, 4])
+def test_no_output_looks_beyond_the_halo(levels):
+    unet = random_unet(1, (2,) * levels)
+    unet = UNet(tuple(map(np.abs, unet.weights)), tuple(map(np.zeros_like, unet.biases)))
+    reaches = []
+    for offset in range(unet.stride):
+        maps = np.zeros((1, 16, 320), np.float32)
+        maps[0, 8, 160 + offset] = 1
+        reaches.append(np.abs(np.nonzero(run_unet(unet, maps))[2] - 160 - offset).max())
+    assert 0.7 * unet.halo < max(reaches) <= unet.halo
+
+
+def test_mixed_outputs_are_the_mix_of_the_outputs_and_new_inputs_change_nothing():
+    unet, shares = random_unet(outputs=3), np.array([[0.5, -1, 2]])
+    maps = np.random.default_rng(1).standard_normal((4, 30, 41), np.float32)
+    expected = np.tensordot(shares, run_unet(unet, maps[:2]), 1)
+    found = run_unet(unet.mixing_outputs(shares).with_inputs(4), maps)
+    np.testing.assert_allclose(found, expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(("halvings", "depth"), [(0, 0), (1, 0), (0, 1)])
+def test_tiles_give_the_result_of_the_whole(halvings, depth, monkeypatch):
+    rng, shape = np.random.default_rng(0), (2, 1 + 3 * depth, 70, 1501)
+    pixels = rng.normal(100, 10, shape) + np.linspace(0, 50, shape[-1])
+    pixels[..., :100] = pixels[..., -7:, :] = 0
+    unet = random_unet(Network.inputs(2, depth))
+    stage = NetworkStage(Network(unet, (1.0, -0.5), halvings, True, depth))
+    model = Model((stage,), Layout("CZYX" if depth else "CYX", (0, 1)), 0.5, ROBUST)
+    image, field = Image(pixels, "CZYX"), np.ones(shape[1:], bool)
+    field[..., 900:930] = False
+    whole = model.probability(image, field_of_view=field)
+    monkeypatch.setattr(segmenting, "TILE_PIXELS", 70 * 900)
+    monkeypatch.setattr(network_module, "_RUN_PIXELS", 70 * 200)
+    assert whole[..., :60, 100:900].std() > 0.01
+    np.testing.assert_allclose(model.probability(image, field_of_view=field), whole, atol=1e-4)
+
+
+def test_layers_that_do_not_fit_are_refused():
+    unet = random_unet()
+    for weights in (
+        unet.weights[:-1],
+        (unet.weights[0][:3], *unet.weights[1:]),
+        (unet.weights[0] * np.float32("nan"), *unet.weights[1:]),
+    ):
+        with pytest.raises(LinearsegError, match="do not fit"):
+            UNet(weights, unet.biases)
+    with pytest.raises(LinearsegError, match="does not fit"):
+        Network(unet, depth=1)

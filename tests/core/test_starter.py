@@ -1,0 +1,176 @@
+"""The starter, and `accurate` on top of it."""
+
+from dataclasses import replace
+from importlib import resources
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+import napari_linearseg
+from benchmarks.shortening import shortened
+from napari_linearseg import Image, LinearsegError, load_model
+from napari_linearseg.core.data.labels import Example
+from napari_linearseg.core.guesses import guesses_heard
+from napari_linearseg.core.interactive.retraining import LiveTrainer
+from napari_linearseg.core.model.starter import starter_model
+from napari_linearseg.core.network.starter import WEIGHTS
+from napari_linearseg.core.presets import choose
+from napari_linearseg.core.training.training import learn_bank, train_model
+from napari_linearseg.samples import branching_lines
+
+LINES = branching_lines(1, (160, 176))
+PIXELS, TRUTH = np.float32(LINES.image.data), LINES.truth > 0
+
+
+def f1(mask, truth=TRUTH):
+    return 2 * (mask & truth).sum() / (mask.sum() + truth.sum())
+
+
+def strokes_on(example):
+    scribbles = np.zeros(example.truth.shape, np.uint8)
+    scribbles[::16] = 2 - example.truth[::16]
+    return Example(example.image, scribbles=scribbles)
+
+
+@pytest.fixture(scope="module", params=["starter", "strokes", "truth"])
+def model(request):
+    if request.param == "starter":
+        return starter_model()
+    example = branching_lines(0, (160, 176))
+    if request.param == "strokes":
+        return train_model([strokes_on(example)], choose("accurate"))
+    return train_model([example], shortened(choose("accurate"), 0.2))
+
+
+def test_the_weights_take_under_three_megabytes():
+    weights = resources.files("napari_linearseg.core.network") / WEIGHTS
+    assert 100_000 < len(weights.read_bytes()) < 3_000_000
+
+
+@pytest.mark.parametrize("blur", [0, 1, 3])
+def test_noise_is_not_marked(model, blur):
+    noise = ndimage.gaussian_filter(np.random.default_rng(5).normal(100, 9, (256, 256)), blur)
+    assert model.segment(noise).mean() <= 0.005
+
+
+def test_faults_of_a_recording_cost_little(model):
+    clean, hot = f1(model.segment(PIXELS)), PIXELS.copy()
+    hot.flat[np.random.default_rng(0).choice(hot.size, 12)] = 65535
+    y, x = np.ogrid[-1:1:160j, -1:1:176j]
+    assert clean > 0.75
+    for spoiled in (hot, PIXELS + 300 * x, PIXELS * (1 - 0.25 * (y * y + x * x))):
+        assert f1(model.segment(spoiled)) > clean - 0.03
+    for value, margin in ((0, 3), (0, 70), (255, 3), (255, 70)):
+        padded = model.segment(np.pad(PIXELS, margin, constant_values=value))
+        assert f1(padded, np.pad(TRUTH, margin)) > clean - 0.03
+
+
+def test_no_line_appears_along_a_border(model):
+    pixels = np.random.default_rng(0).normal(np.median(PIXELS), 5, (260, 276))
+    pixels[50:-50, 50:-50] = PIXELS
+    for slope in (0, 100):
+        mask = model.segment(pixels + np.linspace(0, slope, 276))
+        mask[12:-12, 12:-12] = False
+        assert mask.sum() < 20
+
+
+def test_the_polarity_is_found_and_said():
+    for pixels, word in ((PIXELS, "brighter"), (255 - PIXELS, "darker")):
+        with guesses_heard() as guesses:
+            assert f1(starter_model().segment(pixels)) > 0.75
+        assert [word in guess for guess in guesses] == [True]
+    starter = load_model("starter")
+    assert f1(starter.segment(255 - PIXELS, polarity="dark")) > 0.75
+    assert f1(starter.segment(255 - PIXELS, polarity="bright")) < 0.1
+
+
+def test_colour_is_read_as_grey_and_a_stack_plane_by_plane():
+    starter = load_model("starter")
+    grey = starter.segment(PIXELS)
+    assert f1(starter.segment(PIXELS[..., None] * (1, 0.5, 0.2)), grey) > 0.99
+    channels = Image(np.stack([np.zeros_like(PIXELS), PIXELS]), "CYX")
+    assert f1(starter.segment(channels, channel=1), grey) > 0.99
+    assert not starter.segment(channels, channel=0).any()
+    stack = starter.segment(Image(np.stack([PIXELS, PIXELS[::-1]]), "ZYX"))
+    assert f1(stack[0], grey) > 0.99 and f1(stack[1, ::-1]) > 0.75
+
+
+def bars(draw, widths, side=256):
+    """A slanted line of each width, and the picture of them all."""
+    rows = np.linspace(0, side, len(widths) + 2)[1:-1]
+    masks = [
+        draw((side, side), [[(y - 12, -9), (y + 12, side + 9)]], width)
+        for y, width in zip(rows, widths, strict=True)
+    ]
+    noise = np.random.default_rng(0).normal(0, 0.06, (side, side))
+    return masks, ndimage.gaussian_filter(np.sum(masks, axis=0, dtype=float), 0.8) + noise
+
+
+def test_the_controls_choose_the_finest_line_and_the_width(draw):
+    (thin, wide), pixels = bars(draw, (2, 14))
+    usual = load_model("starter").segment(pixels)
+    assert usual[thin].mean() > 0.9 and usual[wide].mean() > 0.9
+    coarse = load_model("starter", finest=9).segment(pixels)
+    assert coarse[thin].mean() < 0.1 and coarse[wide].mean() > 0.9
+    for widen in (-1.5, 3):
+        changed = load_model("starter").segment(pixels, widen=widen)
+        assert (changed.sum() - usual.sum()) / (2 * 256) == pytest.approx(widen, abs=1)
+    (broad,), pixels = bars(draw, (60,), 400)
+    assert f1(load_model("starter", finest=15).segment(pixels), broad) > 0.85
+
+
+def test_a_saved_starter_keeps_its_controls(tmp_path):
+    starter = load_model("starter", polarity="bright", widen=2)
+    starter.save(tmp_path / "mine")
+    assert np.array_equal(load_model(tmp_path / "mine").segment(PIXELS), starter.segment(PIXELS))
+    plain = load_model("starter").segment(PIXELS)
+    assert np.array_equal(load_model(tmp_path / "mine", widen=0).segment(PIXELS), plain)
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"widen": 9}, {"finest": -1}, {"finest": np.nan}, {"polarity": "x"}]
+)
+def test_controls_out_of_range_are_refused(wrong):
+    with pytest.raises(LinearsegError):
+        load_model("starter", **wrong)
+
+
+def test_a_trained_model_takes_no_controls(lines_model):
+    with pytest.raises(LinearsegError, match="Only the starter"):
+        lines_model.segment(PIXELS, widen=1)
+
+
+def test_a_model_file_named_starter_goes_first(lines_model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    lines_model.save("starter")
+    assert "fast" in repr(napari_linearseg.load_model("starter"))
+
+
+def test_clean_lines_on_a_constant_ground_are_not_taken_for_a_padded_picture(draw):
+    for width in (3, 20):
+        truth = draw((128, 128), [[(30, 10), (90, 115)]], width)
+        assert f1(starter_model().segment(np.uint8(truth * 200)), truth) > 0.7
+
+
+def test_live_update_begins_with_the_starter_and_one_stroke_corrects_it(draw):
+    (thin, wide), pixels = bars(draw, (3, 12))
+    example, preset = Example(Image(-pixels)), choose("accurate")
+    trainer = LiveTrainer(learn_bank([example], preset), preset, None)
+    assert trainer.fit({"a": example}).is_starter
+    scribbles = np.uint8(2 * ndimage.binary_erosion(wide, iterations=2))
+    scribbles[:, 60:] = 0
+    mask = trainer.fit({"a": replace(example, scribbles=scribbles)}).segment(-pixels)
+    assert mask[thin].mean() > 0.7 and mask[ndimage.binary_erosion(wide, iterations=2)].mean() < 0.1
+
+
+def test_strokes_teach_what_the_starter_does_not_see():
+    rng = np.random.default_rng(0)
+    truth = ndimage.binary_dilation(rng.random((192, 192)) < 0.001, np.ones((9, 9)))
+    pixels = truth + rng.normal(0, 0.1, truth.shape)
+    scribbles = np.uint8(ndimage.binary_erosion(truth, iterations=2))
+    scribbles[::24][~truth[::24]] = 2
+    scribbles[96:] = 0
+    model = train_model([Example(Image(pixels), scribbles=scribbles)], choose("accurate"))
+    assert f1(starter_model().segment(pixels), truth) < 0.5
+    assert f1(model.segment(pixels)[96:], truth[96:]) > 0.8

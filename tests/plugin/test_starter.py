@@ -1,0 +1,63 @@
+"""Find lines, Live update before the first stroke, and `deep` in the dock."""
+
+import numpy as np
+
+from napari_linearseg import load_model
+
+NEEDS_WINDOW = False
+
+
+def test_find_lines_needs_no_labels_and_follows_its_controls(user, lines):
+    pixels = 255 - lines()[0]
+    user.viewer.add_image(pixels, name="lines")
+    assert "Find lines" in user.dock.guidance.text()
+    assert "darker" in user.click("Find lines")
+    mask = user.viewer.layers["lines mask"]
+    assert np.array_equal(np.asarray(mask.data) > 0, load_model("starter").segment(pixels))
+    user.dock.starter.widen.setValue(2)
+    user.wait()
+    assert np.array_equal(np.asarray(mask.data) > 0, load_model("starter", widen=2).segment(pixels))
+    user.dock.starter.widen.setValue(20)
+    user.wait()
+    assert "can be widened by" in user.dock.status.text()
+    assert user.dock.starter.widen.value() == 2
+
+
+def test_the_starter_does_not_cost_a_trained_model(trained):
+    stages = trained.session.model.stages
+    trained.click("Find lines")
+    assert trained.session.model.is_starter
+    trained.click("Back to the trained model")
+    assert trained.session.model.stages is stages and trained.session.trained_on
+
+
+def test_live_update_shows_a_mask_before_the_first_stroke_and_strokes_change_it(user, lines, f1):
+    pixels, truth = lines()
+    user.viewer.add_image(pixels, name="lines")
+    user.dock.filters.preset.setCurrentText("accurate")
+    user.dock.painting.live.click()
+    user.wait_for_live()
+    assert user.session.model.is_starter and user.session.usable_bank is not None
+    assert f1(user.viewer.layers["lines mask"].data, truth) > 0.75
+    strokes = np.nonzero(np.arange(len(truth))[:, None] % 12 == np.zeros_like(truth))
+    user.viewer.layers["lines scribbles"].data_setitem(strokes, 2 - truth[strokes])
+    user.wait_for_live()
+    live = np.array(user.viewer.layers["lines mask"].data)
+    assert not user.session.model.is_starter and f1(live, truth) > 0.75
+    user.click("Train")
+    assert user.session.model.origin.preset == "accurate"
+    assert np.array_equal(user.viewer.layers["lines mask"].data, live)
+
+
+def test_deep_shows_its_first_layer_as_it_learns_and_can_go_on(trained):
+    step, shown = trained.dock.filters, []
+    step.preset.setCurrentText("deep")
+    step.deep_options["effort"].value = 0.5
+    trained.session.runner.progressed.connect(lambda _: shown.append(step.mosaic.bank))
+    assert trained.click("Train").startswith("Trained")
+    first = trained.session.model
+    assert step.mosaic.bank is first.bank and len(first.bank.objective) == 10
+    assert len({id(bank) for bank in shown if bank}) > 1
+    step.goes_on.click()
+    trained.click("Train")
+    assert not np.array_equal(trained.session.model.bank.filters, first.bank.filters)
