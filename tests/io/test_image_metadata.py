@@ -103,8 +103,7 @@ def test_ordinary_files_do_not_load_pint(tmp_path):
     for number, options in enumerate(kinds):
         tifffile.imwrite(tmp_path / f"{number}.tif", STACK, **options)
     code = (
-        "import sys; from napari_linearseg.io.archives.image_links import ImageLink
-from napari_linearseg.io.images.reader import read_image; "
+        "import sys; from napari_linearseg.io.images.reader import read_image; "
         "list(map(read_image, sys.argv[1:])); sys.exit('pint' in sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code, *tmp_path.iterdir()], check=True)

@@ -130,7 +130,7 @@ class Statistics:
     def standardised(self, pixels: np.ndarray, window: Window, where: np.ndarray) -> np.ndarray:
         """float32 from the `pixels` of a `window`, and 0 but for `where`."""
         result = np.zeros(pixels.shape, np.float32)
-        for channel in np.flatnonzero(self.deviation):
+        for channel in np.flatnonzero(self.deviation).tolist():
             values = pixels[channel]
             if self.bounds is not None:
                 values = _clipped(values, self.bounds[channel])

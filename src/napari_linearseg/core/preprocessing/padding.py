@@ -67,4 +67,5 @@ def _counts(pixels: np.ndarray, value: np.ndarray, side: int) -> tuple[int, ...]
     if not (count := np.count_nonzero(padded)):
         return 0, padded.size, 0, 0
     edge = sum(np.count_nonzero(np.diff(padded, axis=axis)) for axis in (1, 2))
-    return count, padded.size - count, edge, np.count_nonzero(_equal(pixels, value)) - count
+    elsewhere = np.count_nonzero(_equal(pixels, value)) - count
+    return tuple(map(int, (count, padded.size - count, edge, elsewhere)))

@@ -17,8 +17,7 @@ from ..jobs.folder_batch import Row, segment_folder
 from ..state.runner import Job
 from ..state.session import Session
 from ..widgets.controls import advanced, row, scrolling, text_label
-from ..widgets.file_dialogs import MODEL, file_button
-from ..widgets.folder_field import FolderField
+from ..widgets.file_dialogs import MODEL, FolderField, file_button
 from ..widgets.measure_fields import MeasureFields
 from ..widgets.table import Table
 from . import hints

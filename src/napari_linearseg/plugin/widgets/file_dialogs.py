@@ -1,13 +1,14 @@
 """Asking for files."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from qtpy.QtWidgets import QFileDialog, QMessageBox, QPushButton, QWidget
+from qtpy.QtWidgets import QFileDialog, QLineEdit, QMessageBox, QPushButton, QWidget
 
-from .controls import button
+from .controls import button, row
 
 
 class FileType(NamedTuple):
@@ -69,3 +70,25 @@ def file_button(
 
     widget = button(f"{verb} {kind.noun}…", ask, tip)
     return widget
+
+
+class FolderField(QWidget):
+    """A folder's path, typed or chosen."""
+
+    def __init__(self, title: str, choose: str, placeholder: str) -> None:
+        super().__init__()
+        self._title = title
+        self.text = QLineEdit()
+        self.text.setPlaceholderText(placeholder)
+        self.setLayout(row(self.text, button(choose, self._choose, title), stretch=0))
+
+    @property
+    def path(self) -> Path | None:
+        # File managers copy a path in quotes.
+        text = self.text.text().strip().strip('"')
+        # Path.expanduser raises on a name that is half typed.
+        return Path(os.path.expanduser(text)) if text else None  # noqa: PTH111
+
+    def _choose(self) -> None:
+        if name := QFileDialog.getExistingDirectory(self, self._title, self.text.text()):
+            self.text.setText(name)

@@ -62,10 +62,10 @@ def batches(
         else:
             kind = int(rng.random() < settings.centred and sizes[1].any())
             sheet = sheets[rng.choice(len(sheets), p=sizes[kind] / sizes[kind].sum())]
-        z, *centre = np.unravel_index(rng.choice(sheet.centres[kind]), sheet.layers.shape[1:])
-        centre = np.add(centre, rng.integers(-side // 3, side // 3 + 1, 2))
+        z, *place = np.unravel_index(rng.choice(sheet.centres[kind]), sheet.layers.shape[1:])
+        centre = np.add(place, rng.integers(-side // 3, side // 3 + 1, 2))
         cut = _warped if rng.random() < 0.5 else _cropped
-        layers = np.rot90(cut(sheet.layers[:, z], centre, side, rng), rng.integers(4), (1, 2))
+        layers = np.rot90(cut(sheet.layers[:, z], centre, side, rng), int(rng.integers(4)), (1, 2))
         return _relit(layers[:, ::-1] if rng.random() < 0.5 else layers, network, rng)
 
     while True:
