@@ -43,13 +43,21 @@ def lines_model_file(lines_model, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def unusual_options():
-    """A value for every option of training, each unlike the presets' and the others'."""
+    """A value for every option of training, each unlike the presets' and the others'.
+
+    Those of the preset `deep` are in `deep_options`, since no other preset takes them.
+    """
     return {
         **{"count": 3, "size": 5, "sparsity": 1.5, "diversity": 0.0, "steps": 7, "rate": 0.2},
         **{"zeros": 0.3, "turns": True, "whiten": True, "supervision": 0.05, "polarity": "dark"},
         **{"junction_weight": 2.5, "acceptance": 0.6, "features": "sparse", "map_sparsity": 0.02},
         **{"separable_error": 0.25, "classifier": "adaboost", "learners": 11, "samples": 600},
     }
+
+
+@pytest.fixture(scope="session")
+def deep_options():
+    return {"preset": "deep", "effort": 0.3, "device": "cpu", "teacher": "dinov2"}
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -29,9 +29,11 @@ def test_the_public_names_load_and_their_options_are_keyword_only():
     [("learn_filters", "learn_bank", BANK_OPTIONS), ("train", "train_model", OPTIONS)],
 )
 def test_every_option_reaches_training(
-    function, work, options, unusual_options, unseen, monkeypatch
+    function, work, options, unusual_options, deep_options, unseen, monkeypatch
 ):
-    given, received = {option.name: unusual_options[option.name] for option in options}, []
+    values = unusual_options | deep_options
+    given, received = {option.name: values[option.name] for option in options}, []
+    given |= {"preset": "deep"} if "effort" in given else {}
     monkeypatch.setattr(api.training, work, lambda *arguments, **_: received.extend(arguments))
     getattr(linearseg, function)(unseen.image, truth=unseen.truth, **given)
     examples, preset = received

@@ -10,7 +10,7 @@ from napari_linearseg.core.filters.bank import Bank
 from napari_linearseg.core.presets import Preset, choose
 from napari_linearseg.core.training.training import learn_bank, train_model
 from napari_linearseg.io.sources import Examples
-from napari_linearseg.workflows.evaluation.scoring import evaluate_sources
+from napari_linearseg.workflows.evaluation.scoring import PIXELS_ONLY, evaluate_sources
 
 from ..bench import Bench, Record
 from ..datasets import LABELS, Dataset, spread
@@ -65,5 +65,5 @@ def _trial(dataset: Dataset, labels: str, features: str, count: int, pyramid: bo
     examples = Examples(dataset.sources("train", labels))
     model = train_model(examples, preset, bank=bank, channel=dataset.channel)
     sources = spread(dataset.sources("test"), TEST_IMAGES.get(dataset.name, 8))
-    curve = evaluate_sources(model, sources, with_centrelines=False).pooled.curve
+    curve = evaluate_sources(model, sources, PIXELS_ONLY).pooled.curve
     return {"f1": curve.at(model.threshold).f1, "auc": curve.auc, "images": len(sources)}

@@ -13,7 +13,7 @@ from napari_linearseg.core.data.drawings import BACKGROUND, STRUCTURE
 from napari_linearseg.core.data.labels import Example
 from napari_linearseg.core.presets import DeepSettings, Preset, choose
 from napari_linearseg.core.training.training import train_model
-from napari_linearseg.workflows.evaluation.scoring import evaluate_sources
+from napari_linearseg.workflows.evaluation.scoring import PIXELS_ONLY, evaluate_sources
 
 from ..bench import Bench, Record
 from ..datasets import Dataset, spread
@@ -53,7 +53,7 @@ def report(bench: Bench) -> Iterator[str]:
 
 def _f1(dataset: Dataset, examples: list[Example], preset: Preset) -> float:
     model = train_model(examples, preset, channel=dataset.channel)
-    scores = evaluate_sources(model, dataset.sources("test"), with_centrelines=False)
+    scores = evaluate_sources(model, dataset.sources("test"), PIXELS_ONLY)
     return scores.pooled.curve.at(model.threshold).f1
 
 

@@ -6,20 +6,22 @@ scribbles and masks are given the same way: folders pair with the images by name
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from .core.data.image import Image  # noqa: F401
+from .core.data.labels import Example
 from .core.data.units import PixelSize
 from .core.errors import LinearsegError, require  # noqa: F401
 from .core.filters import bank as core_bank
 from .core.guesses import guesses_heard, log_guess
 from .core.measuring.settings import CleanUp
-from .core.metrics.curves import THRESHOLDS, Curve, binarise, check_threshold
+from .core.metrics.curves import THRESHOLDS, Curve, binarise
 from .core.model import model as core_model
 from .core.model.starter import adjusted
 from .core.presets import DEFAULT_PRESET, Setting, choose
@@ -30,8 +32,9 @@ from .io.images.reader import read_image  # noqa: F401
 from .io.sources import Examples, Images, Reading, find_sources
 from .options import OPTIONS
 from .workflows.evaluation.model_scores import ImageScores
-from .workflows.evaluation.scoring import check_operating_point, evaluate_sources, with_truth
-from .workflows.measuring.measurements import Measurements, find_masks, measure_sources
+from .workflows.evaluation.scoring import Scoring, evaluate_sources, with_truth
+from .workflows.measuring.masks import find_masks
+from .workflows.measuring.measurements import Measurements, measure_sources
 
 # Called with (task, done, total). Whatever it raises stops the work.
 ProgressCallback = Callable[[str, int, int], None]
@@ -87,12 +90,11 @@ class Model:
 
         `polarity`, `finest` and `widen` are for the starter, as in `load_model`.
         """
-        sources = find_sources(image, field_of_view=mask)
-        require(len(sources) == 1, f"Give one image at a time, not {len(sources)}.")
         return adjusted(self._model, polarity, finest, widen).probability(
-            sources[0].read(), channel=channel, progress=_report(progress)
+            _one(image, mask), channel=channel, progress=_report(progress)
         )
 
+    @guesses_heard(log_guess)
     def segment(
         self,
         image: Images,
@@ -100,17 +102,23 @@ class Model:
         mask: Images | None = None,
         channel: int | None = None,
         threshold: float | None = None,
+        connect: bool = False,
         polarity: str | None = None,
         finest: float | None = None,
         widen: float | None = None,
         progress: ProgressCallback | None = None,
     ) -> np.ndarray:
-        """True where the probability reaches `threshold`, which defaults to the model's."""
-        threshold = self.threshold if threshold is None else threshold
-        check_threshold(threshold)
-        model = Model(adjusted(self._model, polarity, finest, widen))
-        probability = model.probability(image, mask=mask, channel=channel, progress=progress)
-        return binarise(probability, threshold)
+        """True where the probability reaches `threshold`, which defaults to the model's.
+
+        `connect` joins the pieces along their most probable paths, and drops what stays a speck.
+        """
+        model, report = adjusted(self._model, polarity, finest, widen), _report(progress)
+        model = model if threshold is None else replace(model, threshold=threshold)
+        example = _one(image, mask)
+        probability = model.probability(example, channel=channel, progress=report)
+        if connect:
+            return model.connect(probability, example.image, report).mask
+        return binarise(probability, model.threshold)
 
     def save(self, path: str | Path) -> None:
         model_file.save_model(self._model, path)
@@ -123,6 +131,10 @@ class Evaluation:
     `recall` is the true positive rate and `fpr` the false positive rate; `tp`, `fp`, `fn` and
     `tn` count pixels. `centreline_precision` is the share of the mask's centreline that lies in the
     truth, `centreline_recall` the reverse, and `cldice` their harmonic mean.
+    `line_precision` and `line_recall` are the shares of either centreline's length that lie
+    `within` a distance of the other. The errors of length and junctions are relative to the
+    truth's, and the absolute ones are means over the images. `pieces` is the mask's count over the
+    truth's, and `joined` the share of true connections that the mask keeps.
     A ratio of 0 to 0 is NaN. `images` holds the same for each image.
     """
 
@@ -142,6 +154,15 @@ class Evaluation:
     centreline_recall: float
     images: tuple[Evaluation, ...] = field(repr=False)
     _curve: Curve = field(repr=False)
+    line_precision: float = math.nan
+    line_recall: float = math.nan
+    within: float = math.nan
+    length_error: float = math.nan
+    junction_error: float = math.nan
+    absolute_length_error: float = math.nan
+    absolute_junction_error: float = math.nan
+    pieces: float = math.nan
+    joined: float = math.nan
 
     def roc(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """False positive rates, true positive rates, and their thresholds from high to low."""
@@ -316,6 +337,8 @@ def evaluate(
     mask: Images | None = None,
     tpr: float | None = None,
     fpr: float | None = None,
+    connect: bool = False,
+    within: float | None = None,
     channel: int | None = None,
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
@@ -329,9 +352,10 @@ def evaluate(
     """Score `model` on the images that have truth, pooled over their pixels.
 
     The threshold is the model's, or the one that gives the true positive rate `tpr` or the
-    false positive rate `fpr`.
+    false positive rate `fpr`. `connect` is as in `Model.segment`. A centreline is right if it lies
+    `within` this distance of a true one, in the image's unit; by default that is 3 pixels.
     """
-    check_operating_point(tpr, fpr)
+    scoring = Scoring(tpr, fpr, channel, connect, within)
     sources = with_truth(
         find_sources(
             images,
@@ -343,9 +367,7 @@ def evaluate(
     scores = evaluate_sources(
         adjusted(model._model, polarity, finest, widen),
         sources,
-        tpr=tpr,
-        fpr=fpr,
-        channel=channel,
+        scoring,
         progress=_report(progress),
     )
 
@@ -368,9 +390,10 @@ def measure(
     axes: str | None = None,
     spacing: Sequence[float] | None = None,
     structure: str | None = None,
+    tracing_unit: str | None = None,
     progress: ProgressCallback | None = None,
 ) -> Measurements:
-    """The length, width and branching of `masks`.
+    """The length, width and branching of `masks`, or of SWC files.
 
     Parameters
     ----------
@@ -383,7 +406,7 @@ def measure(
         The maps that bridges follow; without them they are straight.
     axes, spacing
         As in `read_image`. An axis with no name is taken for Z.
-    structure
+    structure, tracing_unit
         As in `train`.
     """
     clean_up = CleanUp(min_size, prune, bridge)
@@ -391,9 +414,15 @@ def measure(
         masks,
         probability=probability,
         field_of_view=mask,
-        reading=Reading(axes, _size(spacing), structure),
+        reading=Reading(axes, _size(spacing), structure, tracing_unit),
     )
     return measure_sources(found, clean_up, _report(progress))
+
+
+def _one(image: Images, mask: Images | None) -> Example:
+    sources = find_sources(image, field_of_view=mask)
+    require(len(sources) == 1, f"Give one image at a time, not {len(sources)}.")
+    return sources[0].read()
 
 
 def _report(progress: ProgressCallback | None) -> OnProgress:

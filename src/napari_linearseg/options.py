@@ -182,6 +182,8 @@ STARTER_CONTROLS = {
 }
 
 
+CONNECT = "Join the pieces of a mask along their most probable paths, and drop what stays a speck."
+
 # The fields of `CleanUp`, for help and tooltips.
 CLEAN_UP = {
     "min_size": "Drop pieces under this area, or in a stack this volume, in the image's unit.",

@@ -25,7 +25,15 @@ def test_the_table_holds_every_filter_setting():
     [("learn", "learn_bank", BANK_OPTIONS), ("train", "train_model", OPTIONS)],
 )
 def test_every_flag_reaches_training_and_the_preset_gives_the_rest(
-    command, work, options, linearseg, lines_folder, unusual_options, monkeypatch, tmp_path
+    command,
+    work,
+    options,
+    linearseg,
+    lines_folder,
+    unusual_options,
+    deep_options,
+    monkeypatch,
+    tmp_path,
 ):
     received = []
 
@@ -34,7 +42,9 @@ def test_every_flag_reaches_training_and_the_preset_gives_the_rest(
         raise LinearsegError("Noted.")
 
     monkeypatch.setattr(training, work, note)
-    given = {option.name: unusual_options[option.name] for option in options}
+    values = unusual_options | deep_options
+    given = {option.name: values[option.name] for option in options}
+    given |= {"preset": "deep"} if "effort" in given else {}
     flags = [f"--{k.replace('_', '-')}" + f"={v}" * (v is not True) for k, v in given.items()]
     start = (
         command,

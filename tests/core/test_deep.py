@@ -47,8 +47,8 @@ def trained():
 
 def test_it_learns_the_users_convention_and_shows_its_filters_and_loss(trained):
     (model, steps), unseen = trained, generous(1)
-    assert f1(starter_model().segment(unseen.image), unseen.truth) < 0.7
-    assert f1(model.segment(unseen.image), unseen.truth) > 0.85
+    before, after = (f1(m.segment(unseen.image), unseen.truth) for m in (starter_model(), model))
+    assert after > max(0.85, before + 0.1)
     first, *_, last = (step.bank for step in steps if isinstance(step, LearningProgress))
     assert not np.array_equal(first.filters, last.filters)
     assert np.mean(last.objective[-5:]) < last.objective[0] / 2

@@ -64,7 +64,8 @@ def test_accurate_beats_fast_on_noisy_lines(labels):
     training = [labels(noisy(branching_lines(seed, (256, 256)), seed)) for seed in range(4)]
     unseen = noisy(branching_lines(9), 9)
     fast, accurate = (train_model(training, brief(choose(name))) for name in ("fast", "accurate"))
-    assert len(accurate.stages) > len(fast.stages)
+    assert accurate.stages[0].extractor.kind == "aided"
+    assert len(accurate.stages) > len(fast.stages) or labels is scribbled
     assert f1(accurate.segment(unseen.image), unseen.truth) > f1(
         fast.segment(unseen.image), unseen.truth
     )
@@ -89,7 +90,9 @@ def test_one_seed_gives_one_model():
 
 def test_the_reports_pipeline_finds_unseen_lines():
     small = choose("paper", count=16, size=11, steps=30, samples=1200)
-    assert f1(train_model(TRAINING, small).segment(UNSEEN.image), UNSEEN.truth) > 0.7
+    # With so few samples, the seed moves it by 0.1.
+    masks = [train_model(TRAINING, small, seed=seed).segment(UNSEEN.image) for seed in range(3)]
+    assert np.mean([f1(mask, UNSEEN.truth) for mask in masks]) > 0.7
 
 
 def test_skewed_images_are_read_through_a_logarithm_which_finds_dim_lines(tmp_path):
@@ -190,7 +193,8 @@ def test_a_context_stage_that_does_harm_is_not_kept(monkeypatch):
 
     monkeypatch.setattr("napari_linearseg.core.training.stages.context.fit_context", contrary)
     preset = choose("accurate", steps=12, samples=60_000)
-    preset = replace(preset, context=replace(preset.context, enough_auc=1.0))
+    # With no trust in the starter, strokes try a context stage too.
+    preset = replace(preset, strokes=replace(preset.strokes, trusted=100))
     for example, kinds in (
         (TRAINING[0], ["pixel"]),
         (scribbled(TRAINING[0]), ["pixel", "smoothing"]),

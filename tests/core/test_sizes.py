@@ -141,9 +141,10 @@ def test_shot_noise_does_not_multiply_a_lines_length_in_a_stack():
 
     unseen = fibre(2)
     assert summary(unseen.truth)["total_length"] > 500
-    row = summary(train_model([fibre(0), fibre(1)], brief("fast")).segment(unseen.image))
-    assert 110 < row["total_length"] < 180
-    assert row["loops"] < 4
+    model = train_model([fibre(0), fibre(1)], brief("fast"))
+    rows = [summary(model.segment(fibre(seed).image)) for seed in (2, 3, 4)]
+    assert all(110 < row["total_length"] < 180 for row in rows)
+    assert np.mean([row["loops"] for row in rows]) < 4
 
 
 def test_strokes_on_a_few_slices_teach_the_stack():

@@ -101,7 +101,7 @@ def test_nan_is_outside_and_a_constant_image_is_empty(segment, folder, lines_mod
     tifffile.imwrite(folder / "nan.tif", np.where(inside, GREY, np.nan))
     tifffile.imwrite(folder / "constant.tif", np.full_like(GREY, 7))
     masks = segment()
-    assert np.array_equal(masks["nan"].data > 0, lines_model.segment(GREY, mask=inside))
+    assert np.array_equal(masks["nan"].data > 0, lines_model.segment(GREY * inside, mask=inside))
     assert not masks["constant"].data.any()
 
 

@@ -49,16 +49,21 @@ class User:
         self.button(text, dock).click()
 
     def wait(self):
-        self.qtbot.waitUntil(lambda: not self.session.runner.busy, timeout=PATIENCE_MILLISECONDS)
+        self.qtbot.waitUntil(
+            lambda: not (self.session.runner.busy or self.session.is_cutting),
+            timeout=PATIENCE_MILLISECONDS,
+        )
 
     def wait_for_live(self):
         """Returns the dock's message once every stroke has had its answer."""
         self.qtbot.waitUntil(
-            lambda: LiveUpdate.of(self.session).is_settled, timeout=PATIENCE_MILLISECONDS
+            lambda: LiveUpdate.of(self.session).is_settled and not self.session.is_cutting,
+            timeout=PATIENCE_MILLISECONDS,
         )
         return self.dock.status.text()
 
     def wait_for_centrelines(self):
+        self.wait()
         thinner = ScoreHistory.of(self.session).thinner
         self.qtbot.waitUntil(lambda: not thinner.busy, timeout=PATIENCE_MILLISECONDS)
 

@@ -30,10 +30,10 @@ def in_mid_fit(user):
     """The body of the `with` gets a function that waits until a fit is under way, and held."""
     reached, released, fit = threading.Event(), threading.Event(), LiveTrainer.fit
 
-    def held(self, examples, progress):
+    def held(*arguments):
         reached.set()
         released.wait(60)
-        return fit(self, examples, progress)
+        return fit(*arguments)
 
     user.monkeypatch.setattr(LiveTrainer, "fit", held)
     try:
@@ -67,11 +67,12 @@ def test_from_a_bare_image_to_the_final_model(user, lines, f1):
     user.dock.painting.live.click()
     assert "Paint some lines" in user.wait_for_live()
     bank, strokes = user.session.bank, user.viewer.layers["lines scribbles"]
+    assert f1(user.viewer.layers["lines mask"].data, truth) > 0.7
     stroke(strokes, truth, 1)
-    assert "Background" in user.wait_for_live()
+    assert user.wait_for_live() == "Up to date."
     stroke(strokes, truth, 2)
     assert user.wait_for_live() == "Up to date."
-    assert user.session.model.origin.preset == "fast"
+    assert user.session.model.origin.preset == "live"
     assert f1(user.viewer.layers["lines mask"].data, truth) > 0.7
     assert (user.viewer.layers.selection.active, strokes.mode) == (strokes, "paint")
     assert user.viewer.layers[-1] is strokes
@@ -182,7 +183,7 @@ def test_paths_count_as_structure(user, lines_model):
     user.session.set_bank(lines_model.bank)
     user.dock.painting.live.click()
     user.viewer.layers["a scribbles"].data_setitem((np.full(90, 40), np.arange(90)), 2)
-    assert "Structure" in user.wait_for_live()
+    assert "Paint some lines" in user.wait_for_live()
     # napari's own button makes a layer like this one, in the world's coordinates.
     shapes = user.viewer.add_shapes(ndim=2)
     shapes.add_paths([[(52, 10), (52, 200)]])

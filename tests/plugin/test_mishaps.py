@@ -11,6 +11,7 @@ from qtpy.QtCore import Qt
 from napari_linearseg.core.training import training
 from napari_linearseg.plugin.layers.conversion import PURPOSE
 from napari_linearseg.plugin.layers.results import Result
+from napari_linearseg.workflows.evaluation.scoring import Prediction
 
 
 def test_truth_of_the_wrong_shape(user, lines):
@@ -25,7 +26,7 @@ def test_truth_of_the_wrong_shape(user, lines):
 
 def test_missing_labels_say_what_to_paint(user, lines):
     user.viewer.add_image(lines()[0])
-    assert "New scribbles" in user.dock.guidance.text()
+    assert "Find lines" in user.dock.guidance.text()
     assert "New scribbles" in user.button("Train").toolTip()
     layer = user.viewer.add_labels(np.zeros_like(lines()[1]))
     assert "paint" in user.click("Train").lower()
@@ -106,7 +107,7 @@ def test_a_failure_of_the_thresholds_worker_is_shown(trained, monkeypatch):
 
 def test_a_failure_of_the_centreline_worker_is_shown_and_not_repeated(trained, monkeypatch):
     calls = []
-    monkeypatch.setattr(Result, "overlap", lambda *_: calls.append(1) or 1 / 0)
+    monkeypatch.setattr(Prediction, "centreline_scores", lambda *_: calls.append(1) or 1 / 0)
     trained.click("Evaluate")
     trained.wait_for_centrelines()
     trained.qtbot.wait(200)

@@ -8,8 +8,16 @@ from napari_linearseg.core.data.volume import Layout
 from napari_linearseg.core.features import EXTRACTORS
 from napari_linearseg.core.filters.bank import Bank
 from napari_linearseg.core.model.model import Model, Origin
-from napari_linearseg.core.model.stages import STAGES, ContextStage, PixelStage, SmoothingStage
+from napari_linearseg.core.model.stages import (
+    STAGES,
+    ContextStage,
+    NetworkStage,
+    PixelStage,
+    SmoothingStage,
+)
 from napari_linearseg.core.model.unlike import TrainingSummary
+from napari_linearseg.core.network.network import Network
+from napari_linearseg.core.network.unet import UNet
 from napari_linearseg.core.preprocessing.pyramid import plan_strides
 from napari_linearseg.io.archives.image_links import ImageLink
 from napari_linearseg.io.archives.project_file import (
@@ -66,6 +74,10 @@ def tiny_models():
         cascade(None), layout, 0.5, bank=bank, training_summary=trained, origin=Origin("accurate")
     )
     models["stack"] = Model(cascade(1.0), Layout("ZYX", (0,)), 0.5)
+    network = Network(UNet.random(2, (4, 4), 6, rng))
+    aided = EXTRACTORS["aided"](EXTRACTORS["plain"](filters), network)
+    models["aided"] = Model((PixelStage(aided, mlp(aided.feature_count(1))),), layout, 0.5)
+    models["network"] = Model((NetworkStage(network, (1, 0, 0, 0, 0, 0)),), layout, 0.5)
     stages = [stage for model in models.values() for stage in model.stages]
     assert {stage.kind for stage in stages} == STAGES.keys()
     stages = [stage for stage in stages if isinstance(stage, PixelStage)]

@@ -19,7 +19,7 @@ from napari_linearseg.io.results.tables import write_table
 from napari_linearseg.io.results.tiff_writing import write_tiff
 from napari_linearseg.io.scratch import blank
 from napari_linearseg.io.vectors.geojson import write_geojson
-from napari_linearseg.io.vectors.swc import write_swc
+from napari_linearseg.io.vectors.swc.centrelines import write_swc
 from napari_linearseg.workflows.plots.figures import save_plot
 
 resource = pytest.importorskip("resource", reason="Windows has no limit on the size of files")

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ..core.presets import POLARITIES, PRESETS
-from ..options import STARTER_CONTROLS
+from ..options import CONNECT, STARTER_CONTROLS
 
 ImagePaths = Annotated[Path, Argument(metavar="IMAGES", help="An image, or a folder of them.")]
 ModelFile = Annotated[
@@ -35,6 +35,7 @@ Spacing = Annotated[
     str | None,
     Option(metavar="Z,Y,X", help="The pixel size as Y,X or Z,Y,X, in µm unless a unit follows."),
 ]
+Connect = Annotated[bool, Option("--connect", help=CONNECT)]
 Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same result.")]
 PresetName = Annotated[
     str,

@@ -18,7 +18,7 @@ DEVICES = ("auto", "cpu", "cuda", "mps")
 STARTER = "starter"
 MAX_FINEST = 40
 
-Setting = float | int | bool | str | tuple[int, ...] | None
+Setting = float | int | bool | str | tuple[int | float, ...] | None
 
 
 def _require_one_of(setting: str, value: str, choices: Collection[str]) -> None:
@@ -135,9 +135,9 @@ class StrokeSettings:
     fold_side: int = 64
     unlabelled: int = 30_000
     recall_power: float = 2.2
-    guesses: float = 3.0
+    guesses: float = 6.0
     trusted: float = 0.5
-    veto: float = 0.07
+    veto: float = 0.13
 
 
 @dataclass(frozen=True)
@@ -189,7 +189,7 @@ class DeepSettings:
     masks, in which a painted pixel counts `stroke_weight` times. That takes `stroke_steps`.
     """
 
-    steps: int = 2000
+    steps: int = 1600
     epochs: int = 80
     stroke_steps: int = 600
     batch: int = 6
@@ -200,6 +200,27 @@ class DeepSettings:
     depth: int = 2
     stroke_weight: float = 10.0
     is_pretrained: bool = True
+
+
+@dataclass(frozen=True)
+class ConnectSettings:
+    """The values that are tried for each limit of connecting, on about so many `pixels` of truth.
+
+    `blurs` and `worths` change lengths and junctions, so they are tried only if `is_measured`.
+    The loss is the sum of squares of five faults, each over its entry in `tolerances`: connections
+    lost, log₂ of the ratio of pieces, F1 lost, and the errors of length and of junctions. A limit
+    moves only if that gains more than `inertia`.
+    """
+
+    pixels: int = 2_000_000
+    least_pixels: int = 100_000
+    is_measured: bool = False
+    costs: tuple[int, ...] = (8, 15, 25, 40, 65, 100, 160)
+    specks: tuple[int, ...] = (15, 30, 60, 120, 250, 500)
+    blurs: tuple[float, ...] = (0.7, 1.1)
+    worths: tuple[float, ...] = (0.2, 2, 100)
+    tolerances: tuple[float, ...] = (0.08, 1.0, 0.005, 0.09, 0.2)
+    inertia: float = 0.03
 
 
 @dataclass(frozen=True)
@@ -252,6 +273,7 @@ class Preset:
     strokes: StrokeSettings = StrokeSettings()
     smoothing: SmoothingSettings | None = SmoothingSettings()
     context: ContextSettings = ContextSettings(stages=0)
+    connecting: ConnectSettings = ConnectSettings()
     warm_start: WarmStartSettings = WarmStartSettings()
     is_aided: bool = False
     noise_samples: float = 0.1
@@ -298,6 +320,7 @@ PRESETS = {
             "Filters learned from your images, helped by the starter network.",
             reading=ReadingSettings(is_robust=True),
             context=ContextSettings(),
+            connecting=ConnectSettings(is_measured=True),
             is_aided=True,
         ),
         Preset("fast", "A small bank and a light classifier, for big batches."),
@@ -306,6 +329,7 @@ PRESETS = {
             "The starter network, trained on with your labels. The best final model. It takes "
             "minutes, and needs PyTorch.",
             reading=ReadingSettings(16_000_000, 8_000_000, is_robust=True),
+            connecting=ConnectSettings(8_000_000, is_measured=True),
             is_aided=True,
             deep=DeepSettings(),
         ),
@@ -320,6 +344,7 @@ PRESETS = {
             centrelines=True,
             reading=ReadingSettings(skewness=None),
             smoothing=None,
+            connecting=ConnectSettings(0),
         ),
     )
 }

@@ -14,7 +14,8 @@ IMAGE_SUFFIXES = (
     *(*TIFF_SUFFIXES, COMPANION_SUFFIX, *PICTURE_SUFFIXES, *GZIP_SUFFIXES, ".zarr"),
     *(".czi", ".nd2", ".lif", ".lsm", *NIFTI_SUFFIXES, *NRRD_SUFFIXES),
 )
-TRACING_SUFFIXES = (".swc", ".eswc", ".traces", ".roi", ".zip", ".geojson")
+SWC_SUFFIXES = (".swc", ".eswc")
+TRACING_SUFFIXES = (*SWC_SUFFIXES, ".traces", ".roi", ".zip", ".geojson")
 # Instruments' formats that are not read.
 VENDOR_SUFFIXES = (
     *(".zvi", ".lof", ".xlef", ".oib", ".oif", ".oir", ".vsi", ".ims", ".dv", ".svs", ".ndpi"),
@@ -24,6 +25,8 @@ VENDOR_ADVICE = (
     "Open it in napari with a reader plugin for that format, or convert it to OME-TIFF or OME-Zarr"
 )
 MASK_ENDING, PROBABILITY_ENDING = "_mask.tif", "_probability.tif"
+# The key of the edits of centrelines, in a layer's metadata and in a project.
+EDITS_NOTE = "linearseg_edits"
 
 
 def stem_of(path: Path) -> str:

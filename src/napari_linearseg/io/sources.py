@@ -204,7 +204,7 @@ def _match_files(images: list[Scene], path: Path, kind: str) -> list[Scene | Non
             f"{min(both).name} is among both the images and the {_noun(kind)} files. "
             "Keep them in separate folders."
         )
-    drawings = _scenes_in(files)
+    drawings = scenes_in(files)
     if not is_folder(path) and len(drawings) == 1 and (len(images) == 1 or kind == "field_of_view"):
         return [*drawings] * len(images)
     pairs = pair_scenes(images, drawings, _noun(kind), is_chosen=not is_folder(path))
@@ -216,7 +216,7 @@ def _match_files(images: list[Scene], path: Path, kind: str) -> list[Scene | Non
     return [pairs.get(image) for image in images]
 
 
-def _scenes_in(files: Sequence[Path]) -> list[Scene]:
+def scenes_in(files: Sequence[Path]) -> list[Scene]:
     tracings = [Scene(file, None, file.name, (file,)) for file in files if is_tracing(file)]
     return list_scenes([file for file in files if not is_tracing(file)]) + tracings
 
@@ -233,5 +233,5 @@ def _listed(value: Any) -> list[Any]:
     """A file counts as each of its scenes."""
     items = value if isinstance(value, list | tuple) else [value]
     return [
-        one for item in items for one in (_scenes_in([Path(item)]) if _is_path(item) else [item])
+        one for item in items for one in (scenes_in([Path(item)]) if _is_path(item) else [item])
     ]

@@ -11,6 +11,7 @@ from ..arguments import (
     TRUTH_HELP,
     Axes,
     Channel,
+    Connect,
     Finest,
     ImagePaths,
     Mask,
@@ -32,6 +33,14 @@ HEADINGS = {
     "fpr": "FPR",
     "cldice": "clDice",
 }
+NETWORK_HEADINGS = {
+    "line_precision": "line precision",
+    "line_recall": "line recall",
+    "length_error": "length error",
+    "junction_error": "junction error",
+    "pieces": "pieces",
+    "joined": "joined",
+}
 
 
 def evaluate(
@@ -46,6 +55,15 @@ def evaluate(
     fpr: Annotated[
         float | None,
         Option(metavar="X", help="Score where this share of the background is marked."),
+    ] = None,
+    connect: Connect = False,
+    within: Annotated[
+        float | None,
+        Option(
+            metavar="X",
+            help="A centreline is right if a true one is this near, in the image's unit. "
+            "The default is 3 pixels.",
+        ),
     ] = None,
     channel: Channel = None,
     axes: Axes = None,
@@ -62,9 +80,9 @@ def evaluate(
     from ...io.archives.model_file import load_model
     from ...io.sources import Reading, find_sources
     from ...workflows.evaluation.export import evaluate_into
-    from ...workflows.evaluation.scoring import check_operating_point, with_truth
+    from ...workflows.evaluation.scoring import Scoring, with_truth
 
-    check_operating_point(tpr, fpr)
+    scoring = Scoring(tpr, fpr, channel, connect, within)
     model = adjusted(load_model(model_file), polarity, finest, widen)
     sources = find_sources(
         images,
@@ -75,21 +93,14 @@ def evaluate(
     show_pairs(sources)
     problems: list[str] = []
     with progress_bars() as report:
-        scores = evaluate_into(
-            output,
-            model,
-            with_truth(sources),
-            problems,
-            tpr=tpr,
-            fpr=fpr,
-            channel=channel,
-            progress=report,
-        )
-    rows = [
-        [one.name, *(score_text(one.figures(scores.threshold)[column]) for column in HEADINGS)]
-        for one in (*scores.images, scores.pooled)
-    ]
-    show_columns([["image", *HEADINGS.values()], *rows])
+        scores = evaluate_into(output, model, with_truth(sources), problems, scoring, report)
+    figures = [(one.name, one.figures(scores.threshold)) for one in (*scores.images, scores.pooled)]
+    tables = (
+        [NETWORK_HEADINGS, HEADINGS] if scores.pooled.is_traced else [HEADINGS, NETWORK_HEADINGS]
+    )
+    for index, headings in enumerate(tables):
+        rows = [[name, *(score_text(own[column]) for column in headings)] for name, own in figures]
+        show_columns([*[[""] * len(rows[0])] * index, ["image", *headings.values()], *rows])
     done = (
         f"\nScored {len(scores.images)} of {counted(len(sources), 'image')} at threshold "
         f"{scores.threshold}. Errors are drawn with hits red, false alarms green and misses blue."

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from ...core.data.units import PixelSize
 from ...core.measuring.settings import CleanUp, MeasureSettings
 from ...options import CLEAN_UP
-from ..arguments import Axes, OutputFolder, Spacing, Structure
+from ..arguments import Axes, OutputFolder, Spacing, Structure, TracingUnit
 from ..terminal import conclude, progress_bars, show_pairs
 
 PANEL = "Measuring"
@@ -24,7 +24,9 @@ GeoJson = Annotated[
 
 
 def measure(
-    masks: Annotated[Path, Argument(metavar="MASKS", help="A mask, or a folder of them.")],
+    masks: Annotated[
+        Path, Argument(metavar="MASKS", help="A mask or an SWC file, or a folder of them.")
+    ],
     output: OutputFolder,
     mask: Annotated[
         Path | None,
@@ -33,6 +35,7 @@ def measure(
     axes: Axes = None,
     spacing: Spacing = None,
     structure: Structure = None,
+    tracing_unit: TracingUnit = None,
     min_size: MinSize = 0,
     prune: Prune = 0,
     bridge: Bridge = 0,
@@ -42,12 +45,15 @@ def measure(
     """Write the length, width and branching of masks to summary.csv and branches.csv."""
     from ...io.atomic import check_writable
     from ...io.sources import Reading
-    from ...workflows.measuring.measurements import find_masks, measure_into
+    from ...workflows.measuring.masks import find_masks
+    from ...workflows.measuring.measurements import measure_into
 
     settings = MeasureSettings(CleanUp(min_size, prune, bridge), swc, geojson)
     check_writable(output)
     found = find_masks(
-        masks, field_of_view=mask, reading=Reading(axes, PixelSize.parse(spacing), structure)
+        masks,
+        field_of_view=mask,
+        reading=Reading(axes, PixelSize.parse(spacing), structure, tracing_unit),
     )
     show_pairs([one.source for one in found])
     with progress_bars() as report:

@@ -12,6 +12,7 @@ from ...core.measuring.settings import CleanUp, MeasureSettings
 from ..arguments import (
     Axes,
     Channel,
+    Connect,
     Finest,
     ImagePaths,
     Mask,
@@ -36,6 +37,7 @@ def segment(
     threshold: Annotated[
         float | None, Option(metavar="X", help="Replaces the model's threshold.")
     ] = None,
+    connect: Connect = False,
     overwrite: Annotated[
         bool, Option("--overwrite", help="Also replace masks that someone has edited.")
     ] = False,
@@ -77,9 +79,8 @@ def segment(
         images, field_of_view=mask, reading=Reading(axes, PixelSize.parse(spacing))
     )
     show_pairs(sources)
-    batch = Batch(
-        model, sources, output, BatchSettings(channel, probability, measuring, scheduler, overwrite)
-    )
+    settings = BatchSettings(channel, probability, measuring, scheduler, overwrite, connect)
+    batch = Batch(model, sources, output, settings)
     with progress_bars(batch.describe) as report, closing(batch.run(report)) as results:
         # At once, since the rest may take all night.
         for problem in filter(None, (result.problem for result in results)):

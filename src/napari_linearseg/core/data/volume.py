@@ -194,6 +194,11 @@ def volumes(
     return [Volume(image, channels, at, field, layout.is_grey) for at in positions]
 
 
+def whole_volumes(image: Image) -> list[Volume]:
+    """A plane or a stack for each time point, to `take` from arrays on the grid of `image`."""
+    return [Volume(image, (0,), {UNKNOWN: 0, "T": time}) for time in range(image.length("T"))]
+
+
 def valid_pixels(example: Example) -> Array | None:
     """Where an image of settled axes has data in its field of view, lazily and on its grid.
 

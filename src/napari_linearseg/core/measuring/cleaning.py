@@ -11,12 +11,10 @@ from ..progress import OnProgress, Progress, silent
 from ..runtime.compiled import compiled
 from .body.solid import Solid, unit
 from .network import network_of
-from .paths import cheapest_path
+from .paths import cheapest_path, costs_of, draw_path
 
 # A bridge's far end lies within 45° of straight ahead.
 _LEAST_COSINE = math.cos(math.pi / 4)
-# A pixel costs -log(probability), and this for its length. It keeps a bridge from wandering.
-_TOLL = 0.1
 LONGEST_BRIDGE_PIXELS = 100
 _OWN, _TARGET = 2, 3
 _FAR = 1e9
@@ -65,7 +63,7 @@ def bridged(
             continue
         chances, allowed = probability(window), inside(window)
         path = _path(state == _TARGET, solid.steps, start, nearest, chances, allowed)
-        _draw(state, solid.steps, np.ascontiguousarray(path), radius)
+        draw_path(state, solid.steps, np.ascontiguousarray(path), radius, _OWN)
         mask[window] |= (state > 0) if allowed is None else np.logical_and(state, allowed)
     return Solid(mask, solid.steps)
 
@@ -85,8 +83,7 @@ def _path(
         line = np.floor(start + np.arange(count + 1)[:, None] / count * (nearest - start) + 0.5)
         line = line.astype(int)
         return line if allowed is None or allowed[tuple(line.T)].all() else line[:0]
-    costs = _TOLL - np.log(np.fmin(np.fmax(chances, 1e-6, dtype=np.float32), 1))
-    costs = costs if allowed is None else np.where(allowed, costs, -1)
+    costs = costs_of(chances) if allowed is None else np.where(allowed, costs_of(chances), -1)
     return cheapest_path(costs, steps, start, is_target)
 
 
@@ -155,17 +152,3 @@ def _mark_piece(state: np.ndarray, seed: np.ndarray) -> None:
                     if state[k, j, i] == 1:
                         state[k, j, i] = _OWN
                         pending.append((k, j, i))
-
-
-@compiled
-def _draw(state: np.ndarray, steps: np.ndarray, path: np.ndarray, radius: float) -> None:
-    """Set the pixels that are nearer than `radius` to one of `path`."""
-    deep, high, wide = int(radius / steps[0]), int(radius / steps[1]), int(radius / steps[2])
-    for index in range(len(path)):
-        z, y, x = path[index, 0], path[index, 1], path[index, 2]
-        for k in range(max(z - deep, 0), min(z + deep + 1, state.shape[0])):
-            for j in range(max(y - high, 0), min(y + high + 1, state.shape[1])):
-                for i in range(max(x - wide, 0), min(x + wide + 1, state.shape[2])):
-                    across = ((k - z) * steps[0]) ** 2 + ((j - y) * steps[1]) ** 2
-                    if across + ((i - x) * steps[2]) ** 2 < radius**2:
-                        state[k, j, i] = _OWN

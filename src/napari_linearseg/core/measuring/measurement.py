@@ -10,8 +10,8 @@ from ..data.arrays import Array, block_windows, mapped
 from ..data.drawings import meaning_of
 from ..data.image import Image, Place
 from ..data.labels import field_on_grid
+from ..data.spacing import spacing_of, steps_of
 from ..data.tiling import Window
-from ..data.units import PIXEL
 from ..data.volume import Layout, Volume, volumes
 from ..errors import LinearsegError, require
 from ..guesses import say_guess
@@ -19,6 +19,7 @@ from ..progress import OnProgress, Progress, shares, silent
 from .body.pose import Pose
 from .body.solid import Solid
 from .cleaning import bridged, without_small_pieces
+from .editing.edits import Gap
 from .network import Network, network_of
 from .settings import CleanUp
 
@@ -28,7 +29,12 @@ MOST_PIXELS = 2**29
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """`spacing` is along Z, Y and X in `unit`. `covered` and `field` count pixels."""
+    """`spacing` is along Z, Y and X in `unit`. `covered` and `field` count pixels.
+
+    `is_edited` is about the mask. The centrelines have had so many `edits`, and `unplaced_edits`
+    more found nothing to change. `gaps` are those that connecting weighed. A tracing that knows
+    no image has a `spacing` of our choice, which `has_pixels` denies.
+    """
 
     name: str
     time: int
@@ -41,6 +47,15 @@ class Measurement:
     clean_up: CleanUp
     place: Place | None = None
     is_edited: bool = False
+    gaps: tuple[Gap, ...] = ()
+    edits: int = 0
+    unplaced_edits: int = 0
+    has_pixels: bool = True
+
+    @property
+    def steps(self) -> np.ndarray:
+        """What indices are multiplied by to be the network's points."""
+        return steps_of(self.spacing)
 
     @property
     def scale(self) -> float:
@@ -49,7 +64,7 @@ class Measurement:
 
     def in_pixels(self, points: np.ndarray) -> np.ndarray:
         """The network's points as indices, with no Z in a plane."""
-        return (points / _steps(self.spacing))[..., int(not self.is_stack) :]
+        return (points / self.steps)[..., int(not self.is_stack) :]
 
     @cached_property
     def branches(self) -> dict[str, np.ndarray]:
@@ -62,7 +77,7 @@ class Measurement:
         junctions = (degrees > 2).sum(axis=0)
         kinds = np.array(["end-end", "junction-end", "junction-junction"])[junctions]
         return {
-            "branch": np.arange(len(lines)) + 1,
+            "branch": network.ids,
             "component": network.components + 1,
             "kind": np.select([degrees[0] == 0, degrees[0] == 2], ["point", "ring"], kinds),
             "length": self.scale * lines.lengths,
@@ -94,6 +109,8 @@ class Measurement:
             "field_size": size,
             "dimensions": 2 + self.is_stack,
             **asdict(self.clean_up),
+            "edits": self.edits,
+            "unplaced_edits": self.unplaced_edits,
         }
 
 
@@ -120,18 +137,14 @@ def measure_mask(
         f"{drawn.name} has {pixels:,} pixels, and at most {MOST_PIXELS:,} can be measured in "
         "memory. Measure it in parts.",
     )
-    steps = drawn.spacing or (1.0, 1.0, 1.0)
     require(
-        len(steps) == 3 or not is_stack,
+        len(drawn.spacing or "ZYX") == 3 or not is_stack,
         f"{drawn.name} is a stack with no z step. Give all three with --spacing (or `spacing`).",
     )
-    if drawn.unit == PIXEL:
-        # They give only the pixel's shape, or lengths would be in pixels of some other size.
-        steps = tuple(step / steps[-1] for step in steps)
-    spacing = np.array(steps if is_stack else (min(steps[-2:]), *steps[-2:]))
+    spacing = spacing_of(drawn)
     require(
         spacing.max() <= 100 * spacing.min(),
-        f"The pixels of {drawn.name} are over 100 times as long as they are wide: {steps}.",
+        f"The pixels of {drawn.name} are over 100 times as long as they are wide: {drawn.spacing}.",
     )
     meaning = meaning_of(drawn.data, drawn.name, structure, has_probabilities=True)
     binary = replace(drawn, data=mapped(meaning.mask, drawn.data), no_data=None, place=None)
@@ -163,7 +176,7 @@ def _measured(
         progress(Progress("Measuring", 0, 1))
         pixels, valid = volume.read(window)
         mask[window], field = pixels[0] & valid, field + int(np.count_nonzero(valid))
-    solid = Solid(mask, steps := _steps(spacing))
+    solid = Solid(mask, steps := steps_of(spacing))
     pose = Pose.of(solid)
     solid = pose.applied(solid)
     del mask
@@ -177,11 +190,16 @@ def _measured(
     if clean_up.min_size:
         pixel = np.prod(spacing[int(solid.is_flat) :])
         solid = without_small_pieces(solid, clean_up.min_size / pixel)
-    network = network_of(solid, clean_up.prune / scale, progress)
+    network = _restored(network_of(solid, clean_up.prune / scale, progress), pose, steps)
+    return network, (int(np.count_nonzero(solid.mask)), field)
+
+
+def centrelines_of(solid: Solid) -> Network:
+    """As they are measured with no clean-up."""
+    pose = Pose.of(solid)
+    return _restored(network_of(pose.applied(solid)), pose, solid.steps)
+
+
+def _restored(network: Network, pose: Pose, steps: np.ndarray) -> Network:
     lines = replace(network.lines, points=pose.restored(network.lines.points, steps))
-    return replace(network, lines=lines), (int(np.count_nonzero(solid.mask)), field)
-
-
-def _steps(spacing: np.ndarray) -> np.ndarray:
-    """Rounded, or the last digits that a file keeps of its pixel size would break ties."""
-    return np.round(spacing / spacing.min(), 5)
+    return replace(network, lines=lines)

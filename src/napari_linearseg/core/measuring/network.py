@@ -1,17 +1,20 @@
 """The smooth centrelines of a mask, with their widths."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
-from scipy import ndimage, sparse
-from scipy.sparse.csgraph import connected_components
+from scipy import ndimage
 
 from ..errors import require
 from ..progress import OnProgress, Progress, silent
 from .body.hollows import filled
 from .body.solid import Solid, unit
 from .body.thinning import thin
+from .connecting.pieces import groups_of
 from .ends import place_ends
 from .polylines import Polylines
 from .simplifying import least_of_each, simplified, spurs_of
@@ -20,19 +23,33 @@ from .skeleton import Skeleton
 # A quarter of this in a stack, where each has more neighbours to look up.
 MOST_CENTRELINE_PIXELS = 8_000_000
 # In pixels of each axis. Less leaves the grid's stairs in a length, and more flattens real bends.
-_SMOOTHING = 2.5
+SMOOTHING = 2.5
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
     """Branches as `lines`, with `widths` at their points.
 
-    `nodes` (2, branches) numbers their ends from 0, so branches that share a number meet.
+    `nodes` (2, branches) numbers their ends from 0, so branches that share a number meet. A
+    branch keeps its entry in `ids` while others are edited. `types` are SWC's, for each point.
+    `roots` (N, 3) are places where someone said that a tree starts.
     """
 
+    SOMA: ClassVar[int] = 1
+    DENDRITE: ClassVar[int] = 3
     lines: Polylines
     widths: np.ndarray
     nodes: np.ndarray
+    ids: np.ndarray
+    types: np.ndarray
+    roots: np.ndarray
+
+    @classmethod
+    def of(cls, lines: Polylines, widths: np.ndarray, nodes: np.ndarray) -> Network:
+        """`nodes` may have any numbers."""
+        nodes, ids = np.unique(nodes, return_inverse=True)[1].reshape(2, -1), np.arange(len(lines))
+        types = np.full(len(widths), cls.DENDRITE, np.int16)
+        return cls(lines, widths, nodes, ids + 1, types, np.empty((0, 3)))
 
     @cached_property
     def degrees(self) -> np.ndarray:
@@ -50,9 +67,7 @@ class Network:
     @cached_property
     def components(self) -> np.ndarray:
         """The piece of each branch, from 0."""
-        count = self._node_count
-        graph = sparse.csr_array((np.ones(len(self.lines)), tuple(self.nodes)), (count, count))
-        return connected_components(graph, directed=False)[1][self.nodes[0]]
+        return groups_of(self._node_count, self.nodes)[self.nodes[0]]
 
     @property
     def _node_count(self) -> int:
@@ -62,8 +77,7 @@ class Network:
 def network_of(solid: Solid, shortest_spur: float = 0, progress: OnProgress = silent) -> Network:
     """Spurs go one a junction at a time, so a line that ends in two twigs keeps the longer."""
     if not solid.mask.any():
-        lines = Polylines(np.empty((0, 3)), np.zeros(1, int))
-        return Network(lines, np.empty(0), np.empty((2, 0), int))
+        return Network.of(Polylines.of([]), np.empty(0), np.empty((2, 0), int))
     solid = filled(solid)
     thinned = thin(solid, progress)
     count, limit = np.count_nonzero(thinned), MOST_CENTRELINE_PIXELS // (1 if solid.is_flat else 4)
@@ -94,10 +108,9 @@ def _refined(skeleton: Skeleton, solid: Solid) -> Network:
         points[is_cut] = places[end, chains.owners[is_cut]]
     lines, radii = Polylines(points, chains.offsets).resampled(skeleton.radii[skeleton.vertices])
     is_ring = skeleton.degrees[skeleton.nodes[0]] == 2
-    lines = lines.smoothed(_SMOOTHING * solid.steps, is_ring)
+    lines = lines.smoothed(SMOOTHING * solid.steps, is_ring)
     margins = np.linalg.norm(chains.at(cuts) - places, axis=-1) * ~is_ring
-    nodes = np.unique(skeleton.nodes, return_inverse=True)[1].reshape(2, -1)
-    return Network(lines, _widths(solid, lines, radii, margins), nodes)
+    return Network.of(lines, _widths(solid, lines, radii, margins), skeleton.nodes)
 
 
 def _widths(solid: Solid, lines: Polylines, radii: np.ndarray, margins: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The cheapest way through an image of costs."""
+"""The cheapest ways through an image of costs."""
 
 import heapq
 import itertools
@@ -6,62 +6,126 @@ import itertools
 import numpy as np
 
 from ..runtime.compiled import compiled
+from .polylines import Polylines
 
 _MOVES = np.array([move for move in itertools.product((-1, 0, 1), repeat=3) if any(move)])
+# What a pixel costs for its length alone. It keeps a path from wandering.
+_TOLL = 0.1
+# Costs are summed as whole numbers of 1 / _TICKS, in 31 bits.
+_TICKS = 2**13
+_ANY_COST = 2**31 // _TICKS - 1
+
+
+def costs_of(probability: np.ndarray, least: float = 1e-6) -> np.ndarray:
+    """-log(probability) and a toll, as float32. A probability counts as at least `least`."""
+    costs = np.log(np.fmin(np.fmax(probability, least, dtype=np.float32), 1))
+    return np.subtract(np.float32(_TOLL), costs, out=costs)
 
 
 def cheapest_path(
     costs: np.ndarray, steps: np.ndarray, start: np.ndarray, is_target: np.ndarray
 ) -> np.ndarray:
-    """(N, 3) pixels from `start` to the target that is cheapest to reach; none if none can be.
+    """(N, 3) pixels from `start` to the target that is cheapest to reach; none if none can be."""
+    pieces = -is_target.astype(np.int32)
+    if pieces[tuple(start)]:
+        return np.array([start])
+    pieces[tuple(start)] = 1
+    return cheapest_paths(costs, steps, pieces)[0].points
+
+
+def cheapest_paths(
+    costs: np.ndarray, steps: np.ndarray, pieces: np.ndarray, limit: float | None = None
+) -> tuple[Polylines, np.ndarray]:
+    """For neighbouring `pieces`, the pixels from one to the other, and what that way costs.
 
     `costs` (Z, Y, X) are for each unit of length, and a pixel whose cost is negative is closed.
-    A move costs its length, by `steps`, times the mean of its two pixels. Dijkstra's search stops
-    at the first target, so a near one is found quickly in any window.
+    A move costs its length, by `steps`, times the mean of its two pixels. Dijkstra's search grows
+    from all pieces with a positive number at once, and a path is where two fronts meet. Without
+    a `limit` to the cost, it stops at the cheapest, so a near piece is found quickly.
     """
-    if is_target.shape != costs.shape:
-        raise ValueError("The targets and the costs differ in shape.")
+    if pieces.shape != costs.shape:
+        raise ValueError("The pieces and the costs differ in shape.")
     moves = _MOVES[(np.abs(_MOVES) < costs.shape).all(axis=1)]
-    path = _search(
-        np.ascontiguousarray(costs, np.float32),
-        np.ascontiguousarray(is_target, bool).ravel(),
-        int(np.ravel_multi_index(tuple(start), costs.shape)),
-        moves,
+    # A closed border spares the search its tests of bounds.
+    border = np.abs(moves).max(axis=0, initial=0)
+    closed = np.pad(np.asarray(costs, np.float32), border[:, None], constant_values=-1)
+    pixels, offsets, totals = _search(
+        closed.ravel(),
+        np.pad(np.asarray(pieces, np.int32), border[:, None]).ravel(),
+        moves @ (closed[0].size, closed.shape[2], 1),
         np.linalg.norm(moves * steps, axis=1),
+        float(min(limit or _ANY_COST, _ANY_COST)),
+        limit is None,
     )
-    return np.transpose(np.unravel_index(path, costs.shape))
+    return Polylines(np.transpose(np.unravel_index(pixels, closed.shape)) - border, offsets), totals
 
 
 @compiled
 def _search(
-    costs: np.ndarray, is_target: np.ndarray, start: int, moves: np.ndarray, lengths: np.ndarray
-) -> np.ndarray:
-    (depth, height, width), prices = costs.shape, costs.ravel()
-    offsets = (moves[:, 0] * height + moves[:, 1]) * width + moves[:, 2]
-    # For each pixel, the move that reached it, from 1. Totals mean nothing where that is 0.
-    arrivals, totals = np.zeros(costs.size, np.uint8), np.empty(costs.size)
-    arrivals[start], totals[start], queue = 1, 0.0, [(0.0, start)]
-    while queue and prices[start] >= 0:
-        total, here = heapq.heappop(queue)
-        if total > totals[here]:
+    prices: np.ndarray,
+    owners: np.ndarray,
+    offsets: np.ndarray,
+    lengths: np.ndarray,
+    limit: float,
+    wants_one: bool,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    # For each pixel, the move that reached it, from 1. It is 0 in the pieces.
+    arrivals, totals = np.zeros(len(prices), np.uint8), np.zeros(len(prices), np.int32)
+    # An entry of the queue is a total in its high bits and a pixel in its low ones.
+    seeds, queue, meetings = np.flatnonzero(owners > 0), [0][:0], {(0, 0): (0, 0, 0)}
+    meetings.clear()
+    most, done = int(limit * _TICKS), 0
+    reach = most if wants_one else most // 2
+    while done < len(seeds) or (queue and queue[0] >> 32 <= reach):
+        entry = seeds[done] if done < len(seeds) else heapq.heappop(queue)
+        total, here, done = entry >> 32, entry & 0xFFFFFFFF, done + 1
+        if total > totals[here] or prices[here] < 0:
             continue
-        if is_target[here]:
-            path = [here]
-            while here != start:
-                here -= offsets[arrivals[here] - 1]
-                path.append(here)
-            return np.array(path[::-1])
-        z, y, x = here // (height * width), here // width % height, here % width
-        for move in range(len(moves)):
+        own = owners[here]
+        for move in range(len(offsets)):
             there = here + offsets[move]
-            if (
-                0 <= z + moves[move, 0] < depth
-                and 0 <= y + moves[move, 1] < height
-                and 0 <= x + moves[move, 2] < width
-                and prices[there] >= 0
-            ):
-                onward = total + lengths[move] * (prices[here] + prices[there]) / 2
-                if not arrivals[there] or onward < totals[there]:
-                    arrivals[there], totals[there] = move + 1, onward
-                    heapq.heappush(queue, (onward, there))
-    return np.empty(0, np.int64)
+            other = owners[there]
+            if (other == own and totals[there] <= total) or prices[there] < 0:
+                continue
+            onward = total + 1 + int(_TICKS / 2 * lengths[move] * (prices[here] + prices[there]))
+            if not other or onward < totals[there]:
+                if onward <= reach:
+                    owners[there], arrivals[there], totals[there] = own, move + 1, onward
+                    heapq.heappush(queue, onward << 32 | there)
+            # Only a pixel that is no farther than this one is sure of its owner.
+            elif other != own and totals[there] <= total and onward + totals[there] <= most:
+                pair = (
+                    (0, 0) if wants_one else (np.int64(min(own, other)), np.int64(max(own, other)))
+                )
+                if pair not in meetings or onward + totals[there] < meetings[pair][0]:
+                    meetings[pair] = onward + totals[there], here, there
+                    reach = min(reach, onward) if wants_one else reach
+    pixels, ends, sums = [0][:0], [0], [0.0][:0]
+    for total, here, there in meetings.values():
+        path = [here]
+        for side in range(2):
+            while arrivals[path[-1]]:
+                path.append(path[-1] - offsets[arrivals[path[-1]] - 1])
+            if side == 0:
+                path.reverse()
+                path.append(there)
+        pixels.extend(path)
+        ends.append(len(pixels))
+        sums.append(total / _TICKS)
+    return np.array(pixels), np.array(ends), np.array(sums)
+
+
+@compiled
+def draw_path(
+    canvas: np.ndarray, steps: np.ndarray, path: np.ndarray, radius: float, value: int
+) -> None:
+    """Give `value` to the pixels that are nearer than `radius` to one of `path`."""
+    deep, high, wide = int(radius / steps[0]), int(radius / steps[1]), int(radius / steps[2])
+    for index in range(len(path)):
+        z, y, x = path[index, 0], path[index, 1], path[index, 2]
+        for k in range(max(z - deep, 0), min(z + deep + 1, canvas.shape[0])):
+            for j in range(max(y - high, 0), min(y + high + 1, canvas.shape[1])):
+                for i in range(max(x - wide, 0), min(x + wide + 1, canvas.shape[2])):
+                    across = ((k - z) * steps[0]) ** 2 + ((j - y) * steps[1]) ** 2
+                    if across + ((i - x) * steps[2]) ** 2 < radius**2:
+                        canvas[k, j, i] = value

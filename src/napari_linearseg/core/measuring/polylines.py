@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -27,6 +27,19 @@ class Polylines:
 
     def __iter__(self) -> Iterator[np.ndarray]:
         return (self.points[start:stop] for start, stop in pairwise(self.offsets))
+
+    def __getitem__(self, chosen: np.ndarray) -> Polylines:
+        """The lines that are set in the boolean `chosen`."""
+        return Polylines(self.points[chosen[self.owners]], _offsets(self.counts[chosen]))
+
+    @classmethod
+    def of(cls, lines: Sequence[np.ndarray], columns: int = 3) -> Polylines:
+        return cls(np.concatenate([np.empty((0, columns)), *lines]), _offsets([*map(len, lines)]))
+
+    @classmethod
+    def together(cls, parts: Sequence[Polylines]) -> Polylines:
+        counts = np.concatenate([part.counts for part in parts])
+        return cls(np.concatenate([part.points for part in parts]), _offsets(counts))
 
     @property
     def counts(self) -> np.ndarray:
@@ -62,7 +75,7 @@ class Polylines:
     def resampled(self, values: np.ndarray) -> tuple[Polylines, np.ndarray]:
         """Even points at most 1 apart, and `values` of the old points carried over to them."""
         gaps = np.ceil(self.lengths - 1e-6).astype(int)
-        offsets = np.concatenate([[0], np.cumsum(gaps + 1)])
+        offsets = _offsets(gaps + 1)
         owners = np.repeat(np.arange(len(self)), gaps + 1)
         shares = (np.arange(offsets[-1]) - offsets[owners]) / np.maximum(gaps, 1)[owners]
         run = self._run[self.ends[0]][owners] + shares * self.lengths[owners]
@@ -91,6 +104,10 @@ class Polylines:
         if not len(self):
             return np.empty((*run.shape, 3))
         return np.stack([np.interp(run, self._run, column) for column in self.points.T], axis=-1)
+
+
+def _offsets(counts: np.ndarray | Sequence[int]) -> np.ndarray:
+    return np.append(0, np.cumsum(counts, dtype=int))
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""clDice (Shit et al., 2021): how much of each mask's centreline lies inside the other mask."""
+"""Scores of a mask's centrelines: clDice (Shit et al., 2021), and the errors of its network."""
 
 from __future__ import annotations
 
@@ -12,13 +12,14 @@ from ..data.arrays import Array
 from ..data.drawings import STRUCTURE, UNLABELLED
 from ..data.image import Image
 from ..data.labels import skeleton_of
+from ..data.spacing import spacing_of, steps_of
 from ..data.tiling import surround, tiles
 from ..data.volume import Layout, volumes
 from .curves import ratio
 
 CENTRELINE_SCORES = ("cldice", "centreline_precision", "centreline_recall")
 # A larger volume is thinned in tiles, which is exact for lines narrower than the halo.
-_TILE_PIXELS, _HALO = 2**25, (32, 128, 128)
+TILE_PIXELS, HALO = 2**25, (32, 128, 128)
 
 
 @dataclass(frozen=True)
@@ -37,8 +38,8 @@ class Overlap:
         """`mask` and `labels` are on the image's grid. Unlabelled pixels are not counted."""
         grid, parts = Image(labels, image.grid_axes), []
         for volume in volumes(grid, Layout("ZYX"[-layout.ndim :], (0,))):
-            for window in tiles(volume.shape, _TILE_PIXELS, _HALO):
-                outer, inner = surround(window, volume.shape, _HALO)
+            for window in tiles(volume.shape, TILE_PIXELS, HALO):
+                outer, inner = surround(window, volume.shape, HALO)
                 own, marks = volume.take(mask, outer), volume.take(labels, outer)
                 truth, ours = marks == STRUCTURE, _centreline(own, image) & (marks != UNLABELLED)
                 theirs = _centreline(truth, image)
@@ -59,6 +60,51 @@ class Overlap:
         return dict(zip(CENTRELINE_SCORES, (cldice, precision, recall), strict=True))
 
 
+@dataclass(frozen=True)
+class NetworkErrors:
+    """Sums over images. `right` of the mask's `length` lies `within` a distance of the true
+    centrelines, and `found` of the `true_length` as near the mask's. Of the `pairs` of true
+    points in one piece that both lie near the mask, that connects `joined`.
+
+    The `_misses` add up each image's absolute relative error, over those that it is `_defined` for.
+    """
+
+    images: int = 0
+    within: float = 0
+    length: float = 0
+    right: float = 0
+    true_length: float = 0
+    found: float = 0
+    junctions: float = 0
+    true_junctions: float = 0
+    pieces: float = 0
+    true_pieces: float = 0
+    pairs: float = 0
+    joined: float = 0
+    length_misses: float = 0
+    length_defined: int = 0
+    junction_misses: float = 0
+    junction_defined: int = 0
+
+    @classmethod
+    def pooled(cls, parts: Iterable[NetworkErrors]) -> NetworkErrors:
+        return cls(*map(sum, zip(*(vars(part).values() for part in parts), strict=True)))
+
+    @property
+    def scores(self) -> dict[str, float]:
+        return {
+            "line_precision": ratio(self.right, self.length),
+            "line_recall": ratio(self.found, self.true_length),
+            "within": ratio(self.within, self.images),
+            "length_error": ratio(self.length, self.true_length) - 1,
+            "junction_error": ratio(self.junctions, self.true_junctions) - 1,
+            "absolute_length_error": ratio(self.length_misses, self.length_defined),
+            "absolute_junction_error": ratio(self.junction_misses, self.junction_defined),
+            "pieces": ratio(self.pieces, self.true_pieces),
+            "joined": ratio(self.joined, self.pairs),
+        }
+
+
 def _centreline(mask: np.ndarray, image: Image) -> np.ndarray:
     """In a plane it is scikit-image's, as in the paper, so that scores can be compared."""
 
@@ -68,5 +114,4 @@ def _centreline(mask: np.ndarray, image: Image) -> np.ndarray:
     from ..measuring.body.solid import Solid
     from ..measuring.body.thinning import thin
 
-    steps = np.array(image.spacing if len(image.spacing or ()) == 3 else (1.0, 1.0, 1.0))
-    return thin(filled(Solid(mask, steps / steps.min())))
+    return thin(filled(Solid(mask, steps_of(spacing_of(image)))))

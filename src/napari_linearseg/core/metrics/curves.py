@@ -136,6 +136,13 @@ def binarise(probability: np.ndarray, threshold: float) -> np.ndarray:
     return probability >= max(np.float32(threshold), np.finfo(np.float32).tiny)
 
 
+def moved_to(threshold: float, probability: np.ndarray, mask: np.ndarray) -> np.ndarray:
+    """The nearest probability whose mask and whose `Curve` at `threshold` are those of `mask`."""
+    above = THRESHOLDS[max(1, np.searchsorted(THRESHOLDS, np.float32(threshold)))]
+    below = np.nextafter(np.float32(threshold), np.float32(0))
+    return np.where(mask, np.maximum(probability, above), np.minimum(probability, below))
+
+
 def scored_labels(
     example: Example,
     layout: Layout,
@@ -168,7 +175,7 @@ def error_map(mask: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return errors
 
 
-def ratio(part: int, whole: int) -> float:
+def ratio(part: float, whole: float) -> float:
     return part / whole if whole else float("nan")
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,13 +12,16 @@ from ..data.arrays import Array, Zeros
 from ..data.field_of_view import FieldOfViewRule
 from ..data.image import Image, as_image
 from ..data.labels import Example
+from ..data.spacing import spacing_of, steps_of
 from ..data.volume import Layout
 from ..errors import require
 from ..filters.bank import Bank
 from ..guesses import say_guess
+from ..measuring.settings import ConnectRule
 from ..metrics.curves import binarise, check_threshold
 from ..preprocessing.model_input import ModelInput, model_inputs
 from ..preprocessing.normalisation import Normalisation
+from ..preprocessing.resampling import zoom_for
 from ..preprocessing.surroundings import with_surroundings
 from ..presets import STARTER, Setting, StarterSettings
 from ..progress import OnProgress, silent
@@ -26,6 +30,9 @@ from .polarity import facing_lines
 from .segmenting import segment_tiles
 from .stages import FIRST_KINDS, Stage
 from .unlike import TrainingSummary
+
+if TYPE_CHECKING:
+    from ..measuring.connecting.joining import Connection
 
 
 @dataclass(frozen=True)
@@ -46,7 +53,8 @@ class Origin:
 class Model:
     """The whole computation from an image to its mask. `bank` is kept only to be shown.
 
-    With `finds_polarity`, an image whose lines seem dark is inverted first.
+    With `finds_polarity`, an image whose lines seem dark is inverted first. `connecting` is
+    used where the pieces of a mask are to be joined.
     """
 
     stages: tuple[Stage, ...]
@@ -58,6 +66,7 @@ class Model:
     training_summary: TrainingSummary | None = None
     origin: Origin = field(default_factory=Origin)
     finds_polarity: bool = False
+    connecting: ConnectRule = field(default_factory=ConnectRule)
 
     def __post_init__(self) -> None:
         check_threshold(self.threshold)
@@ -129,3 +138,18 @@ class Model:
     def segment(self, image: Image | Array, *, field_of_view: Array | None = None) -> np.ndarray:
         """True where the probability reaches the model's threshold."""
         return binarise(self.probability(image, field_of_view=field_of_view), self.threshold)
+
+    def connect(
+        self,
+        probability: Array,
+        image: Image,
+        progress: OnProgress = silent,
+        zeros: Zeros = np.zeros,
+    ) -> Connection:
+        """The mask of the `probability` that this model gave for `image`, with its gaps joined."""
+        from ..measuring.connecting.joining import connect
+
+        image = self.layout.settle(image)
+        zoom = zoom_for(image, self.layout, self.normalisation.zoom_tolerance)[-1]
+        steps = zoom * steps_of(spacing_of(image))
+        return connect(probability, image, self.threshold, self.connecting, steps, progress, zeros)

@@ -51,6 +51,8 @@ def _leaves_out_picture(inputs: Sequence[ModelInput], least: float) -> bool:
     sides = [np.concatenate(side, dtype=np.float32) for side in (within, beyond)]
     if not len(sides[0]) or len(sides[1]) < least * sum(map(len, sides)):
         return False
-    a, b = (np.quantile(side, (0.01, 0.5, 0.99)) for side in sides)
+    # The tenth at either end may be a rim that the limit misses by a few pixels.
+    a, b = (np.quantile(side, (0.1, 0.5, 0.9)) for side in sides)
     # A constant surround may be as dark as the picture's background.
-    return bool(b[0] < b[2] and (a[0] < b[1] < a[2] or b[0] < a[1] < b[2]))
+    is_varied = np.ptp(np.quantile(sides[1], (0.01, 0.99))) > 0
+    return bool(is_varied and (a[0] <= b[1] <= a[2] or b[0] <= a[1] <= b[2]))

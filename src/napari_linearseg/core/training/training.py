@@ -1,6 +1,7 @@
 """From examples to a bank, and to a model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from ..presets import Preset, flattened, package_version
 from ..progress import OnProgress, silent
 from ..runtime.cache import Cache
 from .banks import bank_for, check_combination
+from .connecting import fit_connecting
 from .crops import gather
 from .stages.context import train_context_stages
 from .stages.frangi import train_frangi
@@ -66,17 +68,18 @@ def train_model(
     bank = (bank or bank_for(data, preset, learning, progress)) if preset.has_bank else None
     # Several trainers ask for the starter's scores, which take longest.
     cache = Cache(_CACHE_BYTES * preset.is_aided)
-    return fit_model(Training(data, preset, bank, fitting, progress, cache, earlier=earlier), seed)
+    training = Training(data, preset, bank, fitting, progress, cache, earlier=earlier)
+    model = fit_model(training, seed)
+    return replace(model, connecting=fit_connecting(training, Fit(model.stages, model.threshold)))
 
 
 def fit_model(training: Training, seed: int) -> Model:
     data, preset, fit = training.data, training.preset, Fit()
     for trainer in _TRAINERS.get("deep" if preset.deep else preset.features, _USUAL_TRAINERS):
         fit = trainer(training, fit)
-    names = (*(training.earlier.origin.images if training.earlier else ()), *data.names)
-    origin = Origin(
-        preset.name, package_version(), flattened(preset), seed, (*dict.fromkeys(names),)
-    )
+    before = training.earlier.origin.images if training.earlier else ()
+    names = (*(name for name in before if name not in data.names), *data.names)
+    origin = Origin(preset.name, package_version(), flattened(preset), seed, names)
     bank = fit.bank or training.bank
     reading = data.normalisation, data.field_of_view
     return Model(fit.stages, data.layout, fit.threshold, *reading, bank, data.summary, origin)

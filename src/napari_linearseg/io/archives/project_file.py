@@ -11,6 +11,7 @@ from ...core.filters.bank import Bank
 from ...core.model.model import Model
 from ...core.presets import PRESETS, Setting, choose
 from ...core.runtime.cache import checksum
+from ..names import EDITS_NOTE
 from .container import NewerFile, read_archive, write_archive
 from .image_links import ImageLink
 from .migrations import Record
@@ -107,14 +108,19 @@ class Project:
     bank: Bank | None = None
     is_bank_stale: bool = False
     model: Model | None = None
+    is_connected: bool = True
 
     def drawings_checksum(self) -> int:
-        """Changes when something is painted, drawn or erased."""
-        arrays = [drawing.values for drawing in self.spare]
-        for image in self.images:
-            arrays += [drawing.values for drawing in (image.labels, image.field_of_view) if drawing]
-            arrays += image.paths.vertices if image.paths else ()
-        return hash(tuple(map(checksum, arrays)))
+        """Changes when something is painted, drawn, erased or edited."""
+        drawings = [
+            *self.spare,
+            *(d for i in self.images for d in (i.labels, i.field_of_view) if d),
+        ]
+        arrays = [drawing.values for drawing in drawings]
+        arrays += [shape for image in self.images if image.paths for shape in image.paths.vertices]
+        infos = [one.info for layers in (drawings, self.images) for one in layers]
+        edits = [info.notes[EDITS_NOTE] for info in infos if EDITS_NOTE in info.notes]
+        return hash((*map(checksum, arrays), *edits))
 
 
 def save_project(project: Project, path: Path) -> None:

@@ -20,6 +20,7 @@ from ...core.data.image import Image
 from ...core.data.tiling import Window
 from ...core.data.units import PixelSize
 from ...core.errors import LinearsegError
+from ...core.measuring.editing.edits import Gap
 from ...core.runtime.parallel import pieces
 from ..names import TIFF_SUFFIXES
 from ..reading import reading
@@ -33,13 +34,15 @@ _ROW_PIXELS = 2**22
 class ResultRecord:
     """The mask's `checksum`, its image's pixel size, and the `field` of view, if not all of it.
 
-    `field` is a bit for each pixel in `shape`, row by row, compressed and in base 64.
+    `field` is a bit for each pixel in `shape`, row by row, compressed and in base 64. `gaps` are
+    those that connecting weighed.
     """
 
     shape: tuple[int, ...]
     checksum: int
     pixel_size: PixelSize | None = None
     field: str | None = None
+    gaps: tuple[Gap, ...] = ()
 
     @classmethod
     def of(cls, mask: Array, image: Image, valid: Array | None) -> ResultRecord:

@@ -16,6 +16,15 @@ def unit_named(word: str) -> str | None:
     return next((name for name in (word, word.lower()) if name and is_length(name)), None)
 
 
+def stated_unit(typed: str | None) -> str | None:
+    unit = unit_named((typed or "").strip())
+    require(
+        unit or not typed,
+        f"--tracing-unit (or `tracing_unit`) is px or a unit of length, such as um, not '{typed}'.",
+    )
+    return unit
+
+
 def voxel_size(image: Image, unit: str) -> np.ndarray:
     """Along Z, Y and X, with NaN for a step that is not known."""
     size = np.full(3, 1.0 if unit == PIXEL else np.nan)

@@ -11,9 +11,9 @@ from ...core.guesses import say_guess
 from ..reading import reading
 from .geojson import read_geojson
 from .rois import read_rois
-from .scale import unit_named
+from .scale import stated_unit
 from .snt import read_traces
-from .swc import read_swc
+from .swc.reading import read_swc
 
 _PLANES = {"Z": "slice", "T": "time point"}
 
@@ -23,11 +23,7 @@ def read_tracing(path: Path, image: Image, unit: str | None = None) -> np.ndarra
 
     `unit` is that of the coordinates in SWC or GeoJSON. The other formats leave no doubt.
     """
-    image, stated = image.settled("ZYX"), unit_named((unit or "").strip())
-    require(
-        stated or not unit,
-        f"--tracing-unit (or `tracing_unit`) is px or a unit of length, such as um, not '{unit}'.",
-    )
+    image, stated = image.settled("ZYX"), stated_unit(unit)
     with reading(path):
         shapes = _shapes(path, image, stated)
         _check_positions(path, shapes, image)

@@ -13,7 +13,7 @@ from ...core.data.units import PixelSize
 from ...core.errors import require
 from ...core.measuring.settings import MeasureSettings
 from ..jobs import files, segmenting
-from ..jobs.folder_batch import Row, segment_folder
+from ..jobs.folder_batch import Row, edits_by_file, segment_folder
 from ..state.runner import Job
 from ..state.session import Session
 from ..widgets.controls import advanced, row, scrolling, text_label
@@ -21,6 +21,7 @@ from ..widgets.file_dialogs import MODEL, FolderField, file_button
 from ..widgets.measure_fields import MeasureFields
 from ..widgets.table import Table
 from . import hints
+from .connect_box import ConnectBox
 from .dock import Dock
 from .steps.classifier import describe_model
 
@@ -40,6 +41,7 @@ class BatchDock(Dock):
         self.finds_field.setToolTip("Leave out the dark surround of each fundus photograph.")
         self.with_probability = QCheckBox("Save probabilities")
         self.with_probability.setToolTip("Write a probability map beside each mask.")
+        self.connect_pieces = ConnectBox(self.session)
         self.with_measures = QCheckBox("Measure the masks")
         self.with_measures.setToolTip("Write lengths and widths to summary.csv and branches.csv.")
         self.with_centrelines = QCheckBox("Save centrelines")
@@ -76,7 +78,7 @@ class BatchDock(Dock):
         settings.addLayout(row(self.model, self.open_model, stretch=0))
         settings.addWidget(self.images)
         settings.addWidget(self.results)
-        settings.addLayout(row(self.finds_field, self.with_probability))
+        settings.addLayout(row(self.finds_field, self.with_probability, self.connect_pieces))
         settings.addLayout(row(self.with_measures, self.with_centrelines))
         fields = {"Channel": self.channel, **self.measuring.rows, "Edited masks": self.overwrite}
         settings.addWidget(advanced("files and clean-up", fields))
@@ -109,7 +111,8 @@ class BatchDock(Dock):
         size = PixelSize.parse(self.measuring.pixel_size.text())
         field = "auto" if self.finds_field.isChecked() else None
         channel = None if self.channel.value() < 0 else self.channel.value()
-        overwrite = self.overwrite.isChecked()
+        overwrite, is_connected = self.overwrite.isChecked(), session.is_connected
+        noted = edits_by_file(session)
         formats = [self.with_centrelines.isChecked()] * 2
         measuring = MeasureSettings(self.measuring.clean_up, *formats)
         options = (
@@ -123,7 +126,8 @@ class BatchDock(Dock):
 
             assert images is not None and results is not None
             sources = find_sources(images, Reading(axes or None, size), field_of_view=field)
-            return Batch(model, sources, results, BatchSettings(channel, *options, None, overwrite))
+            settings = BatchSettings(channel, *options, None, overwrite, is_connected, noted)
+            return Batch(model, sources, results, settings)
 
         self.table.show_rows([])
         return segment_folder(session, make_batch, self._show_rows)

@@ -7,19 +7,22 @@ from typing import TYPE_CHECKING, Any
 
 from napari.components import ViewerModel
 from napari.layers import Layer
-from qtpy.QtWidgets import QLineEdit, QTabWidget
+from qtpy.QtWidgets import QLabel, QLineEdit, QTabWidget
 
 from ...core.data.drawings import HOW_TO_SAY
 from ...workflows.plots.branch_plots import draw_histogram, heading_of
-from ..jobs.measuring import Measuring
+from ..jobs.correction import copy_centrelines, labelled_entry
+from ..measuring.measuring import Measuring
+from ..measuring.proofreading import Proofreading
 from ..state.runner import Job
 from ..state.session import Session
 from ..widgets.column_table import ColumnTable, figure
 from ..widgets.controls import Choice, advanced, button, form, row, text_label
-from ..widgets.file_dialogs import ask_for_folder
+from ..widgets.file_dialogs import TRACING, ask_for_folder, file_button
 from ..widgets.measure_fields import MeasureFields
 from ..widgets.plot_view import PlotView
 from .dock import Dock
+from .proofread_bar import TOOLS, ProofreadBar
 
 if TYPE_CHECKING:
     from ...workflows.measuring.branch_map import BranchMap
@@ -56,12 +59,24 @@ class MeasureDock(Dock):
         self.export = button(
             "Export…", self._export, "Save the tables as CSV and the lines as SWC and GeoJSON."
         )
-        self.body.addLayout(form({"Mask": self.mask_choice}))
+        self.open_tracing = file_button(
+            "Open", TRACING, self.run, self.measuring.open_tracing, "Measure and edit a tracing."
+        )
+        as_labels = self.action(
+            "Use as truth",
+            copy_centrelines,
+            _before_labelling,
+            "Draw these centrelines as the image's truth, for the next training.",
+        )
+        self.tools = ProofreadBar(self.session)
+        self.body.setSpacing(4)
+        self.body.addLayout(row(QLabel("Mask"), self.mask_choice, self.open_tracing, stretch=1))
         self.body.addWidget(
             advanced("size and clean-up", {"Structure is": self.structure} | self.settings.rows)
         )
-        self.body.addLayout(row(measure, self.export))
+        self.body.addLayout(row(measure, self.export, as_labels))
         self.body.addWidget(self.summary)
+        self.body.addWidget(self.tools)
         self.body.addLayout(form({"Colour by": self.colour}))
         self.body.addWidget(self.views, 1)
         self.refresh()
@@ -79,19 +94,26 @@ class MeasureDock(Dock):
             branches is not None and not is_stale and not self.session.runner.busy
         )
         self.colour.setEnabled(branches is not None)
-        if branches is None:
+        self.open_tracing.setEnabled(not self.session.runner.busy)
+        self.tools.refresh()
+        if branches is None or (subject := self.measuring.subject) is None:
             return
         columns, unit = branches.columns, branches.found[0].unit
         self.colour.offer([(heading_of(name, unit), name) for name in columns], column)
-        self.summary.setText(STALE * is_stale + _describe(self.measuring.mask_name, branches))
+        self.summary.setText(STALE * is_stale + _describe(subject.name, branches))
         if branches is not self._shown:
             self._shown = branches
             names = [name for name in dict.fromkeys([*_FIRST_COLUMNS, *columns]) if name in columns]
             self.table.show_columns({heading_of(name, unit): columns[name] for name in names})
+        self.table.show_picked(self.measuring.selected)
         if self._plotted != (branches, column):
             self._plotted = branches, column
             draw = partial(draw_histogram, column=column, values=columns[column], unit=unit)
             self.histogram.show_plot(draw)
+
+    def closed(self) -> None:
+        super().closed()
+        self.tools.release()
 
     def _choose(self, layer: Layer) -> None:
         self._chosen = layer
@@ -117,9 +139,15 @@ def _before_measuring(session: Session) -> str:
     return "" if Measuring.of(session).masks() else NO_MASK
 
 
+def _before_labelling(session: Session) -> str:
+    return "" if labelled_entry(session) else "Measure an image's mask, or open its tracing."
+
+
 def _next_step(session: Session) -> str:
+    if Proofreading.of(session).has_start:
+        return "Click the other end of the white path. A right click gives it up."
     if Measuring.of(session).branches is not None:
-        return "Click a row to see its branch, or Export the tables."
+        return TOOLS[Proofreading.of(session).tool][1]
     return _before_measuring(session) or "Choose a mask, and click Measure."
 
 
@@ -132,7 +160,13 @@ def _describe(name: str, branches: BranchMap) -> str:
     if not figures["branches"]:
         return f"{heading}: empty"
     length, width = (f"{figure(figures[n])} {first.unit}" for n in ("total_length", "mean_width"))
-    return f"{heading}:\nTotal length {length}, mean width {width}\n" + (
-        "Junctions: {junctions}, ends: {end_points}, loops: {loops}, pieces: {components}\n"
-        "Fills {fraction:.1%} of the field of view"
-    ).format(**figures)
+    edits, lost = (
+        sum(one.summary[n] for one in branches.found) for n in ("edits", "unplaced_edits")
+    )
+    notes = [
+        f"Fills {figures['fraction']:.1%} of the field of view" * bool(first.field),
+        f"Edits: {edits}" * bool(edits or lost) + f", unplaced: {lost}" * bool(lost),
+    ]
+    counts = "Junctions: {junctions}, ends: {end_points}, loops: {loops}, pieces: {components}"
+    lines = [f"{heading}:", f"Total length {length}, mean width {width}", counts.format(**figures)]
+    return "\n".join([*lines, ". ".join(filter(None, notes))])

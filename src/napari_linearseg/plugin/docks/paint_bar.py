@@ -1,16 +1,16 @@
 """The controls and keys that are used while painting."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 
-from qtpy.QtWidgets import QCheckBox, QPushButton, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QPushButton, QVBoxLayout, QWidget
 from superqt.utils import signals_blocked
 
 from ...core.data.drawings import BACKGROUND, STRUCTURE
 from ..state.brushes import prepare_labels, take_brush, take_pen
 from ..state.session import Session
-from ..widgets.controls import button, row
+from ..widgets.controls import button, check_box, row
+from .keys import Keys
 
 # napari uses none of these, in any kind of layer.
 KEYS = {"structure": "Q", "background": "W", "eraser": "Shift-E", "hide": "H", "suggest": "N"}
@@ -21,16 +21,16 @@ class PaintBar(QWidget):
         super().__init__()
         self.session = session
         prepare_labels()
-        self.live = _check_box(
+        self.live = check_box(
             "Live update",
             self._set_live,
             "Retrain a quick model after each stroke, and show its result.\n"
             "Keys: Q structure, W background, Shift+E eraser.",
         )
-        self.uncertainty = _check_box(
+        self.uncertainty = check_box(
             "Uncertainty", session.set_uncertainty_shown, "Tint what the model is unsure of."
         )
-        self.hide_result = _check_box(
+        self.hide_result = check_box(
             "Hide result", session.set_result_hidden, "See the image underneath (key H)."
         )
         self.draw_paths = button(
@@ -51,12 +51,7 @@ class PaintBar(QWidget):
             "hide": self.hide_result.click,
             "suggest": suggest.click,
         }
-        self._bound: list[str] = []
-        for name, action in actions.items():
-            # A key that the user or another plugin has bound stays theirs.
-            with suppress(ValueError):
-                session.viewer.bind_key(KEYS[name], lambda _, action=action: action())
-                self._bound.append(KEYS[name])
+        self._keys = Keys(session, {KEYS[name]: action for name, action in actions.items()})
 
     def refresh(self) -> None:
         session = self.session
@@ -73,8 +68,7 @@ class PaintBar(QWidget):
 
     def release(self) -> None:
         """Give the keys back and stop retraining, when the dock closes."""
-        while self._bound and self.session.viewer is not None:
-            self.session.viewer.bind_key(self._bound.pop(), None, overwrite=True)
+        self._keys.release()
         self.session.set_live(False)
 
     def _set_live(self, is_live: bool) -> None:
@@ -87,10 +81,3 @@ class PaintBar(QWidget):
 
     def _draw_paths(self) -> None:
         self.session.attempt(partial(take_pen, self.session))
-
-
-def _check_box(text: str, on_toggled: Callable[[bool], None], tip: str) -> QCheckBox:
-    box = QCheckBox(text)
-    box.setToolTip(tip)
-    box.toggled.connect(on_toggled)
-    return box

@@ -13,6 +13,7 @@ from ..widgets.controls import row, scrolling
 from ..widgets.starter_fields import StarterFields
 from ..widgets.threshold import ThresholdSlider
 from . import hints
+from .connect_box import ConnectBox
 from .dock import Dock
 from .paint_bar import PaintBar
 from .steps.classifier import ClassifierStep
@@ -83,11 +84,12 @@ class SegmentDock(Dock):
         self.painting = PaintBar(self.session, suggest)
         self.threshold = ThresholdSlider()
         self.threshold.moved.connect(self.session.set_threshold)
+        self.connect_pieces = ConnectBox(self.session)
 
         self.body.addWidget(self.pages, 1)
         self.body.addLayout(row(find, self.starter, stretch=1))
         self.body.addWidget(self.painting)
-        self.body.addWidget(self.threshold)
+        self.body.addLayout(row(self.threshold, self.connect_pieces, stretch=0))
         self.body.addLayout(row(learn, train, segment, evaluate))
         self.refresh()
 

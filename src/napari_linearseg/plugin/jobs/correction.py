@@ -1,4 +1,7 @@
-"""Copying a result into a labels layer, to be corrected and used as truth."""
+"""Copying a result or its centrelines into a labels layer, to be corrected and used as truth."""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from napari.layers import Labels, Layer
@@ -7,6 +10,8 @@ from ...core.data.arrays import fill
 from ...core.data.drawings import STRUCTURE
 from ...io.scratch import blank
 from ..layers.conversion import FROM_RESULT, drawing_options, pick_brush, pixels_of, placement
+from ..measuring.measuring import Measuring
+from ..state.entries import Entry
 from ..state.masks import masks_of
 from ..state.runner import Job
 from ..state.session import Session
@@ -20,22 +25,50 @@ def current_mask(session: Session) -> Layer | None:
 
 
 def copy_result(session: Session) -> Job[np.ndarray]:
-    """The labels that the image had stay in the viewer, hidden."""
     entry, mask = session.data.current, current_mask(session)
     assert entry is not None and mask is not None
     values, place = pixels_of(mask), placement(mask, "Y" * mask.ndim)
+    return _truth_job(session, entry, place, lambda: fill(blank(values.shape, np.uint8), values))
+
+
+def labelled_entry(session: Session) -> Entry | None:
+    """The image whose centrelines are shown."""
+    subject = Measuring.of(session).subject
+    return next((e for e in session.data.entries if subject and e.image is subject.source()), None)
+
+
+def copy_centrelines(session: Session) -> Job[np.ndarray]:
+    measuring, entry = Measuring.of(session), labelled_entry(session)
+    subject, branches = measuring.subject, measuring.branches
+    assert entry and subject and branches
+
+    def draw() -> np.ndarray:
+        from ...core.measuring.editing.labelling import truth_from
+
+        assert subject.image is not None
+        return truth_from(branches.found, subject.image, subject.mask).astype(np.uint8)
+
+    return _truth_job(session, entry, subject.place, draw)
+
+
+def _truth_job(
+    session: Session, entry: Entry, place: dict[str, Any], make: Callable[[], np.ndarray]
+) -> Job[np.ndarray]:
+    """The labels that the image had stay in the viewer, hidden."""
 
     def receive(copy: np.ndarray) -> None:
         layer = Labels(copy, **drawing_options(f"{entry.image.name} truth", "truth"), **place)
         layer.metadata[FROM_RESULT] = 1
         layer.brush_size = SCRIBBLE_BRUSH_PIXELS
-        for covering in (entry.labels, mask, *session.result_layers.of(entry.image).values()):
+        for covering in (
+            entry.labels,
+            *masks_of(session, entry),
+            *session.result_layers.of(entry.image).values(),
+        ):
             if covering is not None:
                 covering.visible = False
         session.data.choose(entry, "labels", session.viewer.add_layer(layer))
         pick_brush(layer, STRUCTURE)
         session.say("Add missed lines with Structure, and rub out wrong ones with Background.")
 
-    return one_job(
-        "Copying the result", lambda: fill(blank(values.shape, np.uint8), values), receive
-    )
+    return one_job("Copying the result", make, receive)

@@ -16,7 +16,7 @@ from ...core.errors import require
 from ...core.filters.bank import Bank
 from ...core.guesses import say_guess
 from ...core.progress import OnProgress, Progress
-from ...io.names import is_zarr
+from ...io.names import EDITS_NOTE, is_zarr
 from ..layers.conversion import FILE, SCENE, file_of, image_layer_data
 from ..layers.pyramids import image_levels
 from ..state.masks import mask_reader, masks_of
@@ -92,8 +92,11 @@ def save_mask(session: Session, path: Path) -> Job[object]:
     )
     layer = masks_of(session, entry)[0]
     read = mask_reader(session, entry, layer)
+    result, noted = session.results.get(entry.image), entry.image.metadata.get(EDITS_NOTE)
+    shown = result and session.shown(result)
 
     def work(report: OnProgress) -> Iterator[object]:
+        from ...io.results.edits_file import parse_edits, write_edits
         from ...io.results.record import ResultRecord
         from ...io.results.tiff_writing import write_mask
 
@@ -103,11 +106,15 @@ def save_mask(session: Session, path: Path) -> Job[object]:
 
         drawn, field_of_view = read()
         mask = mapped(checked, drawn.data)
-        record = ResultRecord.of(mask, drawn, field_of_view)
+        record = replace(
+            ResultRecord.of(mask, drawn, field_of_view), gaps=shown.gaps if shown else ()
+        )
         # No mask has the checksum -1, so it counts as edited wherever it is met.
         write_mask(
             path, mask, drawn, field_of_view, replace(record, checksum=-1) if is_edited else record
         )
+        if noted:
+            write_edits(path, parse_edits(noted))
         yield None
 
     is_edited = layer not in session.result_layers or session.result_layers.is_edited(entry.image)

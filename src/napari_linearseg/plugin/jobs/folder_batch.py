@@ -5,9 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...core.progress import OnProgress
+from ...io.names import EDITS_NOTE
+from ..layers.conversion import SCENE, file_of
 from ..state.runner import UNDER_ADVANCED, Job, in_dock_words
 from ..state.session import Session
 
@@ -15,6 +18,15 @@ if TYPE_CHECKING:
     from ...workflows.batch.batch import Batch, FileResult
 
 Row = tuple[str, ...]
+
+
+def edits_by_file(session: Session) -> dict[tuple[Path, int | None], str]:
+    """Those of the open images, by their file and scene."""
+    return {
+        (file.resolve(), layer.metadata.get(SCENE)): layer.metadata[EDITS_NOTE]
+        for layer in (entry.image for entry in session.data.entries)
+        if EDITS_NOTE in layer.metadata and (file := file_of(layer))
+    }
 
 
 def segment_folder(

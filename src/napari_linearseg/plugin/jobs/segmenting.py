@@ -30,14 +30,14 @@ Cut = tuple[Result, dict[str, Any]]
 def segment(session: Session) -> Job[Cut]:
     entry = session.data.current
     assert entry is not None
-    run, threshold = _predictor(session, entry), session.current_model.threshold
+    run, made_with = _predictor(session, entry), session.cut
 
     def work(report: OnProgress) -> Iterator[Cut]:
         yield run(report)
 
     def receive(cut: Cut) -> Iterator[None]:
         yield from session.result_layers.add_gradually(*cut)
-        session.add_result(*cut, threshold)
+        session.add_result(*cut, made_with)
         session.say(f"Segmented {entry.image.name}.")
 
     return Job("Segmenting", work, receive, entry.layers)
@@ -72,7 +72,7 @@ def segment_all(session: Session) -> Job[Cut | None]:
 def _for_each(
     session: Session, entries: Sequence[Entry], task: str, done: str, *, scored: bool
 ) -> Job[Cut | None]:
-    threshold, finished, problems = session.current_model.threshold, list[Result](), list[str]()
+    made_with, finished, problems = session.cut, list[Result](), list[str]()
     named = [(entry.image.name, entry) for entry in entries]
     ready = attempts(
         named, lambda e, _: (e.image.name, _predictor(session, e, scored)), task, silent, problems
@@ -87,7 +87,7 @@ def _for_each(
                 for image, result in session.results.items():
                     session.results[image] = replace(result, labels=None, curve=None)
             finished.append(cut[0])
-            session.add_result(*cut, threshold)
+            session.add_result(*cut, made_with)
             session.say(f"{done} {counted(len(finished), 'image')}.")
 
     layers = layers_of(entries) if scored else ()
@@ -95,7 +95,7 @@ def _for_each(
 
 
 def _predictor(session: Session, entry: Entry, scored: bool = False) -> Callable[[OnProgress], Cut]:
-    model, layer = session.current_model, entry.image
+    model, layer, is_connected = session.current_model, entry.image, session.is_connected
     chosen = session.channel if len(model.layout.channels) == 1 else None
     read = entry.reader(model.layout.axes, with_labels=scored)
     earlier = None if scored else session.results.get(layer)
@@ -112,10 +112,11 @@ def _predictor(session: Session, entry: Entry, scored: bool = False) -> Callable
             axes=axes,
             is_dense=example.truth is not None,
             field_of_view=valid_pixels(example),
+            read=example.image,
         )
         if earlier is not None and _are_equal(earlier.probability, found.probability):
             result = earlier  # the same answer keeps its scores
-        return result, result.cut(model.threshold)
+        return result, result.cut(model, is_connected)
 
     return run
 

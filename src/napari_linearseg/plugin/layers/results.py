@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, cast
 
 import numpy as np
 from napari import layers
@@ -12,8 +12,10 @@ from napari.layers import Layer
 from napari.utils import Colormap
 
 from ...core.data.arrays import Array, is_large, mapped
+from ...core.data.image import Image
 from ...core.interactive.uncertainty import uncertainty
 from ...core.metrics.curves import FALSE_NEGATIVE, FALSE_POSITIVE, TRUE_POSITIVE
+from ...core.model.model import Model
 from ...core.runtime.cache import checksum
 from ...workflows.evaluation.scoring import Prediction
 from .conversion import (
@@ -43,12 +45,27 @@ class Result(Prediction):
     is_dense: bool = False
     # Where it was looked for, or None for everywhere.
     field_of_view: Array | None = None
+    # The image as the model read it.
+    read: Image | None = None
+    # The last that was connected, by its threshold.
+    _connected: dict[float, Prediction] = field(default_factory=dict, init=False)
 
-    def cut(self, threshold: float, with_uncertainty: bool = False) -> dict[str, Array]:
+    def connected_at(self, threshold: float) -> Prediction | None:
+        """None until it has been `cut` there."""
+        return self._connected.get(threshold)
+
+    def cut(
+        self, model: Model, is_connected: bool, with_uncertainty: bool = False
+    ) -> dict[str, Array]:
         """The arrays that depend on the threshold, by the last word of their layer's name."""
-        arrays = {"mask": mapped(lambda mask: mask.view(np.uint8), self.mask(threshold))}
+        threshold, shown = model.threshold, cast(Prediction, self)
+        if is_connected and self.read is not None:
+            shown = self.connected_at(threshold) or self.connected(model, self.read)
+            self._connected.clear()
+            self._connected[threshold] = shown
+        arrays = {"mask": mapped(lambda mask: mask.view(np.uint8), shown.mask(threshold))}
         if self.labels is not None:
-            arrays["errors"] = self.errors(threshold)
+            arrays["errors"] = shown.errors(threshold)
         if with_uncertainty:
             arrays["uncertainty"] = mapped(lambda p: uncertainty(p, threshold), self.probability)
         return arrays
@@ -59,7 +76,7 @@ class ResultLayers:
 
     def __init__(self, viewer: Callable[[], ViewerModel]) -> None:
         self._viewer = viewer
-        self._layers: dict[tuple[Layer, str], Layer] = {}
+        self._layers: dict[tuple[Layer | None, str], Layer] = {}
         self._made: set[Any] = set()
         # Of each image's mask as it was last drawn here, to notice any edit, however it was made.
         self._checksums: dict[Layer, int] = {}
@@ -177,7 +194,13 @@ class ResultLayers:
         self.replace(result.image, name, layer, under)
         self.note_drawn(result.image)
 
-    def replace(self, image: Layer, name: str, layer: Layer, under: Layer | None = None) -> None:
+    def remove(self, image: Layer | None, name: str) -> None:
+        if (layer := self._layers.get((image, name))) in list(self._viewer().layers):
+            self._viewer().layers.remove(layer)
+
+    def replace(
+        self, image: Layer | None, name: str, layer: Layer, under: Layer | None = None
+    ) -> None:
         """Add `layer` where the image's last of that name was, and leave the selection alone."""
         stack, before = self._viewer().layers, self._layers.get((image, name))
         index = next((stack.index(at) for at in (before, under) if at in stack), len(stack))

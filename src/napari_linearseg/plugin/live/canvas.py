@@ -35,7 +35,9 @@ class LiveCanvas:
             for name, dtype in TYPES.items()
             if with_uncertainty or name != "uncertainty"
         }
-        self.result = Result(self._arrays["probability"], image=entry.image, axes=image.axes)
+        self.result = Result(
+            self._arrays["probability"], image=entry.image, axes=image.axes, read=image
+        )
         self._is_new = True
 
     @property

@@ -33,6 +33,7 @@ SETTLE_MILLISECONDS = 30
 # Each move of the bar redraws the window, which takes time from a short update.
 PROGRESS_SECONDS = 0.5
 WHOLE_DONE, VIEW_DONE = "Up to date.", "Up to date in view. Segment does the rest."
+UNTAUGHT = "This is the starter's mask. Paint some lines and some background to correct it."
 REPLACED = "Replaced by newer work."
 
 
@@ -276,7 +277,7 @@ class LiveUpdate(Companion):
             if shown is None or shown.stages is not model.stages:
                 for volume, tile in memory.trainer.tiles(fitted, key, example, view, report):
                     part = replace(canvas.result, probability=tile.probability)
-                    yield model, (volume, tile), part.cut(model.threshold, with_uncertainty)
+                    yield model, (volume, tile), part.cut(model, False, with_uncertainty)
             yield model, None, is_covered(example)
 
         def receive(step: tuple[Model, tuple[Volume, Tile] | None, Any]) -> None:
@@ -300,9 +301,11 @@ class LiveUpdate(Companion):
         self._is_due |= self._bank is None
         if is_whole:
             canvas.shows = model
-            session.results.setdefault(canvas.entry.image, canvas.result)
-            if session.model is not None and session.model.threshold != model.threshold:
-                session.set_threshold(session.model.threshold)
+            session.results.setdefault(canvas.entry.image, replace(canvas.result))
+            # Tiles are drawn as they come, and only the whole can be connected.
+            if session.cut != (model.threshold, False):
+                session.cut_again()
         # What another action said, such as where to label, stays until the next model.
-        if session.is_problem or session.message in ("", WHOLE_DONE, VIEW_DONE):
-            session.message, session.is_problem = WHOLE_DONE if is_whole else VIEW_DONE, False
+        if session.is_problem or session.message in ("", WHOLE_DONE, VIEW_DONE, UNTAUGHT):
+            done = UNTAUGHT if model.is_starter else WHOLE_DONE if is_whole else VIEW_DONE
+            session.message, session.is_problem = done, False

@@ -17,6 +17,7 @@ from platformdirs import user_state_path
 from qtpy.QtCore import QLockFile, QTimer
 
 from ...core.progress import OnProgress
+from ...io.names import EDITS_NOTE
 from ..state.runner import Job, Runner
 from ..state.session import Companion, Session
 from ..widgets.file_dialogs import PROJECT
@@ -114,16 +115,20 @@ class Autosave(Companion):
                 layer.events.paint.connect(self._note_edit)
                 layer.events.set_data.connect(self._note_redraw)
 
-    def _note_edit(self, event: Any) -> None:
+    def note_change(self, layer: Layer) -> None:
         if not self._edited:
             self._keeper.prepare()
-        self._edited.add(event.source.unique_id)
-        self._note_redraw(event)
+        self._edited.add(layer.unique_id)
+        if not self._timer.isActive():
+            self._timer.start()
+
+    def _note_edit(self, event: Any) -> None:
+        self.note_change(event.source)
 
     def _note_redraw(self, event: Any) -> None:
         # Undo and redo announce nothing else. Not restarted, so that steady painting is saved too.
-        if event.source.unique_id in self._edited and not self._timer.isActive():
-            self._timer.start()
+        if event.source.unique_id in self._edited:
+            self.note_change(event.source)
 
     def _flush(self, _event: Any) -> None:
         # A closing viewer removes its layers, and the last stroke with them.
@@ -146,7 +151,9 @@ class Autosave(Companion):
         if session.viewer is None:
             return
         drawn = [
-            e for e in session.data.entries if (e.labels, e.field_of_view, e.paths) != (None,) * 3
+            e
+            for e in session.data.entries
+            if (e.labels, e.field_of_view, e.paths) != (None,) * 3 or EDITS_NOTE in e.image.metadata
         ]
         read = snapshot(session, drawn, self._keeper.waiting, MAX_COPIED_IMAGE_BYTES, self._link)
         self._next = Job("Autosaving", partial(self._write, read, restored), self._forget)

@@ -15,6 +15,7 @@ from qtpy.QtCore import Qt, Signal
 from ...core.data.arrays import Array
 from ...core.errors import LinearsegError, require
 from ...core.progress import OnProgress, Progress
+from ...io.names import EDITS_NOTE
 from ..layers.conversion import (
     CORRECTED,
     FILE,
@@ -175,6 +176,12 @@ class ProjectKeeper(Companion):
                     else image.labels_kind or _purpose(drawing)
                 )
                 data.choose(entry, slot, viewer.add_layer(drawing_layer(drawing, purpose)))
+        if noted := image.info.notes.get(EDITS_NOTE):
+            from ...io.results.edits_file import merged
+
+            entry.image.metadata[EDITS_NOTE] = merged(
+                str(noted), entry.image.metadata.get(EDITS_NOTE)
+            )
         if image.paths is not None:
             paths = viewer.add_layer(paths_layer(image.paths))
             for other in data.entries:
@@ -224,6 +231,7 @@ def _apply_settings(session: Session, project: Project, trained_on: frozenset[An
     for name, value in project.options.items():
         session.set_option(name, value)
     session.set_channel(project.channel)
+    session.set_connected(project.is_connected)
     if project.bank is not None:
         elsewhere = BankOrigin(None, None, frozenset())
         session.set_bank(

@@ -11,6 +11,7 @@ from napari.layers import Labels
 
 from ...io.archives.image_links import ImageLink, content_checksums
 from ...io.archives.project_file import Project, ProjectImage
+from ...io.names import EDITS_NOTE
 from ..layers.conversion import CORRECTED, FILE, SCENE, file_of, is_rgb, pixels_of
 from ..state.entries import Entry
 from ..state.session import Session
@@ -32,7 +33,7 @@ def snapshot(
     spare = [
         drawing_reader(layer)
         for layer in session.data.candidates
-        if isinstance(layer, Labels) and layer not in used
+        if (isinstance(layer, Labels) or EDITS_NOTE in layer.metadata) and layer not in used
     ]
     for image in (
         e.image for e in session.data.entries if session.result_layers.is_edited(e.image)
@@ -49,6 +50,7 @@ def snapshot(
         bank=session.bank,
         is_bank_stale=session.usable_bank is None,
         model=session.model,
+        is_connected=session.is_connected,
     )
     return lambda: replace(
         settings,

@@ -33,6 +33,7 @@ from .training_list import TrainingList
 
 if TYPE_CHECKING:
     from ...core.model.model import Model
+    from ...workflows.evaluation.scoring import Prediction
 
 _sessions: dict[int, Session] = {}
 
@@ -91,6 +92,7 @@ class Session(QObject):
         self._bank_origin: BankOrigin | None = None
         self._is_channel_chosen = False
         self.is_live = False
+        self.is_connected = True
         self.shows_uncertainty = False
         self._hidden: list[Layer] = []
         # The places that were proposed for labelling, by the image's id.
@@ -260,8 +262,8 @@ class Session(QObject):
         self.model, self.trained_on, self.results = model, trained_on, {}
         self.changed.emit()
 
-    def add_result(self, result: Result, arrays: dict[str, Any], threshold: float) -> None:
-        """Show a result that was cut into `arrays` at `threshold`, if its image is still open."""
+    def add_result(self, result: Result, arrays: dict[str, Any], cut: object) -> None:
+        """Show a result whose `arrays` were made with that `cut`, if its image is still open."""
         if result.image not in self.viewer.layers:
             return
         self.results[result.image] = result
@@ -269,17 +271,38 @@ class Session(QObject):
         for entry in self.data.entries:
             if entry.image is result.image:
                 entry.uncover()
-        if self.model is not None and (self.model.threshold != threshold or self.shows_uncertainty):
-            self.set_threshold(self.model.threshold)
+        if self.cut != cut or self.shows_uncertainty:
+            self.cut_again()
+        self.changed.emit()
+
+    @property
+    def cut(self) -> object:
+        """Equal while the same mask comes of a probability."""
+        return self.model and self.model.threshold, self.is_connected
+
+    @property
+    def is_cutting(self) -> bool:
+        return self._cutter.busy
+
+    def shown(self, result: Result) -> Prediction | None:
+        """What the mask is cut from. None while it is being connected."""
+        is_connected = self.is_connected and self.model is not None and result.read is not None
+        return result.connected_at(self.current_model.threshold) if is_connected else result
+
+    def set_connected(self, is_connected: bool) -> None:
+        self.is_connected = is_connected
+        self.cut_again()
+
+    def cut_again(self) -> None:
+        self._is_cut_stale = True
+        self._follow_threshold()
         self.changed.emit()
 
     def set_threshold(self, threshold: float) -> None:
         """The model keeps it, and the mask and error layers follow."""
         if self.model is not None:
             self.model = replace(self.model, threshold=threshold)
-            self._is_cut_stale = True
-            self._follow_threshold()
-            self.changed.emit()
+            self.cut_again()
 
     def bring_forward(self, entry: Entry) -> None:
         """Show this entry and hide the others, which lie over and under it."""
@@ -294,6 +317,7 @@ class Session(QObject):
                 *[best] * (result is not None or is_live),
                 "centrelines",
                 "junctions",
+                "joins",
                 *["uncertainty"] * self.shows_uncertainty,
             ]
             for name, layer in self.result_layers.of(other.image).items():
@@ -309,16 +333,18 @@ class Session(QObject):
         if problem:
             self.say(f"The mask does not follow the threshold. {problem}", is_problem=True)
         self._follow_threshold()
+        if self.viewer is not None:
+            self.changed.emit()
 
     def _follow_threshold(self) -> None:
         if self._cutter.busy or not self._is_cut_stale or self.model is None:
             return
         self._is_cut_stale = False
-        results, threshold = list(self.results.values()), self.model.threshold
+        results, model, is_connected = list(self.results.values()), self.model, self.is_connected
         with_uncertainty = self.shows_uncertainty
 
         def work(_: OnProgress) -> Iterator[list[dict[str, Any]]]:
-            yield [result.cut(threshold, with_uncertainty) for result in results]
+            yield [result.cut(model, is_connected, with_uncertainty) for result in results]
 
         def receive(cuts: list[dict[str, Any]]) -> None:
             for result, arrays in zip(results, cuts, strict=True):

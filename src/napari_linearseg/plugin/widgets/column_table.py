@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from qtpy.QtCore import QAbstractTableModel, QItemSelection, QModelIndex, Qt, Signal
 from qtpy.QtWidgets import QSizePolicy, QTableView
+from superqt.utils import signals_blocked
 
 _SIZING_ROWS = 20
 
@@ -74,8 +75,20 @@ class ColumnTable(QTableView):
         before, self._model = self._model, _Columns(columns, self)
         self.setModel(self._model)
         before.deleteLater()
-        self.sortByColumn(0, Qt.SortOrder.AscendingOrder)
+        header = self.horizontalHeader()
+        if header and before.columnCount() == len(columns):
+            self._model.sort(header.sortIndicatorSection(), header.sortIndicatorOrder())
+        else:
+            self.sortByColumn(0, Qt.SortOrder.AscendingOrder)
         self.resizeColumnsToContents()
+
+    def show_picked(self, row: int | None) -> None:
+        """Without `picked`."""
+        with signals_blocked(self):
+            if row is None:
+                self.clearSelection()
+            else:
+                self.selectRow(int(np.argmax(self._model.order == row)))
 
     def selectionChanged(self, selected: QItemSelection, deselected: QItemSelection) -> None:
         super().selectionChanged(selected, deselected)

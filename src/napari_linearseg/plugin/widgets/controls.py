@@ -6,6 +6,7 @@ from typing import Any
 from qtpy.QtCore import Qt, Signal
 from qtpy.QtGui import QColor, QIcon, QPainter, QPixmap
 from qtpy.QtWidgets import (
+    QCheckBox,
     QComboBox,
     QFormLayout,
     QFrame,
@@ -56,6 +57,13 @@ def button(text: str, on_click: Callable[[], object], tip: str = "") -> QPushBut
     widget.setToolTip(tip)
     widget.clicked.connect(lambda: on_click())
     return widget
+
+
+def check_box(text: str, on_toggled: Callable[[bool], None], tip: str) -> QCheckBox:
+    box = QCheckBox(text)
+    box.setToolTip(tip)
+    box.toggled.connect(on_toggled)
+    return box
 
 
 def text_label(text: str = "") -> QLabel:

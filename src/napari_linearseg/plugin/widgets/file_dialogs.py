@@ -24,6 +24,7 @@ MODEL = FileType("model", ".linearseg")
 BANK = FileType("filters", ".linearbank")
 PROJECT = FileType("project", ".linearproject")
 MASK = FileType("mask", ".tif")
+TRACING = FileType("SWC", ".swc")
 SCORES = FileType("scores", ".csv")
 COMPARISON = FileType("comparison", ".csv")
 

@@ -4,7 +4,7 @@ import math
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
@@ -63,7 +63,8 @@ class FileResult:
 class BatchSettings:
     """With `measuring`, the masks are then measured. `scheduler` is a Dask cluster's address.
 
-    A mask that someone edited is kept, unless the settings say to `overwrite` it.
+    A mask that someone edited is kept, unless the settings say to `overwrite` it. `edits` of
+    centrelines, by an image's file and scene, are put beside its mask unless some are there.
     """
 
     channel: int | None = None
@@ -71,6 +72,8 @@ class BatchSettings:
     measuring: MeasureSettings | None = None
     scheduler: str | None = None
     overwrite: bool = False
+    connect: bool = False
+    edits: Mapping[tuple[Path, int | None], str] = field(default_factory=dict)
 
 
 class Batch:
@@ -91,7 +94,13 @@ class Batch:
         paths = result_paths(sources, folder, [MASK_ENDING, PROBABILITY_ENDING][: 1 + is_wanted])
         self._tasks = [
             # A map from an earlier run is made again, or it would pass for this model's.
-            FileTask(source, settings.channel, mask, own if is_wanted or own.exists() else None)
+            FileTask(
+                source,
+                settings.channel,
+                mask,
+                own if is_wanted or own.exists() else None,
+                connect=settings.connect,
+            )
             for source, (mask, *_) in zip(sources, paths, strict=True)
             for own in [probability_beside(mask)]
         ]
@@ -106,6 +115,7 @@ class Batch:
         cluster = nullcontext() if scheduler is None else connect(scheduler, self._model)
         with locks_last(), cluster as workers, sole_use_of(self.folder):
             self._recall_earlier_runs()
+            self._place_edits()
             try:
                 yield from self._segment(workers, progress)
             except BaseException:
@@ -122,7 +132,9 @@ class Batch:
         refuse_other_images(self._journal, self._tasks)
         # Taken before any file is read, so one that changes in mid-run is done again next time.
         model_print = fingerprint(self._model)
-        self._recipes = [fingerprint((model_print, t.source, t.channel)) for t in self._tasks]
+        self._recipes = [
+            fingerprint((model_print, t.source, t.channel, t.connect)) for t in self._tasks
+        ]
         self._known = list(map(self._recall, self._tasks, self._recipes))
         if any(known.status is Status.WAITING for known in self._known):
             stems = [task.mask_path.name.removesuffix(MASK_ENDING) for task in self._tasks]
@@ -130,6 +142,18 @@ class Batch:
                 say_guess(
                     f"The tables in {self.folder} are of earlier masks, and are renamed to say so."
                 )
+
+    def _place_edits(self) -> None:
+        for task in self._tasks if self._settings.edits else ():
+            from ...io.results.edits_file import edits_beside, parse_edits, write_edits
+
+            scene = task.source.image
+            assert isinstance(scene, Scene)
+            if text := self._settings.edits.get((scene.path.resolve(), scene.index)):
+                if not (path := edits_beside(task.mask_path)).exists():
+                    write_edits(task.mask_path, parse_edits(text))
+                elif path.read_text(encoding="utf-8") != text:
+                    say_guess(f"The edits in {path.name} are used, and not those in the viewer.")
 
     def _summarise(self) -> None:
         counts = Counter(result.status for result in self.ended)
@@ -180,7 +204,8 @@ class Batch:
                 pool.shutdown(cancel_futures=True)
 
     def _measure(self, settings: MeasureSettings, progress: OnProgress) -> None:
-        from ..measuring.measurements import MaskSource, measure_into
+        from ..measuring.masks import MaskSource
+        from ..measuring.measurements import measure_into
 
         journal = Journal(self.folder)
         masks = [

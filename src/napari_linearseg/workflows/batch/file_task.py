@@ -13,11 +13,12 @@ import numpy as np
 from ...core.data.arrays import mapped
 from ...core.data.labels import Example
 from ...core.guesses import guesses_heard
+from ...core.measuring.editing.edits import Gap
 from ...core.metrics.curves import binarise
 from ...core.model.model import Model
 from ...core.model.segmenting import MapTasks, segment_tiles
 from ...core.model.unlike import summarise
-from ...core.progress import OnProgress, silent
+from ...core.progress import OnProgress, Progress, silent
 from ...io.atomic import writing
 from ...io.images.reader import Scene
 from ...io.results.journal import FileNotes
@@ -39,6 +40,7 @@ class FileTask:
     mask_path: Path
     probability_path: Path | None = None
     is_edited: bool = False
+    connect: bool = False
 
     @property
     def results(self) -> list[Path]:
@@ -69,6 +71,7 @@ class FileTask:
                 progress,
                 map_tasks=map_tasks,
                 keeps_mask=self.is_edited,
+                connect=self.connect,
             )
         return FileNotes(distance, guesses, record.text, is_edited=self.is_edited)
 
@@ -76,13 +79,8 @@ class FileTask:
         """The same task, for a process with another working folder."""
         drawings = {kind: _absolute(item) for kind, item in self.source.drawings.items()}
         source = replace(self.source, image=_absolute(self.source.image), drawings=drawings)
-        return FileTask(
-            source,
-            self.channel,
-            _absolute(self.mask_path),
-            _absolute(self.probability_path),
-            self.is_edited,
-        )
+        mask, probability = _absolute(self.mask_path), _absolute(self.probability_path)
+        return replace(self, source=source, mask_path=mask, probability_path=probability)
 
 
 def _absolute(item: Any) -> Any:
@@ -101,6 +99,7 @@ def write_results(
     *,
     map_tasks: MapTasks | None = None,
     keeps_mask: bool = False,
+    connect: bool = False,
 ) -> ResultRecord:
     """Write the mask of `example`, and its probability map if that has a path.
 
@@ -112,7 +111,7 @@ def write_results(
     zeros = partial(blank, folder=mask_path.parent)
     with writing(mask_path):
         marks = zeros(image.grid_shape, np.uint8)
-    scores = zeros(image.grid_shape, np.float32) if probability_path else None
+    scores = zeros(image.grid_shape, np.float32) if probability_path or connect else None
     for volume, tile in segment_tiles(model.stages, inputs, progress, zeros, map_tasks):
         marked = binarise(tile.probability, model.threshold) * _STRUCTURE
         marked[~tile.valid] = _OUTSIDE
@@ -123,7 +122,12 @@ def write_results(
         mapped(partial(test, value), marks)
         for test, value in ((np.equal, _STRUCTURE), (np.not_equal, _OUTSIDE))
     )
-    record = ResultRecord.of(mask, image, valid)
+    gaps: tuple[Gap, ...] = ()
+    if connect and scores is not None:
+        # The file counts as nearly done, and can still be cancelled.
+        found = model.connect(scores, image, lambda s: progress(Progress(s.task, 1, 1)), zeros)
+        mask, gaps = mapped(np.asarray, found.mask), found.gaps
+    record = replace(ResultRecord.of(mask, image, valid), gaps=gaps)
     if probability_path and scores is not None:
         write_tiff(
             probability_path, scores, image, has_data=valid if record.field else None, record=record

@@ -8,7 +8,7 @@ from ...core.presets import Preset
 from ...core.progress import OnProgress, Progress, silent
 from ...core.training import training
 from ...io.sources import Examples
-from ..evaluation.scoring import evaluate_sources
+from ..evaluation.scoring import PIXELS_ONLY, evaluate_sources
 from ..faults import explain
 from .method_scores import MethodScores
 from .split import SourceSplit
@@ -48,7 +48,7 @@ class Comparison:
         )
         trained, problems = perf_counter(), list[str]()
         scores = evaluate_sources(
-            model, self._held_out, progress=report, problems=problems, with_centrelines=False
+            model, self._held_out, PIXELS_ONLY, progress=report, problems=problems
         )
         seconds = filter_seconds, trained - start, perf_counter() - trained
         return MethodScores(

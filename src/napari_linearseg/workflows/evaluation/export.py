@@ -19,7 +19,7 @@ from ...io.sources import Source
 from ..plots.curve_plots import draw_precision_recall, draw_roc, save_curves
 from ..plots.pictures import errors_picture
 from .model_scores import ModelScores
-from .scoring import Prediction, evaluate_sources
+from .scoring import Prediction, Scoring, evaluate_sources
 
 
 def evaluate_into(
@@ -27,25 +27,20 @@ def evaluate_into(
     model: Model,
     sources: Sequence[Source],
     problems: list[str],
-    *,
-    tpr: float | None = None,
-    fpr: float | None = None,
-    channel: int | None = None,
+    scoring: Scoring,
     progress: OnProgress = silent,
 ) -> ModelScores:
     """Write scores.csv, roc.png and each image's errors. A source that fails is in `problems`."""
     paths = dict(zip(sources, result_paths(sources, folder, ["_errors.png"]), strict=True))
 
     def draw(source: Source, example: Example, found: Prediction, threshold: float) -> None:
-        parts = volumes(example.image, model.layout, example.field_of_view, channel)
+        parts = volumes(example.image, model.layout, example.field_of_view, scoring.channel)
         write_png(paths[source][0], errors_picture(parts, found.errors(threshold)))
 
     scores = evaluate_sources(
         model,
         sources,
-        tpr=tpr,
-        fpr=fpr,
-        channel=channel,
+        scoring,
         progress=progress,
         problems=problems,
         on_scored=draw,

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
-from ...core.metrics.centrelines import Overlap
+from ...core.metrics.centrelines import NetworkErrors, Overlap
 from ...core.metrics.curves import Curve
 
 POOLED = "all images"
@@ -15,19 +15,27 @@ GROUP_NAMES = {False: "other images", True: "training images"}
 
 @dataclass(frozen=True)
 class ImageScores:
-    """`overlap` is at the threshold. It is None with scribbles, and until it is worked out."""
+    """`overlap` and `network` are at the threshold, and None with scribbles or until they are known.
+
+    Truth that `is_traced` has no true width, so its network says more than its pixels.
+    """
 
     name: str
     curve: Curve
     overlap: Overlap | None = None
+    network: NetworkErrors | None = None
     is_trained_on: bool = False
+    is_traced: bool = False
 
     @classmethod
     def pooled(cls, name: str, images: Sequence[ImageScores]) -> ImageScores:
         overlaps = [image.overlap for image in images if image.overlap]
         overlap = Overlap.pooled(overlaps) if len(overlaps) == len(images) else None
+        networks = [image.network for image in images if image.network]
+        network = NetworkErrors.pooled(networks) if len(networks) == len(images) else None
         curve = Curve.pooled([image.curve for image in images])
-        return cls(name, curve, overlap, all(image.is_trained_on for image in images))
+        is_trained_on = all(image.is_trained_on for image in images)
+        return cls(name, curve, overlap, network, is_trained_on, any(i.is_traced for i in images))
 
     def figures(self, threshold: float) -> dict[str, float]:
         """The columns of every table of scores."""
@@ -38,6 +46,7 @@ class ImageScores:
             **rates,
             **asdict(scores),
             **(self.overlap or Overlap()).scores,
+            **(self.network or NetworkErrors()).scores,
         }
 
 

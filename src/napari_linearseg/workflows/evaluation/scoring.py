@@ -1,11 +1,11 @@
 """A model's answer for an image, and its scores on many, in bounded memory."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,11 +14,14 @@ from ...core.data.image import Image
 from ...core.data.labels import Example
 from ...core.data.volume import Layout
 from ...core.errors import require
-from ...core.metrics.centrelines import Overlap
-from ...core.metrics.curves import Curve, binarise, error_map, scored_labels
+from ...core.measuring.editing.edits import Gap
+from ...core.metrics.centrelines import NetworkErrors, Overlap
+from ...core.metrics.curves import Curve, binarise, error_map, moved_to, scored_labels
 from ...core.model.model import Model
 from ...core.progress import OnProgress, silent
 from ...io.atomic import writing
+from ...io.images.reader import Scene
+from ...io.names import is_tracing
 from ...io.scratch import blank
 from ...io.sources import Source
 from ..faults import attempts
@@ -34,6 +37,14 @@ class Prediction:
     probability: np.ndarray
     labels: np.ndarray | None = None
     curve: Curve | None = None
+    gaps: tuple[Gap, ...] = ()
+
+    def connected(self, model: Model, image: Image, progress: OnProgress = silent) -> "Prediction":
+        """Joins and specks are moved just across the model's threshold, so all scores follow."""
+        found = model.connect(self.probability, image, progress, blank)
+        moved: Any = mapped(partial(moved_to, model.threshold), self.probability, found.mask)
+        curve = None if self.labels is None else Curve.of(moved, self.labels)
+        return Prediction(moved, self.labels, curve, found.gaps)
 
     def errors(self, threshold: float) -> Array:
         assert self.labels is not None
@@ -46,9 +57,14 @@ class Prediction:
     def mask(self, threshold: float) -> Array:
         return mapped(partial(binarise, threshold=threshold), self.probability)
 
-    def overlap(self, threshold: float, image: Image, layout: Layout) -> Overlap:
+    def centreline_scores(
+        self, threshold: float, image: Image, layout: Layout, within: float | None = None
+    ) -> tuple[Overlap, NetworkErrors]:
+        from ...core.metrics.networks import network_errors
+
         assert self.labels is not None
-        return Overlap.of(self.mask(threshold), self.labels, layout.settle(image), layout)
+        drawings = self.mask(threshold), self.labels, layout.settle(image)
+        return Overlap.of(*drawings, layout), network_errors(*drawings, within)
 
 
 def predict(
@@ -70,28 +86,44 @@ def with_truth(sources: Sequence[Source]) -> list[Source]:
     return scored
 
 
-def check_operating_point(tpr: float | None, fpr: float | None) -> None:
-    require(tpr is None or fpr is None, "Choose a true or a false positive rate, not both.")
-    for rate in (tpr, fpr):
-        require(rate is None or 0 <= rate <= 1, f"A rate lies between 0 and 1, not at {rate}.")
+@dataclass(frozen=True)
+class Scoring:
+    """Masks are cut at the rate that is given, or else at the model's threshold.
+
+    A centreline is right if it lies `within` this distance of a true one, in the image's unit.
+    """
+
+    tpr: float | None = None
+    fpr: float | None = None
+    channel: int | None = None
+    connect: bool = False
+    within: float | None = None
+    with_centrelines: bool = True
+
+    def __post_init__(self) -> None:
+        require(None in (self.tpr, self.fpr), "Choose a true or a false positive rate, not both.")
+        for rate in (self.tpr, self.fpr):
+            require(rate is None or 0 <= rate <= 1, f"A rate lies between 0 and 1, not at {rate}.")
+        require(
+            self.within is None or 0 < self.within < np.inf,
+            f"--within (or `within`) is a distance above 0, not {self.within}.",
+        )
+
+
+PIXELS_ONLY = Scoring(with_centrelines=False)
 
 
 def evaluate_sources(
     model: Model,
     sources: Sequence[Source],
+    scoring: Scoring,
     *,
-    tpr: float | None = None,
-    fpr: float | None = None,
-    channel: int | None = None,
     progress: OnProgress = silent,
     problems: list[str] | None = None,
-    with_centrelines: bool = True,
     on_scored: Callable[[Source, Example, Prediction, float], None] | None = None,
 ) -> ModelScores:
-    """Score the sources, at the rate that is given or else at the model's threshold.
-
-    With `problems`, a source that fails adds a sentence to it and is left out.
-    """
+    """With `problems`, a source that fails adds a sentence to it and is left out."""
+    tpr, fpr, channel = scoring.tpr, scoring.fpr, scoring.channel
     threshold, parked = model.threshold, dict[Source, Callable[[], Prediction]]()
 
     def park(source: Source, report: OnProgress) -> Curve:
@@ -103,13 +135,17 @@ def evaluate_sources(
     def score(source: Source, report: OnProgress) -> ImageScores:
         example = model.prepared(source.read())
         found = parked[source]() if parked else predict(model, example, channel, report)
-        overlap = (
-            found.overlap(threshold, example.image, model.layout) if with_centrelines else None
-        )
+        if scoring.connect:
+            found = found.connected(replace(model, threshold=threshold), example.image)
+        lines: Any = ()
+        if scoring.with_centrelines:
+            lines = found.centreline_scores(threshold, example.image, model.layout, scoring.within)
         if on_scored:
             on_scored(source, example, found, threshold)
         assert found.curve is not None
-        return ImageScores(source.name, found.curve, overlap)
+        truth = source.drawings["truth"]
+        is_traced = isinstance(truth, Scene) and is_tracing(truth.path)
+        return replace(ImageScores(source.name, found.curve, *lines), is_traced=is_traced)
 
     def each(work: Callable[[Source, OnProgress], T], task: str) -> list[T]:
         named = [(source.name, source) for source in parked or sources]

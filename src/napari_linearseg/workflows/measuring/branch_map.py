@@ -1,20 +1,25 @@
 """The branches of one image, over all its time points, laid out on its grid for showing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from ...core.measuring.editing.edits import Edit, Gap, Kind, path_of
 from ...core.measuring.measurement import Measurement
 from ...core.measuring.polylines import Polylines
+from .sight import Sight
 
 # More than this many pieces of line would stall the viewer.
 _MOST_SEGMENTS = 100_000
+# A root is drawn as a diamond.
+_ROOT = 5 * np.array([(0, 1, 0), (0, 0, 1), (0, -1, 0), (0, 0, -1), (0, 1, 0)])
 
 
 @dataclass(frozen=True, eq=False)
 class BranchMap:
-    """`axes` are those of the grid."""
+    """`axes` are those of the grid. Branches are known by their row in `columns`."""
 
     found: list[Measurement]
     axes: str
@@ -28,29 +33,61 @@ class BranchMap:
 
     @cached_property
     def lines(self) -> Polylines:
-        points = [self._placed(one, one.network.lines.points) for one in self.found]
-        counts = np.concatenate([[0], *(one.network.lines.counts for one in self.found)])
-        return Polylines(np.concatenate(points), np.cumsum(counts))
+        lines = Polylines.together([one.network.lines for one in self.found])
+        points = [self.placed(one.time, one.network.lines.points / one.steps) for one in self.found]
+        return Polylines(np.concatenate(points), lines.offsets)
 
     @cached_property
     def junctions(self) -> np.ndarray:
         places = ((one, one.network.places[one.network.degrees > 2]) for one in self.found)
-        return np.concatenate([self._placed(one, points) for one, points in places])
+        return np.concatenate([self.placed(one.time, points / one.steps) for one, points in places])
 
     @cached_property
     def segments(self) -> tuple[np.ndarray, np.ndarray]:
         """(count, 2, axes) as a start and a run, and the branch of each."""
-        lines = self.lines
-        step = max(3, len(lines.points) // _MOST_SEGMENTS)
-        index, (first, last) = np.arange(len(lines.points)), lines.ends[:, lines.owners]
-        starts = index[((index - first) % step == 0) & (index < last)]
-        runs = lines.points[np.minimum(starts + step, last[starts])] - lines.points[starts]
-        return np.stack([lines.points[starts], runs], axis=1), lines.owners[starts]
+        return _segments(self.lines, max(3, len(self.lines.points) // _MOST_SEGMENTS))
+
+    def segments_of(self, paths: Sequence[Edit | Gap]) -> np.ndarray:
+        lines = [self.placed(one.time, np.array(one.path)) for one in paths]
+        return _segments(Polylines.of(lines, len(self.axes)), 1)[0]
+
+    @property
+    def roots(self) -> list[Edit]:
+        """To be drawn."""
+        return [
+            Edit("root", path_of(root / one.steps + _ROOT), one.time)
+            for one in self.found
+            for root in one.network.roots
+        ]
 
     def middle_of(self, branch: int) -> np.ndarray:
         return self.lines.points[self.lines.ends[:, branch].sum() // 2]
 
-    def _placed(self, one: Measurement, points: np.ndarray) -> np.ndarray:
-        columns = dict(zip("XYZ", one.in_pixels(points).T[::-1], strict=False))
-        fixed = [np.full(len(points), one.time * (axis == "T"), float) for axis in self.axes]
+    def point_in(self, sight: Sight) -> int | None:
+        """An index into the points of `lines`. A click anywhere on a wide line counts."""
+        widths = np.concatenate([one.network.widths for one in self.found])
+        return sight.nearest(self.lines.points, widths / 2)
+
+    def edit(self, kind: Kind, points: np.ndarray) -> Edit:
+        """At `points` (N, axes) of one time."""
+        columns = dict(zip(self.axes, points.T, strict=True))
+        pixels = np.column_stack([columns.get(axis, np.zeros(len(points))) for axis in "ZYX"])
+        return Edit(kind, path_of(pixels), round(columns.get("T", [0])[0]))
+
+    def deletion_of(self, branch: int) -> Edit:
+        return self.edit(
+            "delete", self.lines.points[slice(*self.lines.offsets[branch : branch + 2])]
+        )
+
+    def placed(self, time: int, pixels: np.ndarray) -> np.ndarray:
+        """From indices along Z, Y and X to the grid's axes."""
+        columns = dict(zip("ZYX", pixels.T, strict=True))
+        fixed = [np.full(len(pixels), time * (axis == "T"), float) for axis in self.axes]
         return np.column_stack(list(map(columns.get, self.axes, fixed)))
+
+
+def _segments(lines: Polylines, step: int) -> tuple[np.ndarray, np.ndarray]:
+    index, (first, last) = np.arange(len(lines.points)), lines.ends[:, lines.owners]
+    starts = index[((index - first) % step == 0) & (index < last)]
+    runs = lines.points[np.minimum(starts + step, last[starts])] - lines.points[starts]
+    return np.stack([lines.points[starts], runs], axis=1), lines.owners[starts]

@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from qtpy.QtGui import QColor, QPixmap
-from qtpy.QtWidgets import QDoubleSpinBox, QLabel, QTabWidget
+from qtpy.QtWidgets import QDoubleSpinBox, QLabel, QTabWidget, QVBoxLayout, QWidget
 from superqt.utils import signals_blocked
 
 from ....core.errors import LinearsegError
@@ -46,6 +46,14 @@ MEANINGS = {
     FALSE_POSITIVE: "wrongly marked (false positive)",
     FALSE_NEGATIVE: "missed (false negative)",
 }
+NETWORK_ROWS = {
+    "line_precision": ("Precision", "{:.3f}"),
+    "line_recall": ("Recall", "{:.3f}"),
+    "length_error": ("Error of length", "{:+.1%}"),
+    "junction_error": ("Error of junctions", "{:+.1%}"),
+    "pieces": ("Pieces for each true one", "{:.2f}"),
+    "joined": ("Connections kept", "{:.3f}"),
+}
 # Mid tones, which show on the light theme and on the dark.
 PRESENT_COLOUR = "#2b8fe8"
 EARLIER_COLOURS = ("#e07b1a", "#2fa36b", "#b565d1")
@@ -65,6 +73,7 @@ class EvaluationStep(Step):
             plot.threshold_picked.connect(self.session.set_threshold)
             self.views.addTab(plot, title)
         self.views.addTab(self.table, "Per image")
+        self.views.addTab(self._network_page(), "Network")
         self.tpr = self._rate_field(Curve.at_tpr, "True positive rate: the share of lines to find.")
         self.fpr = self._rate_field(
             Curve.at_fpr, "False positive rate: the share of background that may be marked."
@@ -114,10 +123,35 @@ class EvaluationStep(Step):
         self.roc.show_traces(traces)
         self.precision_recall.show_traces(traces)
         self.table.show_rows([_table_row(image, threshold) for image in images])
+        figures = [group.figures(threshold) for group in groups if group.network]
+        self.network.show_rows(
+            [
+                (name, text.format(figures[0][key]).replace("nan", "n/a"))
+                for key, (name, text) in NETWORK_ROWS.items()
+            ]
+            if figures
+            else []
+        )
         _show_rate(self.tpr, scores[0].recall if scores else math.nan)
         _show_rate(self.fpr, scores[0].fpr if scores else math.nan)
         self.export.setEnabled(self.is_idle and bool(self.history.models))
         self.forget.setEnabled(bool(self.history.earlier))
+
+    def _network_page(self) -> QWidget:
+        self.network, self.within = Table(["Centrelines", "Against the truth"]), QDoubleSpinBox()
+        self.within.setRange(0, 1e6)
+        self.within.setSpecialValueText("3 pixels")
+        self.within.setKeyboardTracking(False)
+        self.within.setToolTip(
+            "A centreline is right if a true one is this near, in the image's unit."
+        )
+        self.within.valueChanged.connect(lambda value: self.history.set_within(value or None))
+        page = QWidget()
+        column = QVBoxLayout(page)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.addWidget(self.network, 1)
+        column.addLayout(row(QLabel("Right within"), self.within, stretch=1))
+        return page
 
     def _rate_field(self, find: Callable[[Curve, float], Scores], tip: str) -> QDoubleSpinBox:
         field = QDoubleSpinBox()
@@ -193,6 +227,12 @@ def _describe(group: ImageScores, scores: Scores) -> str:
     f1, auc, precision, recall = map(
         score_text, (scores.f1, group.curve.auc, scores.precision, scores.recall)
     )
+    if group.is_traced and group.network:
+        own = {name: score_text(value) for name, value in group.network.scores.items()}
+        return (
+            f"On {group.name}: centreline precision {own['line_precision']}, recall "
+            f"{own['line_recall']}\njoined {own['joined']}; by pixels, F1 {f1}"
+        )
     cldice = f", clDice {score_text(group.figures(scores.threshold)['cldice'])}" * bool(
         group.overlap
     )

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...core.data.units import MICRON, PIXEL
-from ...core.errors import LinearsegError, require
-from .scale import unit_named
+from ....core.data.units import MICRON, PIXEL
+from ....core.errors import LinearsegError, require
+from ..scale import unit_named
 
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _VOXEL_SIZE = re.compile(
@@ -32,7 +32,7 @@ class Header:
     """A node is at `scale` times its numbers plus `offset`. Arrays are along Z, Y and X.
 
     `voxel_size` is that of the image that was traced, in the same unit as the nodes. `multiple`
-    is the 8 of a unit such as "8 nm".
+    is the 8 of a unit such as "8 nm". `loops` are pairs of nodes that are one place.
     """
 
     unit: str | None = None
@@ -42,6 +42,7 @@ class Header:
     scale: np.ndarray = field(default_factory=lambda: np.ones(3))
     offset: np.ndarray = field(default_factory=lambda: np.zeros(3))
     position: dict[str, int] = field(default_factory=dict)
+    loops: list[tuple[int, int]] = field(default_factory=list)
 
 
 def read_header(lines: list[str]) -> Header:
@@ -68,6 +69,8 @@ def read_header(lines: list[str]) -> Header:
             _read_navis_units(str(json.loads(found[1]).get("units")), header)
         elif found := re.fullmatch(r"time point: (\d+)", comment):
             header.position = {"T": int(found[1])}
+        elif found := re.fullmatch(r"loop: (\d+) (\d+)", comment):
+            header.loops.append((int(found[1]), int(found[2])))
         elif found := _UNIT.search(comment):
             header.unit = header.unit or unit_named(found[1])
         for pattern, unit in _HABITS.items():

@@ -2,29 +2,20 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...core.data.image import Image
-from ...core.data.rasterising import Shape
-from ...core.data.units import MICRON, PIXEL, factor
-from ...core.errors import LinearsegError, require
-from ...core.guesses import say_guess
-from ..atomic import atomic_path
-from .scale import check_known, unit_named, voxel_size
-from .signal import clearest, ridge_along
-from .swc_header import Header, numbers_in, read_header
+from ....core.data.image import Image
+from ....core.data.rasterising import Shape
+from ....core.data.units import MICRON, PIXEL, factor
+from ....core.errors import LinearsegError, require
+from ....core.guesses import say_guess
+from ..scale import check_known, unit_named, voxel_size
+from ..signal import clearest, ridge_along
+from .header import Header, numbers_in, read_header
 
-if TYPE_CHECKING:
-    from ...core.measuring.measurement import Measurement
-    from ...core.measuring.network import Network
-
-_UNDEFINED_TYPE, _NO_PARENT = 0, -1
 _OPTION = "--tracing-unit (or `tracing_unit`)"
 # Far past any image, and small enough that squares do not overflow.
 _FARTHEST = 1e12
@@ -48,7 +39,21 @@ class _Reading:
         return np.stack([self.nodes, self.nodes[parents]], axis=1)
 
 
-def read_swc(path: Path, image: Image, unit: str | None) -> list[Shape]:
+@dataclass(frozen=True, eq=False)
+class SwcFile:
+    """`nodes` are Z, Y, X and radius as written. `parents` and `loops` are rows of those.
+
+    A root is its own parent.
+    """
+
+    header: Header
+    nodes: np.ndarray
+    types: np.ndarray
+    parents: list[int]
+    loops: list[tuple[int, int]]
+
+
+def parse_swc(path: Path) -> SwcFile:
     lines = path.read_text(encoding="utf-8-sig", errors="replace").split("\n")
     rows = [
         _node(words, number)
@@ -57,19 +62,33 @@ def read_swc(path: Path, image: Image, unit: str | None) -> list[Shape]:
     ]
     require(rows, "it holds no nodes")
     table, header = np.array(rows), read_header(lines)
-    require(np.abs(table[:, 2:6]).max() < _FARTHEST, f"it lies far outside {image.name}")
+    require(np.abs(table[:, 2:6]).max() < _FARTHEST, "it lies far outside any image")
     row_of = {name: row for row, name in enumerate(table[:, 0])}
     require(len(row_of) == len(rows), "two of its nodes have the same number")
     for parent in table[:, 6]:
         require(parent <= 0 or parent in row_of, f"the parent node {parent:.0f} is missing")
-    # A root is joined to itself. Its parent is -1, or 0 where no node has that number.
+    # A root's parent is -1, or 0 where no node has that number.
     parents = [row_of.get(parent, row) for row, parent in enumerate(table[:, 6])]
+    nodes = table[:, [4, 3, 2, 5]]
+    # Another program may have kept the comments, and numbered the nodes anew.
+    loops = [(row_of[a], row_of[b]) for a, b in header.loops if a in row_of and b in row_of]
+    loops = [(a, b) for a, b in loops if (nodes[a, :3] == nodes[b, :3]).all()]
+    return SwcFile(header, nodes, table[:, 1].clip(0, 255), parents, loops)
 
-    readings = _readings(table[:, [4, 3, 2, 5]], header, image, unit)
+
+def read_swc(path: Path, image: Image, unit: str | None) -> list[Shape]:
+    file = parse_swc(path)
+    nodes, header = nodes_on(path, file, image, unit), file.header
+    segments = np.stack([nodes, nodes[file.parents]], axis=1)
+    return [Shape(segments, position=header.position, voxel_size=header.voxel_size)]
+
+
+def nodes_on(path: Path, file: SwcFile, image: Image, unit: str | None) -> np.ndarray:
+    """As Z, Y, X and radius, in the voxels of `image`."""
+    header, readings = file.header, _readings(file.nodes.copy(), file.header, image, unit)
     if len(readings) == 1 and not (unit or header.unit or header.voxel_size is not None):
-        _say_if_off_the_lines(path, readings[0], parents, image)
-    chosen = _choose(path, readings, header.habit, parents, image)
-    return [Shape(chosen.segments(parents), position=header.position, voxel_size=header.voxel_size)]
+        _say_if_off_the_lines(path, readings[0], file.parents, image)
+    return _choose(path, readings, header.habit, file.parents, image).nodes
 
 
 def _readings(nodes: np.ndarray, header: Header, image: Image, given: str | None) -> list[_Reading]:
@@ -149,50 +168,6 @@ def _say_if_off_the_lines(path: Path, reading: _Reading, parents: list[int], ima
             f"{path.name} names no unit and is read in voxels, but does not clearly lie on the "
             f"lines of {image.name}. If it is in µm, give --spacing. {_OPTION} settles it."
         )
-
-
-def write_swc(path: Path, measured: Measurement) -> None:
-    """A tree for each piece, in the measurement's unit, from the centre of the first pixel."""
-    network, size = measured.network, " ".join(map("{:.9g}".format, measured.spacing[::-1]))
-    values = measured.scale * np.column_stack([network.lines.points[:, ::-1], network.widths / 2])
-    lines = [
-        "# Centrelines from napari-linearseg. A loop is cut by repeating the node that closes it.",
-        f"# pixel size x y z: {size} {measured.unit.replace('µ', 'u')}",
-        f"# time point: {measured.time}",
-        "# id type x y z radius parent",
-    ]
-    for number, (point, parent) in enumerate(_trees(network), 1):
-        x, y, z, radius = values[point]
-        lines.append(f"{number} {_UNDEFINED_TYPE} {x:.7g} {y:.7g} {z:.7g} {radius:.4g} {parent}")
-    with atomic_path(path) as partial:
-        partial.write_text("\n".join(lines) + "\n", encoding="utf-8")
-
-
-def _trees(network: Network) -> Iterator[tuple[int, int]]:
-    """Each node's point and its parent's number, breadth first from each piece's widest tip."""
-    leaving: list[list[tuple[int, int]]] = [[] for _ in network.degrees]
-    for (end, branch), node in np.ndenumerate(network.nodes):
-        leaving[node].append((end, branch))
-    nodes, ends = network.nodes.ravel(), network.lines.ends
-    numbers, walked, count = dict[int, int](), set[int](), 0
-    for root in np.lexsort([-network.widths[ends.ravel()], network.degrees[nodes] != 1]):
-        if nodes[root] in numbers:
-            continue
-        yield ends.flat[root], _NO_PARENT
-        numbers[nodes[root]] = count = count + 1
-        queue = deque([nodes[root]])
-        while queue:
-            for end, branch in leaving[node := queue.popleft()]:
-                if branch in walked:
-                    continue
-                walked.add(branch)
-                parent, points = numbers[node], range(ends[0, branch], ends[1, branch] + 1)
-                for point in (points[::-1] if end else points)[1:]:
-                    yield point, parent
-                    parent = count = count + 1
-                if (reached := network.nodes[1 - end, branch]) not in numbers:
-                    numbers[reached] = count
-                    queue.append(reached)
 
 
 def _node(words: list[str], line: int) -> np.ndarray:

@@ -1,0 +1,4 @@
+"""Joining the pieces of a mask along their most probable paths, and dropping what stays a speck.
+
+`gaps` finds the ways between `pieces`, and `joining` takes those that the `rule` allows.
+"""

@@ -1,0 +1,134 @@
+"""The most probable ways between neighbouring pieces, and how well each suits its two ends."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...data.tiling import surround
+from ...metrics.curves import binarise
+from ...progress import OnProgress, Progress, silent
+from ...runtime.compiled import compiled
+from ..body.solid import unit
+from ..paths import cheapest_paths, costs_of
+from ..polylines import Polylines
+from .pieces import Pieces, Reader, corner_of, labelled, within
+
+# In the finest pixels. A longer way may be missed where it crosses from one window to the next.
+_HALO = 96
+# A piece is a line where it varies this much less across than along, and a line is aimed at
+# what lies within 55° of straight ahead.
+_LINE, _AIMED = 0.6, math.cos(math.radians(55))
+_NEAREST, _FARTHEST = 8.0, 64.0
+
+
+@dataclass(frozen=True, eq=False)
+class Gaps:
+    """`paths` of pixels from one piece to another, and their `costs`.
+
+    `bends` is from 0, where both ends run straight into the path, to 1 where both lie across it.
+    `radii` is that of the thinner end.
+    """
+
+    paths: Polylines
+    costs: np.ndarray
+    bends: np.ndarray
+    radii: np.ndarray
+
+    def __getitem__(self, chosen: np.ndarray) -> Gaps:
+        return Gaps(self.paths[chosen], self.costs[chosen], self.bends[chosen], self.radii[chosen])
+
+    @classmethod
+    def together(cls, parts: Sequence[Gaps]) -> Gaps:
+        paths, *columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return cls(Polylines.together(paths), *map(np.concatenate, columns))
+
+
+def find_gaps(
+    probability: Reader,
+    threshold: float,
+    pieces: Pieces,
+    steps: np.ndarray,
+    limit: float,
+    progress: OnProgress = silent,
+) -> Gaps:
+    """Those that cost at most `limit`. None leads through a probability of 0, which is outside."""
+    shape, parts = tuple(part.stop for part in pieces.windows[-1]), []
+    halo = tuple(np.ceil(_HALO / steps).astype(int).tolist())
+    for index, window in enumerate(pieces.windows):
+        progress(Progress("Connecting", index, len(pieces.windows)))
+        outer, _ = surround(window, shape, halo)
+        chances = probability(outer)
+        labels, _ = pieces.label(0) if outer == window else labelled(binarise(chances, threshold))
+        costs = costs_of(chances)
+        costs[~(chances > 0)] = -1
+        paths, totals = cheapest_paths(costs, steps, labels, limit)
+        bends, radii, is_passing = _suitability(paths, labels, steps)
+        paths = Polylines(paths.points + corner_of(outer), paths.offsets)
+        is_own = within(paths.points[paths.ends.sum(axis=0) // 2], window)
+        parts.append(Gaps(paths, totals, bends, radii)[is_own & ~is_passing])
+    return Gaps.together(parts)
+
+
+def _suitability(
+    paths: Polylines, labels: np.ndarray, steps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Bends, radii, and whether the path leads sideways between two lines that pass each other."""
+    ends = np.ascontiguousarray(paths.points[paths.ends.ravel()])
+    sums = _moments(labels, steps, ends)
+    centres = sums[:, 0, 1:] / sums[:, :1, 0]
+    spreads = sums[:, 1:, 1:] / sums[:, :1, :1] - centres[:, :, None] * centres[:, None]
+    is_flat = len(labels) == 1
+    variances, axes = np.linalg.eigh(spreads + np.diag(steps**2 / 12 * [not is_flat, 1, 1]))
+    # A band of radius r has the variance r² / 3 across it, and a disc r² / 4.
+    radii = np.sqrt(3 * variances[:, 1] if is_flat else 4 * variances[:, 0])
+    # From the middle of the piece towards its end, as the centres are seen from that.
+    along = np.sum(centres * axes[..., 2], axis=1, keepdims=True)
+    aheads = np.where(along > 0, -1, 1) * axes[..., 2]
+    anchors = centres + (np.abs(along) - radii[:, None] - 1) * aheads
+    lines = Polylines(paths.points * steps, paths.offsets)
+    goals = lines.at((3 * radii + 4).reshape(2, -1)).reshape(-1, 3) - ends * steps
+    aims = np.sum(unit(goals - anchors) * aheads, axis=1).clip(0).reshape(2, -1)
+    slimness = (1 - variances[:, 1] / variances[:, 2]).reshape(2, -1)
+    is_passing = ((slimness > _LINE) & (aims < _AIMED)).all(axis=0)
+    return (slimness * (1 - aims)).mean(axis=0), radii.reshape(2, -1).min(axis=0), is_passing
+
+
+@compiled
+def _moments(labels: np.ndarray, steps: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """(N, 4, 4): the sum of v vᵀ over a piece's pixels near each end, with v = (1, z, y, x).
+
+    Places are seen from the end. The ball grows until the piece is a slim thing in it.
+    """
+    sums, v = np.zeros((len(ends), 4, 4)), np.ones(4)
+    most_filled = 0.13 if len(labels) == 1 else 0.03
+    for index in range(len(ends)):
+        (z, y, x), radius = ends[index], _NEAREST
+        while radius <= _FARTHEST:
+            deep, high, wide = (
+                int(radius / steps[0]),
+                int(radius / steps[1]),
+                int(radius / steps[2]),
+            )
+            sums[index], ball = 0, 0
+            for k in range(max(z - deep, 0), min(z + deep + 1, labels.shape[0])):
+                for j in range(max(y - high, 0), min(y + high + 1, labels.shape[1])):
+                    for i in range(max(x - wide, 0), min(x + wide + 1, labels.shape[2])):
+                        v[1], v[2], v[3] = (
+                            (k - z) * steps[0],
+                            (j - y) * steps[1],
+                            (i - x) * steps[2],
+                        )
+                        is_in = v[1] ** 2 + v[2] ** 2 + v[3] ** 2 <= radius**2
+                        ball += is_in
+                        if is_in and labels[k, j, i] == labels[z, y, x]:
+                            for row in range(4):
+                                for column in range(4):
+                                    sums[index, row, column] += v[row] * v[column]
+            if sums[index, 0, 0] < most_filled * ball:
+                break
+            radius *= 1.4
+    return sums

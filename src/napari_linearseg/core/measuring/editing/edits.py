@@ -1,0 +1,38 @@
+"""Edits, and the gaps that are put to the user. This module imports nothing heavy."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ...errors import require
+
+# Indices along Z, Y and X, which hold whatever the pixel size.
+Path = tuple[tuple[float, float, float], ...]
+Kind = Literal["delete", "join", "cut", "uncross", "root", "accept", "reject"]
+_FARTHEST = 1e7
+
+
+def path_of(points: Iterable[Sequence[float]]) -> Path:
+    return tuple((round(float(z), 2), round(float(y), 2), round(float(x), 2)) for z, y, x in points)
+
+
+@dataclass(frozen=True)
+class Edit:
+    """`path` is a branch, a new line or a gap, or else one point."""
+
+    kind: Kind
+    path: Path
+    time: int = 0
+
+    def __post_init__(self) -> None:
+        is_near = all(abs(value) < _FARTHEST for point in self.path for value in point)
+        require(self.path and is_near and self.time >= 0, "An edit lies outside any image.")
+
+
+@dataclass(frozen=True)
+class Gap:
+    """A way between two pieces that connecting has taken, or nearly."""
+
+    path: Path
+    is_joined: bool
+    time: int = 0

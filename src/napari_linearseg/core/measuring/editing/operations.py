@@ -1,0 +1,251 @@
+"""What each kind of edit does to a graph. Each says whether it found its place.
+
+Places are (N, 3), in the network's units.
+"""
+
+import itertools
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import KDTree
+
+from ..body.solid import unit
+from ..network import SMOOTHING, Network
+from ..polylines import Polylines
+from .graph import Branch, End, Graph
+
+# No edit looks farther from its place.
+_MARGIN = 100
+# A line may have moved this much more than its radius since an edit was made.
+_SLACK = 3
+# The cosines from which a branch runs along a path, and two ends run into each other.
+_ALONG, _STRAIGHT = 0.5, 0.7
+
+
+def erase(graph: Graph, path: np.ndarray) -> bool:
+    """Take out what runs along `path`, and leave what only meets or crosses it."""
+    near = graph.around(path, _MARGIN)
+    for number, line in zip(near.ids.tolist(), near.lines, strict=True):
+        if len(line) == len(path) and np.allclose(line, path, atol=0.1 * graph.steps.max(), rtol=0):
+            graph.dissolve(graph.branches.pop(number).nodes)
+            return True
+    is_covered, touched = _runs_along(graph, near, path), list[int]()
+    # A stub that is left inside the line that it stands on is no branch.
+    stubs = np.zeros(len(near.degrees))
+    np.maximum.at(stubs, near.nodes, near.widths[near.lines.ends] / 2 + _SLACK)
+    for index in np.unique(near.lines.owners[is_covered]):
+        branch = graph.branches[number := int(near.ids[index])]
+        covered = np.flatnonzero(is_covered[near.lines.owners == index])
+        if len(covered) < min(_SLACK, len(path) / 3, len(branch.values) / 2):
+            continue
+        first = Branch(branch.values[: max(covered[0], 1)], (branch.nodes[0], graph.new_node()))
+        last = Branch(branch.values[covered[-1] + 1 :], (graph.new_node(), branch.nodes[1]))
+        parts = zip((first, last), stubs[near.nodes[:, index]], strict=True)
+        graph.replace(number, *(part for part, stub in parts if part.length > stub))
+        touched += branch.nodes
+    graph.dissolve(touched)
+    return bool(touched)
+
+
+def _runs_along(graph: Graph, near: Network, path: np.ndarray) -> np.ndarray:
+    """For each point of `near`."""
+    line, points = _even(path), near.lines.points
+    distances, at = KDTree(line.points).query(points)
+    is_close = distances <= _reach(graph, near.widths)
+    if len(line.points) == 1:
+        return is_close & (near.lines.lengths < _SLACK)[near.lines.owners]
+    tangents = unit(line.tangents())[at]
+    beyond = np.sum((points - line.points[at]) * tangents, axis=1) * np.select(
+        [at == 0, at == len(line.points) - 1], [-1, 1]
+    )
+    is_aligned = np.abs(np.sum(unit(near.lines.tangents()) * tangents, axis=1)) > _ALONG
+    return is_close & is_aligned & (beyond < 0.5)
+
+
+def add(graph: Graph, path: np.ndarray) -> bool:
+    """Add those stretches of `path` that the graph lacks, so that no line is counted twice."""
+    path, is_first = _even(path).points, True
+    while len(path) > 1:
+        near = graph.around(path, _MARGIN)
+        if (missing := _first_missing(graph, near, path, is_first)) is None:
+            break
+        (start, stop), anchors = missing
+        _link(graph, near, path[start : stop + 1], anchors)
+        path, is_first = path[stop:], False
+    return True
+
+
+def _first_missing(
+    graph: Graph, near: Network, path: np.ndarray, is_first: bool
+) -> tuple[tuple[int, int], tuple[int | None, int | None]] | None:
+    """Its ends in `path`, and the points of `near` that they lie on; None for a free end."""
+    last = len(path) - 1
+    if not len(near.lines):
+        return (0, last), (None, None)
+    distances, at = KDTree(near.lines.points).query(path)
+    reach = _reach(graph, near.widths[at])
+    is_end = np.isin(np.arange(len(path)), [0, last] if is_first else [last])
+    on = np.flatnonzero(distances <= reach + _SLACK * is_end).tolist()
+    if not on:
+        return (0, last), (None, None)
+    if on[0]:
+        return (0, on[0]), (None, at[on[0]])
+    links = _links(near)
+    for start, stop in itertools.pairwise(on):
+        # Cutting a corner, or slipping from one arm of a fork to the other, adds nothing.
+        detour = 1.5 * (stop - start) + 8 * max(reach[start], reach[stop])
+        is_astray = (distances[start:stop] > 2 * reach[start:stop] + _SLACK).any()
+        is_next = (
+            abs(at[start] - at[stop]) < _SLACK and np.ptp(near.lines.owners[at[[start, stop]]]) == 0
+        )
+        if is_astray or not (
+            is_next or dijkstra(links, False, at[start], limit=detour)[at[stop]] <= detour
+        ):
+            return (start, stop), (at[start], at[stop])
+    return None if on[-1] == last else ((on[-1], last), (at[on[-1]], None))
+
+
+def _links(network: Network) -> sparse.csr_array:
+    """The lengths between neighbouring points. The nodes are further vertices."""
+    lines, count = network.lines, len(network.widths)
+    inner = np.flatnonzero(np.diff(lines.owners) == 0)
+    lengths = np.linalg.norm(lines.points[inner + 1] - lines.points[inner], axis=1)
+    pairs = np.hstack([[inner, inner + 1], [lines.ends.ravel(), count + network.nodes.ravel()]])
+    weights = np.append(lengths, np.zeros(lines.ends.size)) + 1e-9
+    return sparse.csr_array((weights, tuple(pairs)), (count + len(network.degrees),) * 2)
+
+
+def _link(
+    graph: Graph, near: Network, path: np.ndarray, anchors: tuple[int | None, int | None]
+) -> None:
+    """It is as wide as the tip that it goes on from, or else as the tips around it."""
+    path, nodes, is_tip = path.copy(), [], near.degrees[near.nodes] <= 1
+    tips, own = near.lines.ends[is_tip], []
+    for end, anchor in zip((0, -1), anchors, strict=True):
+        if anchor is None:
+            nodes.append(graph.new_node())
+            continue
+        anchor = _or_its_node(graph, near, anchor)
+        path[end], own = near.lines.points[anchor], [*own, anchor]
+        # Found anew, since the first end may have split this branch.
+        number, index = _point_at(graph, path[end], near, anchor)
+        nodes.append(graph.split(number, index))
+        if len(graph.branches[number].values) == 1:
+            del graph.branches[number]
+    like = next((a for a in (np.intersect1d(own, tips), tips, own) if len(a)), None)
+    width = 1.0 if like is None else float(np.median(near.widths[like]))
+    kind = next((kind for kind in near.types[own] if kind != near.SOMA), near.DENDRITE)
+    points = _even(path).smoothed(SMOOTHING * graph.steps, np.zeros(1, bool)).points
+    # Two tips at one place are tied by a branch of no length.
+    points = points if len(points) > 1 else points[[0, 0]]
+    graph.add(Branch(np.hstack([points, [[width, kind]] * len(points)]), (nodes[0], nodes[1])))
+    graph.dissolve(nodes)
+
+
+def _or_its_node(graph: Graph, near: Network, point: int) -> int:
+    """A point that is next to an end stands for that, or it would leave a spur."""
+    gaps = near.lines.from_ends[:, point]
+    is_next = gaps.min() <= _reach(graph, near.widths[point]) + 1
+    return int(near.lines.ends[gaps.argmin(), near.lines.owners[point]]) if is_next else point
+
+
+def _point_at(graph: Graph, place: np.ndarray, near: Network, point: int) -> tuple[int, int]:
+    """The id and index in `graph` of a point of `near`, whose branch may have been split once."""
+    for number in (int(near.ids[near.lines.owners[point]]), graph.last_id):
+        if number in graph.branches:
+            found = np.flatnonzero((graph.branches[number].values[:, :3] == place).all(axis=1))
+            if len(found):
+                return number, int(found[0 if near.lines.from_ends[:, point].argmin() == 0 else -1])
+    raise AssertionError("The point is on no branch.")
+
+
+def cut(graph: Graph, place: np.ndarray) -> bool:
+    """Both sides get a tip there, so the length stays."""
+    near = graph.around(place, _MARGIN)
+    if (point := _nearest(graph, near, place, np.arange(len(near.widths)))) is None:
+        return False
+    line = near.lines.owners[point]
+    number, index = int(near.ids[line]), point - near.lines.offsets[line]
+    nodes, node = graph.branches[number].nodes, graph.split(number, index)
+    if len(ends := graph.ends_at(node)) < 2 or near.lines.counts[line] == 1:
+        return False
+    graph.attach((number, int(index > 0)) if node in nodes else ends[0], graph.new_node())
+    graph.dissolve([*nodes, node])
+    return True
+
+
+def uncross(graph: Graph, place: np.ndarray) -> bool:
+    """The branches of a junction go on in their straightest pairs. One that is left over ends."""
+    near = graph.around(place, _MARGIN)
+    forks = near.lines.ends[near.degrees[near.nodes] > 2]
+    if (point := _nearest(graph, near, place, forks)) is None:
+        return False
+    line = near.lines.owners[point]
+    node = graph.branches[near.ids[line]].nodes[int(point > near.lines.offsets[line])]
+    ends = graph.ends_at(node)
+    if len(ends) == 3 and any(_undo_shared_stretch(graph, link, ends) for link in ends):
+        return True
+    nodes = [node]
+    while len(ends) > 2:
+        pair = max(itertools.combinations(ends, 2), key=lambda p: _straightness(graph, *p))
+        ends, nodes = [end for end in ends if end not in pair], [*nodes, graph.new_node()]
+        for end in pair:
+            graph.attach(end, nodes[-1])
+    graph.dissolve(nodes)
+    return True
+
+
+def _undo_shared_stretch(graph: Graph, link: End, ends: list[End]) -> bool:
+    """Lines that cross at a slant are thinned to two forks. Both get the stretch between those."""
+    shared = graph.branches[link[0]].leaving(link[1])
+    here = [end for end in ends if end[0] != link[0]]
+    there = [end for end in graph.ends_at(shared.nodes[1]) if end[0] != link[0]]
+    if len(here) != 2 or len(there) != 2 or shared.length > 6 * shared.values[:, 3].mean() + 8:
+        return False
+    pairings = ([*zip(here, order, strict=True)] for order in (there, there[::-1]))
+    scored = [(min(_straightness(graph, *pair) for pair in pairs), pairs) for pairs in pairings]
+    straightness, pairs = max(scored)
+    if straightness < _STRAIGHT:
+        return False
+    twin = Branch(shared.values, (graph.new_node(), graph.new_node()))
+    graph.add(twin)
+    for end, node in zip(pairs[0], twin.nodes, strict=True):
+        graph.attach(end, node)
+    graph.dissolve([*shared.nodes, *twin.nodes])
+    return True
+
+
+def _straightness(graph: Graph, first: End, second: End) -> float:
+    """1 where one end runs straight into the other."""
+    runs = []
+    for number, end in (first, second):
+        values = graph.branches[number].leaving(end).values
+        reach = min(int(3 * np.median(values[:, 3])) + 8, len(values) - 1)
+        runs.append(values[reach, :3] - values[reach // 4, :3])
+    return -float(np.prod(unit(np.array(runs)), axis=0).sum())
+
+
+def root(graph: Graph, place: np.ndarray) -> bool:
+    near = graph.around(place, _MARGIN)
+    if (point := _nearest(graph, near, place, np.arange(len(near.widths)))) is None:
+        return False
+    graph.roots = np.vstack([graph.roots, near.lines.points[_or_its_node(graph, near, point)]])
+    return True
+
+
+def _nearest(graph: Graph, near: Network, place: np.ndarray, among: np.ndarray) -> int | None:
+    if not len(among):
+        return None
+    distances = np.linalg.norm(near.lines.points[among] - place, axis=1)
+    point = int(among[distances.argmin()])
+    return point if distances.min() <= _reach(graph, near.widths[point]) + _SLACK else None
+
+
+def _reach(graph: Graph, widths: np.ndarray) -> np.ndarray:
+    """From a centreline to just outside its line."""
+    return widths / 2 + 1 + graph.steps.max() / 2
+
+
+def _even(path: np.ndarray) -> Polylines:
+    return Polylines.of([path]).resampled(np.zeros(len(path)))[0]

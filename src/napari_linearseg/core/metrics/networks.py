@@ -1,0 +1,107 @@
+"""Working out how far a mask's network is from the truth's, in the figures that people publish."""
+
+from __future__ import annotations
+
+import math
+from functools import partial
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ..data.arrays import Array, mapped
+from ..data.drawings import STRUCTURE
+from ..data.image import Image
+from ..data.spacing import spacing_of, steps_of
+from ..data.tiling import Window, surround, tiles
+from ..data.volume import whole_volumes
+from ..measuring.body.solid import Solid
+from ..measuring.connecting.pieces import Pieces, Reader, corner_of, within
+from ..measuring.measurement import centrelines_of
+from .centrelines import HALO, TILE_PIXELS, NetworkErrors
+
+# In the finest pixels: how near the mask a true point must be to count for `joined`, and the
+# distance for precision and recall if none is given.
+NEAR = 3
+
+
+def network_errors(
+    mask: Array, labels: Array, image: Image, distance: float | None
+) -> NetworkErrors:
+    """`mask` and `labels` are on the grid of `image`, and `distance` is in its unit."""
+    spacing, sums = spacing_of(image), np.zeros(10)
+    scale, truth = float(spacing.min()), mapped(partial(np.equal, STRUCTURE), labels)
+    distance = NEAR * scale if distance is None else distance
+    marked = mapped(np.logical_and, mask, labels)
+    for volume in whole_volumes(image):
+        readers = partial(volume.take, marked), partial(volume.take, truth)
+        sums += _compared(*readers, volume.shape, steps_of(spacing), distance / scale)
+    sums[:4] *= scale
+    misses = []
+    for ours, true in (sums[[0, 2]], sums[[4, 5]]):
+        misses += [abs(ours / true - 1), 1] if true else [0, 0]
+    return NetworkErrors(1, distance, *sums.tolist(), *misses)
+
+
+def _compared(
+    mask: Reader, truth: Reader, shape: tuple[int, ...], steps: np.ndarray, distance: float
+) -> list[float]:
+    """The fields from `length` to `joined`."""
+    sums, samples = np.zeros(6), []
+    for window in tiles(shape, TILE_PIXELS, HALO):
+        outer, inner = surround(window, shape, HALO)
+        marked = mask(outer)
+        ours, true = (_Stretches(one, steps, inner) for one in (marked, truth(outer)))
+        sums += (*ours.near(true, distance), *true.near(ours, distance), ours.forks, true.forks)
+        pixels = true.pixels[true.is_inner]
+        samples.append(nearest_marked(marked, steps, pixels) + corner_of(outer))
+    pixels, nearest = np.hstack(samples)
+    found, whole = Pieces(mask, shape), Pieces(truth, shape)
+    return [*sums, len(found), len(whole), *joined_pairs(whole.at(pixels), found.at(nearest))]
+
+
+class _Stretches:
+    """The steps from point to point of a mask's centrelines. Only those `inner` are counted."""
+
+    def __init__(self, mask: np.ndarray, steps: np.ndarray, inner: Window) -> None:
+        network = centrelines_of(Solid(np.ascontiguousarray(mask), steps))
+        points, is_step = network.lines.points, np.diff(network.lines.owners) == 0
+
+        def pixels(places: np.ndarray) -> np.ndarray:
+            return np.clip(np.rint(places / steps), 0, np.subtract(mask.shape, 1)).astype(int)
+
+        self.points, self.middles = points, (points[1:] + points[:-1])[is_step] / 2
+        self.lengths = np.linalg.norm(np.diff(points, axis=0)[is_step], axis=1)
+        self.pixels = pixels(self.middles)
+        self.is_inner = within(self.pixels, inner)
+        self.forks = within(pixels(network.places[network.degrees > 2]), inner).sum()
+
+    def near(self, other: _Stretches, distance: float) -> tuple[float, float]:
+        """The length, and how much of it lies within `distance` of `other`."""
+        lengths, tree = (
+            self.lengths[self.is_inner],
+            KDTree(np.vstack([other.points, other.middles])),
+        )
+        gaps, _ = tree.query(self.middles[self.is_inner], distance_upper_bound=distance + 1e-9)
+        return lengths.sum(), lengths[np.isfinite(gaps)].sum()
+
+
+def nearest_marked(mask: np.ndarray, steps: np.ndarray, pixels: np.ndarray) -> np.ndarray:
+    """(2, N, 3): those of `pixels` that are `NEAR` the mask, and its nearest pixel for each."""
+    reach = np.minimum(NEAR // steps, np.subtract(mask.shape, 1)).astype(int)
+    moves = np.argwhere(np.ones(2 * reach + 1)) - reach
+    lengths, nearest = np.linalg.norm(moves * steps, axis=1), np.full_like(pixels, -1)
+    waiting = np.arange(len(pixels))
+    for move in moves[np.argsort(lengths, kind="stable")][: np.count_nonzero(lengths <= NEAR)]:
+        tried = np.clip(pixels[waiting] + move, 0, np.subtract(mask.shape, 1))
+        is_hit = mask[*tried.T]
+        nearest[waiting[is_hit]], waiting = tried[is_hit], waiting[~is_hit]
+    return np.stack([pixels, nearest])[:, nearest[:, 0] >= 0]
+
+
+def joined_pairs(true: np.ndarray, found: np.ndarray) -> tuple[float, float]:
+    """From each point's two pieces: the pairs in one true piece, and those also in one found."""
+    true, found = true[true > 0], found[true > 0]
+    groups = true, true * (found.max(initial=0) + 1) + found
+    counts = (np.unique(group, return_counts=True)[1].astype(float) for group in groups)
+    pairs, joined = (math.fsum(count * (count - 1) / 2) for count in counts)
+    return pairs, joined

@@ -1,0 +1,105 @@
+"""Fitting the limits of connecting to dense truth."""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from ..data.drawings import STRUCTURE
+from ..data.labels import skeleton_of
+from ..measuring.body.solid import Solid
+from ..measuring.connecting.joining import Forest
+from ..measuring.connecting.pieces import labelled
+from ..measuring.measurement import centrelines_of
+from ..measuring.settings import ConnectRule
+from ..metrics.curves import binarise
+from ..metrics.networks import joined_pairs, nearest_marked
+from ..model.stages import logistic
+from ..preprocessing.model_input import Crop
+from ..presets import ConnectSettings
+from ..progress import Progress
+from ..runtime.parallel import in_parallel
+from .trainer import Fit, Training
+
+
+def fit_connecting(training: Training, fit: Fit) -> ConnectRule:
+    """One limit at a time takes its best value. With too little truth, the usual ones stay."""
+    settings, earlier = training.preset.connecting, training.earlier
+    rule = ConnectRule() if earlier is None else earlier.connecting
+    crops = [c for c in training.data.labelled if c.is_dense and STRUCTURE in c.labels]
+    crops = crops[:: math.ceil(sum(c.valid.size for c in crops) / max(settings.pixels, 1)) or 1]
+    # The other classifiers take minutes to score so many pixels.
+    is_quick = settings.pixels and training.preset.classifier == "mlp"
+    if not is_quick or sum(crop.valid.size for crop in crops) < settings.least_pixels:
+        return rule
+    steps = np.array([training.data.z_step or 1, 1, 1], float)
+    cases = [
+        _Case(crop, logistic(scores) * crop.valid, fit.threshold, steps, max(settings.costs))
+        for crop, scores in zip(crops, training.scores(fit.stages, crops), strict=True)
+    ]
+    cheap = [("cost", settings.costs, False), ("speck", settings.specks, False)]
+    measured = [("blur", settings.blurs, True), ("worth", settings.worths, True)]
+    # Once more, as the limits depend on each other.
+    again = [(name, values, settings.is_measured) for name, values, _ in cheap]
+    searches = [*cheap, *measured * settings.is_measured, *again]
+    for done, (name, values, is_measured) in enumerate(searches):
+        losses = {}
+        for value in dict.fromkeys([getattr(rule, name), *values]):
+            training.progress(Progress("Choosing how to connect", done, len(searches)))
+            tried = replace(rule, **{name: value})
+            losses[tried] = _loss(cases, tried, is_measured, settings)
+        rule = min(losses, key=lambda one: losses[one] + settings.inertia * (one != rule))
+    return rule
+
+
+class _Case:
+    def __init__(
+        self, crop: Crop, probability: np.ndarray, threshold: float, steps: np.ndarray, limit: float
+    ) -> None:
+        self._probability, self._threshold, self._limit = probability, threshold, limit
+        self._steps, self._truth = steps, crop.labels == STRUCTURE
+        self._forests: dict[float, Forest] = {}
+        self._pieces, self._count = labelled(self._truth)
+        self._points = np.argwhere(skeleton_of(self._truth))
+
+    @cached_property
+    def _true_figures(self) -> np.ndarray:
+        return self._figures(self._truth)
+
+    def _figures(self, mask: np.ndarray) -> np.ndarray:
+        network = centrelines_of(Solid(mask, self._steps / self._steps.min()))
+        return np.array([network.lines.lengths.sum(), np.count_nonzero(network.degrees > 2)])
+
+    def sums(self, rule: ConnectRule, is_measured: bool) -> np.ndarray:
+        """(2, 6): the part and the whole of each ratio in `_loss`."""
+        chances, truth = self._probability, self._truth
+        if rule.blur not in self._forests:
+            settings = chances.shape, self._threshold, self._steps, rule, self._limit
+            self._forests[rule.blur] = Forest(chances.__getitem__, *settings)
+        mask = np.empty(truth.shape, bool)
+        for window, part in self._forests[rule.blur].masks(rule):
+            mask[window] = part
+        labels, count = labelled(mask)
+        points, nearest = nearest_marked(mask, self._steps, self._points)
+        pairs, joined = joined_pairs(self._pieces[*points.T], labels[*nearest.T])
+        ratios = [(joined, pairs), (count, self._count)]
+        for one in (binarise(chances, self._threshold), mask):
+            ratios.append(
+                (2 * np.count_nonzero(one & truth), sum(map(np.count_nonzero, (one, truth))))
+            )
+        true = self._true_figures if is_measured else np.ones(2)
+        misses = np.abs(self._figures(mask) - true) if is_measured else np.zeros(2)
+        return np.transpose([*ratios, *zip(misses, true, strict=True)])
+
+
+def _loss(
+    cases: list[_Case], rule: ConnectRule, is_measured: bool, settings: ConnectSettings
+) -> float:
+    sums = np.array([*in_parallel(lambda case: case.sums(rule, is_measured), cases)])
+    # Each image's errors count alike, unless it has next to no lines.
+    sums[..., 4:] /= sums[:, 1:, 4:] + 0.2 * sums[:, 1, 4:].mean(axis=0) + 1e-3
+    parts, wholes = sums.sum(axis=0)
+    joined, pieces, before, after, length, junctions = (parts + 1e-3) / (wholes + 1e-3)
+    faults = 1 - joined, math.log2(pieces), max(0, before - after), length, junctions
+    return float(np.sum(np.divide(faults, settings.tolerances) ** 2))

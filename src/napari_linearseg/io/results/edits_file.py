@@ -1,0 +1,56 @@
+"""Edits of centrelines as text, and in a file beside their mask."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from ...core.errors import require
+from ...core.measuring.editing.edits import Edit
+from ..atomic import atomic_path
+from ..names import MASK_ENDING, stem_of
+from ..reading import reading
+
+EDITS_ENDING, VERSION = "_edits.json", 1
+
+
+@dataclass(frozen=True)
+class _Stored:
+    version: int
+    edits: tuple[Edit, ...]
+
+
+def edits_text(edits: Sequence[Edit]) -> str:
+    return TypeAdapter(_Stored).dump_json(_Stored(VERSION, tuple(edits))).decode()
+
+
+def parse_edits(text: str) -> list[Edit]:
+    stored = TypeAdapter(_Stored).validate_json(text)
+    require(stored.version <= VERSION, "These edits are from a newer napari-linearseg. Upgrade it.")
+    return list(stored.edits)
+
+
+def merged(first: str, second: str | None) -> str:
+    """The edits of one text, and then those that only the other has."""
+    edits = parse_edits(first)
+    return edits_text([*edits, *(e for e in parse_edits(second or first) if e not in edits)])
+
+
+def edits_beside(mask: Path) -> Path:
+    is_result = mask.name.endswith(MASK_ENDING)
+    stem = mask.name.removesuffix(MASK_ENDING) if is_result else stem_of(mask)
+    return mask.with_name(stem + EDITS_ENDING)
+
+
+def read_edits(mask: Path) -> list[Edit]:
+    """None if there is no such file."""
+    if not (path := edits_beside(mask)).exists():
+        return []
+    with reading(path):
+        return parse_edits(path.read_text(encoding="utf-8-sig"))
+
+
+def write_edits(mask: Path, edits: Sequence[Edit]) -> None:
+    with atomic_path(edits_beside(mask)) as partial:
+        partial.write_text(edits_text(edits), encoding="utf-8")

@@ -1,0 +1,1 @@
+"""SWC, the plain format of neuron tracings."""

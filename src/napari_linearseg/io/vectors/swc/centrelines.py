@@ -1,0 +1,105 @@
+"""Centrelines as SWC: writing those that were measured, and measuring a tracing."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ....core.data.image import Image
+from ....core.data.spacing import spacing_of
+from ....core.data.units import PIXEL, PixelSize, symbol_of
+from ....core.errors import require
+from ....core.guesses import say_guess
+from ....core.measuring.measurement import Measurement
+from ....core.measuring.network import MOST_CENTRELINE_PIXELS
+from ....core.measuring.settings import CleanUp
+from ...atomic import atomic_path
+from ...reading import reading
+from ..scale import stated_unit
+from .reading import SwcFile, nodes_on, parse_swc
+from .trees import NO_PARENT, Trees, network_from, trees_of
+
+# A tracing with no image is given pixels so large that it is at most this many long.
+_MOST_POINTS = 200_000
+
+
+def write_swc(path: Path, measured: Measurement) -> None:
+    """A tree for each piece, in the measurement's unit, from the centre of the first pixel."""
+    trees, unit = trees_of(measured.network), measured.unit.replace("µ", "u")
+    size = " ".join(map("{:.9g}".format, measured.spacing[::-1]))
+    lines = [
+        "# Centrelines from napari-linearseg. A loop is cut by repeating the node that closes it.",
+        f"# pixel size x y z: {size} {unit}" if measured.has_pixels else f"# unit: {unit}",
+        f"# time point: {measured.time}",
+        *(f"# loop: {first + 1} {second + 1}" for first, second in trees.loops),
+        "# id type x y z radius parent",
+    ]
+    for row, (values, parent) in enumerate(zip(trees.values, trees.parents, strict=True)):
+        z, y, x, width = measured.scale * values[:4]
+        place, parent = f"{x:.7g} {y:.7g} {z:.7g}", parent + (parent != NO_PARENT)
+        lines.append(f"{row + 1} {values[4]:.0f} {place} {width / 2:.4g} {parent}")
+    with atomic_path(path) as partial:
+        partial.write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def measure_swc(
+    path: Path, image: Image | None, unit: str | None, pixel_size: PixelSize | None = None
+) -> Measurement:
+    """On the pixels of its `image`, if there is one. `unit` is that of its coordinates."""
+    with reading(path):
+        file, unit = parse_swc(path), stated_unit(unit)
+        if image is None:
+            places, spacing, unit = _alone(path, file, unit, pixel_size)
+            is_stack, has_pixels = bool(np.ptp(places[:, 0])), file.header.voxel_size is not None
+        else:
+            is_stack, has_pixels = image.length("Z") > 1, True
+            require(
+                len(image.spacing or "ZYX") == 3 or not is_stack,
+                f"{image.name} is a stack with no z step. Give it with --spacing (or `spacing`)",
+            )
+            places, spacing = nodes_on(path, file, image, unit), spacing_of(image)
+            places, unit = places * spacing[[0, 1, 2, 2]], image.unit if image.spacing else PIXEL
+        values = np.column_stack([places / spacing.min() * (1, 1, 1, 2), file.types])
+        length = np.linalg.norm(values[:, :3] - values[file.parents, :3], axis=1).sum()
+        require(
+            length <= MOST_CENTRELINE_PIXELS, f"it is {length:,.0f} pixels long, past the limit"
+        )
+        parents = np.where(file.parents == np.arange(len(values)), NO_PARENT, file.parents)
+        network = network_from(Trees(list(values), parents.tolist(), file.loops))
+    return Measurement(
+        path.name, 0, network, is_stack, spacing, unit, 0, 0, CleanUp(), has_pixels=has_pixels
+    )
+
+
+def _alone(
+    path: Path, file: SwcFile, given: str | None, pixel_size: PixelSize | None
+) -> tuple[np.ndarray, np.ndarray, str]:
+    """The nodes as Z, Y, X and radius in a unit, the sides of a pixel, and that unit."""
+    header, unit = file.header, given or file.header.unit
+    scale = header.scale if given else header.scale * header.multiple
+    places = file.nodes * scale[[0, 1, 2, 2]] + np.append(header.offset, 0)
+    advice = "--tracing-unit (or `tracing_unit`) settles it."
+    if unit is None and pixel_size is not None:
+        require(
+            header.habit in (None, PIXEL),
+            "it may be in voxels, or in a unit of length. Give its unit with --tracing-unit (or "
+            "`tracing_unit`), such as px or um",
+        )
+        say_guess(f"{path.name} names no unit, and is read in voxels. {advice}")
+    elif unit is None:
+        unit = header.habit or PIXEL
+        say_guess(f"{path.name} names no unit, so its lengths are given as {unit}. {advice}")
+    if pixel_size is not None and unit in (None, PIXEL):
+        steps = pixel_size.steps
+        require(
+            len(steps) == 3 or not np.ptp(places[:, 0]),
+            "it has depth. Give all three steps with --spacing (or `spacing`)",
+        )
+        spacing = np.array(steps if len(steps) == 3 else (min(steps), *steps))
+        sides = spacing if header.voxel_size is None else spacing / header.voxel_size
+        return places * sides[[0, 1, 2, 2]], spacing, pixel_size.unit
+    lengths = np.linalg.norm(places[:, :3] - places[file.parents, :3], axis=1)
+    usual = np.median(lengths[lengths > 0]) if lengths.any() else 1
+    side = max(min(usual, 1), lengths.sum() / _MOST_POINTS)
+    spacing = np.full(3, side) if header.voxel_size is None else header.voxel_size
+    assert unit is not None
+    return places, spacing, unit if unit == PIXEL else symbol_of(unit)

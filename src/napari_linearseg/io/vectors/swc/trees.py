@@ -1,0 +1,159 @@
+"""Between a network and the rooted trees of an SWC file."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ....core.measuring.connecting.pieces import groups_of
+from ....core.measuring.editing.graph import Branch, Graph
+from ....core.measuring.network import Network
+
+NO_PARENT = -1
+# A cell body is this many times as wide as its tree usually is, and at most so many of its own
+# widths long. A trunk is wide for much longer.
+_BODY_WIDTH, _BODY_LENGTH = 2.5, 3
+# In pixels: how far a root may lie from its line.
+_ROOT_SLACK = 3
+
+
+@dataclass(eq=False)
+class Trees:
+    """A row for each node: its `values` (Z, Y, X, width, type), and the row of its parent.
+
+    Each pair of rows in `loops` is one place, where a loop was cut.
+    """
+
+    values: list[np.ndarray] = field(default_factory=list)
+    parents: list[int] = field(default_factory=list)
+    loops: list[tuple[int, int]] = field(default_factory=list)
+
+    def add(self, values: np.ndarray, parent: int) -> int:
+        self.values.append(values)
+        self.parents.append(parent)
+        return len(self.values) - 1
+
+
+def trees_of(network: Network) -> Trees:
+    """A tree for each piece. The first starts with the one soma that readers allow, if any has.
+
+    Readers leave out the way from a soma to its neurites, so each neurite starts at its centre.
+    """
+    graph, trees = Graph.of(network, np.ones(3)), Trees()
+    roots = [(_node_at(graph, network, point), is_soma) for point, is_soma in _roots(network)]
+    leaving: dict[int, list[tuple[int, int]]] = {}
+    for number, branch in graph.branches.items():
+        for end, node in enumerate(branch.nodes):
+            leaving.setdefault(node, []).append((number, end))
+    for index, (root, is_soma) in enumerate(roots):
+        number, end = leaving[root][0]
+        values, has_soma = graph.branches[number].leaving(end).values[0], is_soma and not index
+        kind = Network.SOMA if has_soma else _neurite(values)[4]
+        rows, queue = {root: trees.add(np.append(values[:4], kind), NO_PARENT)}, deque([root])
+        while queue:
+            for number, end in leaving[node := queue.popleft()]:
+                if number not in graph.branches:
+                    continue
+                branch, row = graph.branches.pop(number).leaving(end), rows[node]
+                if has_soma and node == root and len(branch.values) > 1:
+                    row = trees.add(_neurite(np.append(values[:3], branch.values[1, 3:])), row)
+                for one in branch.values[1:]:
+                    row = trees.add(_neurite(one), row)
+                if (reached := branch.nodes[1]) not in rows:
+                    rows[reached] = row
+                    queue.append(reached)
+                elif len(branch.values) > 1:
+                    trees.loops.append((rows[reached], row))
+    return trees
+
+
+def _neurite(values: np.ndarray) -> np.ndarray:
+    return np.append(values[:4], Network.DENDRITE) if values[4] == Network.SOMA else values
+
+
+def _node_at(graph: Graph, network: Network, point: int) -> int:
+    line = network.lines.owners[point]
+    return graph.split(int(network.ids[line]), point - network.lines.offsets[line])
+
+
+def _roots(network: Network) -> list[tuple[int, bool]]:
+    """For each piece a point, and whether it is a cell body. The surest piece is first.
+
+    It is where the user said, or else in a cell body, or else the tip of the stoutest end branch.
+    """
+    lines, widths = network.lines, network.widths
+    pieces = network.components[lines.owners]
+    order, ranked = np.argsort(pieces, kind="stable"), []
+    bulk = np.bincount(lines.owners, widths)[lines.owners]
+    is_tip = np.zeros(len(widths), bool)
+    is_tip[lines.ends[network.degrees[network.nodes] == 1]] = True
+    said = dict(_said_roots(network, pieces))
+    for own in np.split(order, np.flatnonzero(np.diff(pieces[order])) + 1) if len(lines) else ():
+        widest = own[widths[own].argmax()]
+        is_body = widths[widest] >= _BODY_WIDTH * np.median(widths[own]) and (
+            np.count_nonzero(widths[own] > 0.6 * widths[widest]) <= _BODY_LENGTH * widths[widest]
+        )
+        if pieces[widest] in said:
+            point, rank = said[pieces[widest]], 2
+        elif is_body:
+            point, rank = widest, 1
+        else:
+            point, rank = own[np.lexsort([-widths[own], -bulk[own], ~is_tip[own]])[0]], 0
+        ranked.append((rank, len(own), int(point)))
+    return [(point, rank > 0) for rank, _, point in sorted(ranked, reverse=True)]
+
+
+def _said_roots(network: Network, pieces: np.ndarray) -> Iterator[tuple[int, int]]:
+    """A piece and its point, for each root that still lies on a line."""
+    for place in network.roots if len(pieces) else ():
+        distances = np.linalg.norm(network.lines.points - place, axis=1)
+        if distances.min() <= network.widths[point := distances.argmin()] / 2 + _ROOT_SLACK:
+            yield pieces[point], int(point)
+
+
+def network_from(trees: Trees) -> Network:
+    """It keeps every node and length, and gains points where the nodes are over a pixel apart.
+
+    The nodes of a soma count as one. A tree that has a soma, or is alone, keeps its root.
+    """
+    values, parents = np.array(trees.values), np.array(trees.parents)
+    edges = np.stack([parents, np.arange(len(parents))])[:, parents != NO_PARENT]
+    is_one = (values[edges[0], :3] == values[edges[1], :3]).all(axis=1)
+    is_one |= (values[edges, 4] == Network.SOMA).all(axis=0)
+    ties = np.hstack([edges[:, is_one], np.array(trees.loops, int).reshape(-1, 2).T])
+    nodes = groups_of(len(values), ties)
+    first = np.unique(nodes, return_index=True)[1]
+    values[:, :3] = values[first[nodes], :3]
+    leaving: list[list[tuple[int, int]]] = [[] for _ in first]
+    for index, (parent, child) in enumerate((edges := edges[:, ~is_one]).T.tolist()):
+        leaving[nodes[parent]].append((index, 0))
+        leaving[nodes[child]].append((index, 1))
+    roots = np.flatnonzero(parents == NO_PARENT)
+    is_said = np.isin(nodes[roots], nodes[values[:, 4] == Network.SOMA]) | (len(roots) == 1)
+    graph, walked = Graph({}, values[roots[is_said], :3], np.ones(3), 0, 0), set[int]()
+    for start in sorted(range(len(first)), key=lambda node: len(leaving[node]) == 2):
+        if not leaving[start]:
+            graph.add(Branch(values[first[[start]]], (start, start)))
+        for edge, end in leaving[start]:
+            rows, node = [edges[end, edge]], start
+            while edge not in walked:
+                walked.add(edge)
+                rows.append(edges[1 - end, edge])
+                if len(leaving[node := nodes[rows[-1]]]) == 2:
+                    edge, end = next(way for way in leaving[node] if way != (edge, 1 - end))
+            if len(rows) > 1:
+                graph.add(Branch(_filled_in(values[rows]), (start, int(node))))
+    return graph.network()
+
+
+def _filled_in(values: np.ndarray) -> np.ndarray:
+    """A soma's width and type are not those of the neurite that starts in it."""
+    for end, inner in ((0, 1), (-1, -2)):
+        if values[end, 4] == Network.SOMA:
+            values[end, 3:] = values[inner, 3:]
+    counts = np.ceil(np.linalg.norm(np.diff(values[:, :3], axis=0), axis=1)).clip(1).astype(int)
+    places = np.append(0, np.cumsum(counts))
+    filled = np.transpose([np.interp(np.arange(places[-1] + 1), places, c) for c in values.T])
+    filled[:, 4] = np.append(values[0, 4], np.repeat(values[1:, 4], counts))
+    return filled

@@ -1,0 +1,80 @@
+"""The controls and keys that correct centrelines."""
+
+from functools import partial
+
+from qtpy.QtWidgets import QButtonGroup, QVBoxLayout, QWidget
+
+from ..measuring.proofreading import JOIN, SELECT, Proofreading
+from ..state.session import Session
+from ..widgets.controls import button, row
+from .keys import Keys
+
+# The text and the tip of each tool. The tip is also the hint while it is in hand.
+TOOLS = {
+    SELECT: ("Select", "Click a branch in the picture or the table. Export saves the tables."),
+    JOIN: ("Join", "Click a line, and then another line or the end of one that was missed."),
+    "cut": ("Cut", "Click where a branch should be cut in two."),
+    "uncross": ("Uncross", "Click a junction where two lines only cross."),
+    "root": ("Set root", "Click where a tree starts, such as its cell body."),
+}
+# napari uses none of these, in any kind of layer.
+KEYS = {"delete": "K", "next": "G", "accept": "Y", "reject": "U"}
+
+
+class ProofreadBar(QWidget):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self._session, self.proofreading = session, (own := Proofreading.of(session))
+        self.tools = {
+            name: button(text, partial(own.take, name), tip) for name, (text, tip) in TOOLS.items()
+        }
+        group = QButtonGroup(self)
+        for tool in self.tools.values():
+            tool.setCheckable(True)
+            group.addButton(tool)
+        self.delete = button("Delete branch", own.delete, "Delete the selected branch (key K).")
+        self.undo = button("Undo", own.undo, "Take the last edit back (Ctrl+Z).")
+        self.redo = button("Redo", own.redo, "Make it again (Ctrl+Shift+Z).")
+        self.next_gap = button(
+            "Next gap",
+            own.next_gap,
+            "Go through the automatic joins, which are magenta, and the gaps that were nearly "
+            "joined. The most doubtful come first (key G).",
+        )
+        self.accept = button("Accept", partial(own.settle, "accept"), "Join this gap (key Y).")
+        self.reject = button("Reject", partial(own.settle, "reject"), "Leave it open (key U).")
+        self.setStyleSheet("QPushButton { padding: 3px 4px }")
+        column = QVBoxLayout(self)
+        column.setContentsMargins(0, 0, 0, 0)
+        column.setSpacing(3)
+        column.addLayout(row(*self.tools.values()))
+        column.addLayout(row(self.delete, self.undo, self.redo))
+        column.addLayout(row(self.next_gap, self.accept, self.reject))
+        buttons = self.delete, self.next_gap, self.accept, self.reject
+        self._keys = Keys(
+            session, dict(zip(KEYS.values(), (b.click for b in buttons), strict=True))
+        )
+        own.listen(True)
+
+    def refresh(self) -> None:
+        own = self.proofreading
+        history, overlay = own.measuring.history, own.measuring.overlay
+        lines = overlay and overlay.lines
+        self.setEnabled(lines is not None and not self._session.runner.busy)
+        self.tools[own.tool].setChecked(True)
+        self.delete.setEnabled(own.measuring.selected is not None)
+        self.undo.setEnabled(bool(history and history.edits))
+        self.redo.setEnabled(bool(history and history.can_redo))
+        self.next_gap.setEnabled(bool(history and history.open_gaps))
+        self.accept.setEnabled(own.gap is not None)
+        self.reject.setEnabled(own.gap is not None)
+        if lines is not None:
+            # On the layer, so that a labels layer keeps its own undo.
+            for key, action in (("Control-Z", own.undo), ("Control-Shift-Z", own.redo)):
+                lines.bind_key(key, lambda _, action=action: action(), overwrite=True)
+
+    def release(self) -> None:
+        """Give the mouse and the keys back, when the dock closes."""
+        self._keys.release()
+        if self._session.viewer is not None:
+            self.proofreading.listen(False)

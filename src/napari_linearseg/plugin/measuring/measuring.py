@@ -1,0 +1,312 @@
+"""Measuring a layer, or opening a tracing."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from napari.layers import Labels, Layer, Vectors
+from qtpy.QtCore import QTimer, Signal
+
+from ...core.data.arrays import is_large
+from ...core.data.labels import Example
+from ...core.errors import LinearsegError, require
+from ...core.measuring.settings import CleanUp
+from ...core.progress import OnProgress
+from ...core.runtime.cache import checksum
+from ...io.names import EDITS_NOTE
+from ...workflows.plots.branch_plots import colours_of
+from ..jobs.kinds import saving_job
+from ..layers.conversion import (
+    PURPOSE,
+    TRACING_UNIT,
+    file_of,
+    image_of,
+    pixels_of,
+    placement,
+    structure_of,
+)
+from ..layers.view import look_at
+from ..project.autosave import Autosave
+from ..state.assignment import fits
+from ..state.entries import Entry, Kind
+from ..state.image_settings import typed_size
+from ..state.masks import mask_reader, masks_of
+from ..state.runner import IN_STEP_ONE, UNDER_ADVANCED, Job, in_dock_words
+from ..state.session import Companion, Session
+from .overlay import Overlay
+from .subject import Subject, earlier_edits, file_with_edits, free_name_beside, held
+
+if TYPE_CHECKING:
+    from ...core.measuring.editing.history import History
+    from ...workflows.measuring.branch_map import BranchMap
+
+FIRST_COLOURING = "mean_width"
+_PICKED = (1, 1, 1, 1)
+
+
+class Measuring(Companion):
+    """The last measurement, which outlives a closed dock and the layer that was measured."""
+
+    # By another measurement.
+    replaced = Signal()
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.branches: BranchMap | None = None
+        self.subject: Subject | None = None
+        self.history: History | None = None
+        self.overlay: Overlay | None = None
+        # A row of `branches`.
+        self.selected: int | None = None
+        self.column = FIRST_COLOURING
+        self._measured: Callable[[], object] = object
+        self._state: object = None
+        self._timer = QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.setInterval(100)
+        self._timer.timeout.connect(self._announce)
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether the mask, its model or its pixel size has changed since it was measured."""
+        return self.branches is not None and self._measured() != self._state
+
+    def masks(self) -> list[Layer]:
+        """The layers that can be measured, likeliest first."""
+        data = self.session.data
+        entries = sorted(data.entries, key=lambda entry: entry is not data.current)
+        made = [layer for entry in entries for layer in masks_of(self.session, entry)]
+        truths = [entry.labels for entry in entries if entry.kind is Kind.TRUTH]
+        drawn = [
+            layer
+            for layer, purpose in reversed(list(data.purposes.items()))
+            if (purpose != "image" or isinstance(layer, Labels))
+            and (layer.metadata.get(PURPOSE) != Kind.SCRIBBLES or layer in truths)
+            and layer.metadata.get(PURPOSE) != "field_of_view"
+        ]
+        # A saved result that is opened again may be as full as a field of view.
+        drawn.sort(key=lambda layer: data.purposes[layer] == "field_of_view")
+        return list(dict.fromkeys(made + drawn))
+
+    def owner(self, layer: Layer) -> Entry | None:
+        """The image whose axes, pixel size and field of view are the mask's too."""
+        for entry in self.session.data.entries:
+            is_result = layer in masks_of(self.session, entry)
+            if is_result or (layer is entry.labels and fits(layer, entry.image)):
+                return entry
+        return None
+
+    def measure(
+        self, layer: Layer, axes: str, pixel_size: str, clean_up: CleanUp, structure: str = ""
+    ) -> Job[tuple[Subject, History]]:
+        """`axes` are only for a mask that belongs to no image."""
+        session, entry = self.session, self.owner(layer)
+        source, result = (
+            (layer, None) if entry is None else (entry.image, session.results.get(entry.image))
+        )
+        with _naming(UNDER_ADVANCED if entry is None else IN_STEP_ONE):
+            image = image_of(source, result.axes if result else "", "" if entry else axes).settled()
+        require(
+            entry or image.length("C") == 1,
+            f"{layer.name} has {image.length('C')} channels, and a mask has one. If they are "
+            f"slices, name the axes {UNDER_ADVANCED}.",
+        )
+        size = typed_size(pixel_size, image.length("Z") > 1)
+        read = mask_reader(session, entry, layer) if entry else lambda: (image, None)
+        is_result = entry is not None and layer in masks_of(session, entry)
+        is_edited = is_result and (
+            layer not in session.result_layers or session.result_layers.is_edited(source)
+        )
+        structure, file = (
+            structure or ("nonzero" if is_result else structure_of(layer) or ""),
+            file_of(layer),
+        )
+        probability = result.probability if result and is_result else None
+        shown = session.shown(result) if result and is_result else None
+        holder = source if is_result else layer
+        noted, axes = holder.metadata.get(EDITS_NOTE), image.grid_axes
+        subject = Subject(
+            layer.name,
+            axes,
+            placement(source, image.axes),
+            source=held(source),
+            holder=held(holder),
+        )
+        # Weak, so that a deleted layer's pixels go. Its figures then stay as they were.
+        state = partial(_state_of, session, weakref.ref(layer), weakref.ref(source))
+        before = state()
+
+        def work(report: OnProgress) -> Iterator[tuple[Subject, History]]:
+            from ...core.measuring.editing.history import History
+            from ...workflows.measuring.masks import annotated, map_beside, measure_drawing
+
+            drawn, field = read()
+            chances = probability if probability is not None else map_beside(file, drawn)
+            with _naming(UNDER_ADVANCED):
+                example = Example(drawn, field_of_view=field, structure=structure or None)
+                found = measure_drawing(example, file, size, clean_up, chances, report)
+            found, mask_file = (
+                annotated(found, is_edited, shown.gaps if shown else ()),
+                file_with_edits(file),
+            )
+            history = History(found, earlier_edits(noted, mask_file))
+            # Here, so that the window does not wait for matplotlib's import.
+            colours_of(FIRST_COLOURING, np.ones(1))
+            mask = drawn.data if is_result else None
+            yield (
+                replace(subject, image=drawn, mask=mask, probability=chances, mask_file=mask_file),
+                history,
+            )
+
+        def receive(found: tuple[Subject, History]) -> Iterator[None]:
+            if source in session.viewer.layers:
+                self._measured, self._state = lambda: state() or before, before
+                yield from self._show(*found)
+                # Faint, so that the colours show on it.
+                for cover in filter(None, (layer, session.result_layers.of(source).get("errors"))):
+                    cover.opacity = min(cover.opacity, 0.3)
+
+        for event in (layer.events.set_data, layer.events.data, source.events.scale):
+            event.connect(self._look_again)
+        if isinstance(layer, Labels):
+            layer.events.paint.connect(self._look_again)
+        return Job("Measuring", work, receive, [layer, source])
+
+    def _look_again(self, _event: object) -> None:
+        # Later, since napari announces some edits before it makes them.
+        self._timer.start()
+
+    def _announce(self) -> None:
+        if self.session.viewer is not None:
+            self.session.changed.emit()
+
+    def export(self, session: Session, folder: Path) -> Job[object]:
+        from ...workflows.measuring.measurements import Measurements
+
+        assert self.branches is not None
+        save = partial(Measurements(self.branches.found).save, folder, swc=True, geojson=True)
+        done = f"Saved the tables and the centrelines in {folder.name}."
+        return saving_job(session, "Exporting", save, done)
+
+    def open_tracing(self, session: Session, path: Path) -> Job[tuple[Subject, History]]:
+        """On the current image, if there is one."""
+        entry = session.data.current
+        source, result = (entry.image, session.results.get(entry.image)) if entry else (None, None)
+        image = source and image_of(source, result.axes if result else "").settled("ZYX")
+        place = placement(source, image.axes) if source and image else None
+        unit = source and source.metadata.get(TRACING_UNIT)
+
+        def work(_: OnProgress) -> Iterator[tuple[Subject, History]]:
+            from ...core.measuring.editing.history import History
+            from ...io.vectors.swc.centrelines import measure_swc
+
+            one = measure_swc(path, image, unit)
+            axes = image.grid_axes if image else "ZYX"[not one.is_stack :]
+            subject = Subject(
+                path.stem,
+                axes,
+                place or {"scale": one.spacing[-len(axes) :]},
+                image,
+                probability=result.probability if result else None,
+                source=held(source),
+                tracing_file=free_name_beside(path),
+            )
+            yield subject, History([one])
+
+        def receive(found: tuple[Subject, History]) -> Iterator[None]:
+            self._measured, self._state = lambda: None, None
+            return self._show(*found)
+
+        return Job("Opening the tracing", work, receive, [source] if source else [])
+
+    def follow_edits(self) -> None:
+        """Show the history as it now stands, and keep it."""
+        assert self.history and self.subject and self.overlay
+        self.branches, self.selected = self._map(self.subject, self.history), None
+        self.overlay.update(self.branches, self._colours())
+        try:
+            self.subject.keep(self.history)
+        finally:
+            if (holder := self.subject.holder()) is not None:
+                Autosave.of(self.session).note_change(holder)
+
+    def colour_by(self, column: str) -> None:
+        self.column = column
+        self.select(self.selected)
+
+    def select(self, branch: int | None) -> None:
+        self.selected = branch
+        if self.overlay is not None:
+            self.overlay.recolour(self._colours())
+        self.session.changed.emit()
+
+    def centre(self, branch: int) -> None:
+        if (lines := self.bring_lines_forward()) is not None and self.branches is not None:
+            position = tuple(self.branches.middle_of(branch))
+            look_at(self.session.viewer, lines, self.branches.axes, position)
+            self.select(branch)
+
+    def bring_lines_forward(self) -> Vectors | None:
+        """Select their layer, so that a click paints nothing and Ctrl+Z undoes an edit."""
+        if self.overlay is None or (lines := self.overlay.lines) is None:
+            self.session.say("The centrelines have been deleted. Click Measure to get them back.")
+            return None
+        lines.visible, self.session.viewer.layers.selection.active = True, lines
+        return lines
+
+    def _colours(self) -> np.ndarray:
+        assert self.branches is not None
+        colours = colours_of(self.column, self.branches.columns[self.column])
+        colours[np.arange(len(colours)) == self.selected] = _PICKED
+        return colours[self.branches.segments[1]]
+
+    @staticmethod
+    def _map(subject: Subject, history: History) -> BranchMap:
+        from ...workflows.measuring.branch_map import BranchMap
+
+        return BranchMap(list(history.found), subject.axes)
+
+    def _show(self, subject: Subject, history: History) -> Iterator[None]:
+        self.subject, self.history, self.selected = subject, history, None
+        self.branches, self.overlay = self._map(subject, history), Overlay(self.session, subject)
+        self.column = self.column if self.column in self.branches.columns else FIRST_COLOURING
+        yield from self.overlay.add(self.branches, self._colours())
+        self.replaced.emit()
+        source, lost = subject.source(), len(history.unplaced)
+        notes = [f"Measured {subject.name if subject.tracing_file or not source else source.name}."]
+        if subject.tracing_file is not None:
+            notes.append(f"Edits will be saved as {subject.tracing_file.name}.")
+        if history.edits:
+            notes.append(
+                f"Made {len(history.edits) - lost} of your {len(history.edits)} edits again."
+            )
+        if lost:
+            notes.append("The rest found no centreline to change, and are kept for the next time.")
+        self.session.say(" ".join(notes), is_problem=bool(lost))
+
+
+def _state_of(session: Session, mask: weakref.ref[Layer], source: weakref.ref[Layer]) -> object:
+    """Equal while the figures hold, and None once a layer has gone."""
+    layer, image = mask(), source()
+    if layer is None or image is None or layer not in session.viewer.layers:
+        return None
+    data, model = pixels_of(layer), session.model if layer in session.result_layers else None
+    is_small = isinstance(data, np.ndarray) and not is_large(data.shape)
+    made_by = model and (id(model.stages), model.threshold, image in session.results)
+    return checksum(data) if is_small else id(data), made_by, tuple(image.scale), image.units
+
+
+@contextmanager
+def _naming(place: str) -> Iterator[None]:
+    """Errors say that the axes and the pixel size are set in this `place`."""
+    try:
+        yield
+    except LinearsegError as error:
+        raise LinearsegError(in_dock_words(str(error), place)) from error

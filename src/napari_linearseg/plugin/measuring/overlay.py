@@ -1,0 +1,103 @@
+"""The layers that show centrelines, their junctions, and marks on them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from napari.layers import Layer, Points, Vectors
+
+from ..state.session import Session
+from .subject import Subject
+
+if TYPE_CHECKING:
+    from ...workflows.measuring.branch_map import BranchMap
+    from ...workflows.measuring.sight import Sight
+
+# With no depth test, they show inside a mask in 3D too.
+_ON_TOP = {"blending": "translucent_no_depth", "opacity": 1}
+# In the screen's pixels.
+_HIT_RADIUS = 8
+
+
+class Overlay:
+    def __init__(self, session: Session, subject: Subject) -> None:
+        self._session, self._subject = session, subject
+        source = subject.source()
+        self._name = subject.name if source is None else source.name
+        self._place = subject.place | {"ndim": len(subject.axes)}
+        self._layers: dict[str, Any] = {}
+
+    @property
+    def lines(self) -> Vectors | None:
+        """None once the user has deleted them."""
+        return self._open("centrelines")
+
+    def add(self, branches: BranchMap, colours: np.ndarray) -> Iterator[None]:
+        """With a pause after each layer, since napari is slow at adding one."""
+        self._session.result_layers.remove(self._subject.source(), "joins")
+        self._add_vectors("centrelines", branches.segments[0], colours, 1.2)
+        self._layers["centrelines"].features = _features(branches)
+        yield
+        look = {"size": 4, "face_color": "white", "border_color": "black", **_ON_TOP}
+        self._put("junctions", Points(branches.junctions, **look, **self._place))
+
+    def update(self, branches: BranchMap, colours: np.ndarray) -> None:
+        if (lines := self.lines) is not None:
+            _refill(lines, branches.segments[0], colours)
+            lines.features = _features(branches)
+        if (dots := self._open("junctions")) is not None:
+            dots.data = branches.junctions
+
+    def recolour(self, colours: np.ndarray) -> None:
+        if (lines := self.lines) is not None and len(lines.data):
+            lines.edge_color = colours
+
+    def mark(self, groups: Sequence[tuple[np.ndarray, tuple[float, ...]]]) -> None:
+        """Each group is segments and their colour."""
+        segments = np.concatenate([own for own, _ in groups])
+        colours = np.repeat([colour for _, colour in groups], [len(own) for own, _ in groups], 0)
+        if (layer := self._open("joins")) is not None:
+            _refill(layer, segments, colours)
+        elif len(segments) and self.lines is not None:
+            self._add_vectors("joins", segments, colours, 2.2)
+
+    def sight(self, event: Any) -> Sight | None:
+        """Of a mouse event on the canvas."""
+        from ...workflows.measuring.sight import Sight
+
+        viewer, lines, axes = self._session.viewer, self.lines, self._subject.axes
+        if lines is None or not lines.visible:
+            return None
+        origin, direction = np.array(lines.world_to_data(event.position), float), None
+        world = np.array([lines.data_to_world(origin + step) for step in np.eye(len(axes))])
+        sides = np.linalg.norm(world - lines.data_to_world(origin), axis=1)
+        is_shown = np.isin(np.arange(viewer.dims.ndim), viewer.dims.displayed)[-len(axes) :]
+        if viewer.dims.ndisplay == 3 and event.view_direction is not None:
+            direction = lines.world_to_data(np.add(event.position, event.view_direction)) - origin
+        origin[~is_shown] = origin[~is_shown].round()
+        radius = _HIT_RADIUS / viewer.scene.camera.zoom
+        return Sight(axes, origin, sides, is_shown, direction, radius)
+
+    def _open(self, name: str) -> Any:
+        layer, viewer = self._layers.get(name), self._session.viewer
+        return layer if viewer is not None and layer in list(viewer.layers) else None
+
+    def _add_vectors(self, name: str, data: np.ndarray, colours: np.ndarray, width: float) -> None:
+        look = {"edge_color": colours if len(data) else "white", "edge_width": width, **_ON_TOP}
+        self._put(name, Vectors(data, vector_style="line", **look, **self._place))
+
+    def _put(self, name: str, layer: Layer) -> None:
+        layer.name, self._layers[name] = f"{self._name} {name}", layer
+        self._session.result_layers.replace(self._subject.source(), name, layer)
+
+
+def _features(branches: BranchMap) -> dict[str, np.ndarray]:
+    return {column: values[branches.segments[1]] for column, values in branches.columns.items()}
+
+
+def _refill(layer: Vectors, segments: np.ndarray, colours: np.ndarray) -> None:
+    layer.data = segments
+    if len(segments):
+        layer.edge_color = colours

@@ -1,0 +1,236 @@
+"""The tools that correct centrelines: what a click does, and the gap that is under review."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ...core.errors import LinearsegError
+from ...core.measuring.editing.edits import Edit, Gap, Kind
+from ...core.progress import OnProgress, counted
+from ..layers.view import look_at
+from ..state.runner import Job, Runner, dock_sentence
+from ..state.session import Companion, Session
+from .measuring import Measuring
+
+if TYPE_CHECKING:
+    from ...workflows.measuring.branch_map import BranchMap
+    from ...workflows.measuring.sight import Sight
+
+SELECT, JOIN = "select", "join"
+# A press that moves farther, in the screen's pixels, pans the view.
+_CLICK_PIXELS = 4
+_JOINED, _PROPOSED, _ROOT = (1, 0, 1, 1), (1, 1, 1, 1), (0.2, 1, 0.2, 1)
+_DONE = {
+    "delete": "Deleted the branch.",
+    "join": "Added the line.",
+    "cut": "Cut the branch.",
+    "uncross": "The lines now pass each other.",
+    "root": "Set the root.",
+    "accept": "Accepted.",
+    "reject": "Rejected.",
+}
+
+
+class Proofreading(Companion):
+    """`tool` is `SELECT`, or the kind of edit that a click makes."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.measuring = Measuring.of(session)
+        self.tool = SELECT
+        self.gap: Gap | None = None
+        self._start: np.ndarray | None = None
+        self._preview: Edit | None = None
+        # The paths to look for: two ends, and whether the user has clicked the second.
+        self._wanted: list[tuple[Edit, bool]] = []
+        self._is_final = False
+        self._finder = Runner(poll_milliseconds=15)
+        self._finder.ended.connect(self._found)
+        self.measuring.replaced.connect(self._start_afresh)
+
+    @property
+    def is_busy(self) -> bool:
+        return self._finder.busy or bool(self._wanted)
+
+    @property
+    def has_start(self) -> bool:
+        return self._start is not None
+
+    def listen(self, is_on: bool) -> None:
+        viewer = self.session.viewer
+        for callbacks, own in (
+            (viewer.mouse_drag_callbacks, self._pressed),
+            (viewer.mouse_move_callbacks, self._moved),
+        ):
+            callbacks[:] = [one for one in callbacks if one != own] + [own] * is_on
+
+    def take(self, tool: str) -> None:
+        self.tool, self._start, self._preview = tool, None, None
+        self.measuring.bring_lines_forward()
+        self._mark()
+        self.session.say("")
+
+    def delete(self) -> None:
+        branches, row = self.measuring.branches, self.measuring.selected
+        if branches is not None and row is not None:
+            self._make(branches.deletion_of(row))
+
+    def undo(self) -> None:
+        if (history := self.measuring.history) is not None and history.edits:
+            history.undo()
+            self._changed("Undid the last edit.")
+
+    def redo(self) -> None:
+        if (history := self.measuring.history) is not None and history.can_redo:
+            history.redo()
+            self._changed("Made the edit again.")
+
+    def next_gap(self) -> None:
+        history, branches = self.measuring.history, self.measuring.branches
+        lines = self.measuring.bring_lines_forward()
+        if history is None or branches is None or lines is None:
+            return
+        gaps, every = history.open_gaps, [gap for one in history.found for gap in one.gaps]
+        passed = every[: every.index(self.gap) + 1] if self.gap else []
+        self.gap = gap = next((one for one in gaps if one not in passed), next(iter(gaps), None))
+        self._mark()
+        if gap is None:
+            self.session.say("No gap is left to review.")
+            return
+        middle = branches.placed(gap.time, np.array(gap.path))[len(gap.path) // 2]
+        look_at(self.session.viewer, lines, branches.axes, tuple(middle))
+        state = "was joined" if gap.is_joined else "was left open"
+        self.session.say(f"The white gap {state}. {counted(len(gaps), 'gap')} to go.")
+
+    def settle(self, kind: Kind) -> None:
+        """With "accept" the gap under review is joined, and with "reject" it is open."""
+        if self.gap is not None:
+            self._make(Edit(kind, self.gap.path, self.gap.time))
+            if not self.session.is_problem:
+                self.next_gap()
+
+    def _start_afresh(self) -> None:
+        self.gap = self._start = self._preview = None
+        self._wanted.clear()
+        self._finder.cancel()
+        self._mark()
+
+    def _make(self, edit: Edit) -> None:
+        history = self.measuring.history
+        if history is not None and self.session.attempt(partial(history.make, edit)):
+            self._changed(_DONE[edit.kind])
+
+    def _changed(self, done: str) -> None:
+        self._preview = None
+        try:
+            self.measuring.follow_edits()
+        except LinearsegError as error:
+            problem = f"{done} It is not saved. {dock_sentence(error)}"
+            self.session.say(problem, is_problem=True)
+        else:
+            self.session.say(done)
+        self._mark()
+
+    def _mark(self) -> None:
+        history, branches = self.measuring.history, self.measuring.branches
+        if history is None or branches is None or self.measuring.overlay is None:
+            return
+        proposed = [one for one in (self.gap, self._preview) if one is not None]
+        groups: Any = (history.joins, _JOINED), (branches.roots, _ROOT), (proposed, _PROPOSED)
+        self.measuring.overlay.mark([(branches.segments_of(own), colour) for own, colour in groups])
+
+    def _sight(self, event: Any) -> Sight | None:
+        """None while the mouse belongs to a brush or the like."""
+        active, overlay = self.session.viewer.layers.selection.active, self.measuring.overlay
+        is_free = active is None or active.mode == "pan_zoom"
+        return (
+            overlay.sight(event) if overlay and is_free and not self.session.runner.busy else None
+        )
+
+    def _pressed(self, _viewer: Any, event: Any) -> Iterator[None]:
+        sight, at, moved = self._sight(event), np.array(event.pos), 0.0
+        is_left = event.button == 1
+        yield
+        while event.type == "mouse_move":
+            moved = max(moved, float(np.linalg.norm(event.pos - at)))
+            yield
+        if sight is None or self.measuring.branches is None or moved > _CLICK_PIXELS:
+            return
+        if is_left:
+            self._clicked(self.measuring.branches, sight)
+        elif self.has_start:
+            self.take(self.tool)
+
+    def _moved(self, _viewer: Any, event: Any) -> None:
+        branches = self.measuring.branches
+        if self.has_start and branches is not None and (sight := self._sight(event)) is not None:
+            self._look_for(branches, sight, is_final=False)
+
+    def _clicked(self, branches: BranchMap, sight: Sight) -> None:
+        point, lines = branches.point_in(sight), branches.lines
+        if self.tool == SELECT:
+            self.measuring.select(None if point is None else int(lines.owners[point]))
+        elif self.has_start:
+            self._look_for(branches, sight, is_final=True)
+        elif self.tool == "uncross":
+            if (junction := sight.nearest(branches.junctions, 2)) is None:
+                self.session.say("There is no junction there.")
+            else:
+                self._make(branches.edit("uncross", branches.junctions[[junction]]))
+        elif self.tool == JOIN and (point is not None or sight.direction is None):
+            self._start = sight.origin if point is None else lines.points[point]
+            self.session.say("")
+        elif point is None:
+            self.session.say("There is no centreline there.")
+        else:
+            self._make(branches.edit(self.tool, lines.points[[point]]))  # type: ignore[arg-type]
+
+    def _look_for(self, branches: BranchMap, sight: Sight, *, is_final: bool) -> None:
+        start, subject = self._start, self.measuring.subject
+        assert start is not None and subject is not None
+        point = branches.point_in(sight)
+        end = (
+            sight.free_place(subject.probability, start)
+            if point is None
+            else branches.lines.points[point]
+        )
+        self._wanted = [wish for wish in self._wanted if wish[1]]
+        self._wanted.append((branches.edit("join", np.stack([start, end])), is_final))
+        if is_final:
+            self._start = None
+        self._find_next()
+
+    def _find_next(self) -> None:
+        subject, branches = self.measuring.subject, self.measuring.branches
+        if self._finder.busy or not self._wanted or subject is None or branches is None:
+            return
+        ends, self._is_final = self._wanted.pop(0)
+
+        def work(_: OnProgress) -> Iterator[Edit]:
+            from ...core.measuring.editing.tracing import best_path
+
+            steps = branches.found[0].steps
+            yield replace(ends, path=best_path(ends, subject.probability, subject.image, steps))
+
+        def receive(edit: Edit) -> None:
+            if self.measuring.subject is not subject:
+                return
+            if self._is_final:
+                self._make(edit)
+            elif self.has_start:
+                self._preview = edit
+                self._mark()
+
+        self._finder.start(Job("Finding the path", work, receive))
+
+    def _found(self, problem: str) -> None:
+        if problem and self._is_final:
+            self._preview = None
+            self._mark()
+            self.session.say(problem, is_problem=True)
+        self._find_next()
