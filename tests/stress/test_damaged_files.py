@@ -141,7 +141,8 @@ def use_bank(bank):
 
 
 @pytest.mark.parametrize(
-    "kind", ["cascade", "stack", "plain", "sparse", "separable", "steerable", "frangi"]
+    "kind",
+    ["cascade", "stack", "plain", "sparse", "separable", "steerable", "frangi", "aided", "network"],
 )
 def test_a_changed_model(tiny_models, tmp_path, kind):
     save_model(tiny_models[kind], tmp_path / "m")

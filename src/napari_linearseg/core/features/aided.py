@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -24,6 +25,7 @@ class AidedFeatures:
 
     def __post_init__(self) -> None:
         require(1e-6 < self.width < 1e6, "The squashing of a network's scores is out of range.")
+        require(not self.network.depth, "A network that aids features sees one plane at a time.")
 
     @property
     def halo(self) -> tuple[int, ...]:
@@ -55,18 +57,20 @@ class AidedFeatures:
         return f"{self.own.describe()}, helped by {self.network.describe()}"
 
     def prepare(self, pixels: np.ndarray) -> AidedSampler:
-        scores = self.network.scores(pixels)
-        scores = np.tanh(np.divide(scores, np.float32(self.width), out=scores), out=scores)
-        return AidedSampler(self.own.prepare(pixels), scores.reshape(len(scores), -1))
+        return AidedSampler(self, pixels)
 
 
 class AidedSampler:
-    def __init__(self, own: Sampler, scores: np.ndarray) -> None:
-        self._own, self._scores = own, scores
-        self.nbytes = scores.nbytes + getattr(own, "nbytes", 0)
+    """The network runs on a plane when that is first asked for, so never on a stack's halo."""
+
+    def __init__(self, features: AidedFeatures, pixels: np.ndarray) -> None:
+        self._features, self._pixels, self._own = features, pixels, features.own.prepare(pixels)
+        self._scores = np.empty((features.borrowed, *pixels.shape[1:]), np.float32)
+        self._waiting, self._lock = set(range(pixels.shape[1])), threading.Lock()
+        self.nbytes = self._scores.nbytes + getattr(self._own, "nbytes", 0)
 
     def __call__(self, indices: np.ndarray) -> np.ndarray:
-        return np.hstack([self._scores.take(indices, 1).T, self._own(indices)])
+        return np.hstack([self._borrowed(indices), self._own(indices)])
 
     def times(self, matrix: np.ndarray) -> Sampler:
         if not isinstance(self._own, Projecting):
@@ -75,7 +79,19 @@ class AidedSampler:
 
         def product(indices: np.ndarray) -> np.ndarray:
             result = own(indices)
-            result += self._scores.take(indices, 1).T @ first
+            result += self._borrowed(indices) @ first
             return result
 
         return product
+
+    def _borrowed(self, indices: np.ndarray) -> np.ndarray:
+        if self._waiting:
+            with self._lock:
+                for z in self._waiting & set(
+                    np.unique(indices // self._scores[0, 0].size).tolist()
+                ):
+                    scores = self._features.network.scores(self._pixels[:, z : z + 1])[:, 0]
+                    scores /= np.float32(self._features.width)
+                    np.tanh(scores, out=self._scores[:, z])
+                    self._waiting.remove(z)
+        return self._scores.reshape(len(self._scores), -1).take(indices, 1).T

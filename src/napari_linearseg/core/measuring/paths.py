@@ -72,7 +72,7 @@ def _search(
     # For each pixel, the move that reached it, from 1. It is 0 in the pieces.
     arrivals, totals = np.zeros(len(prices), np.uint8), np.zeros(len(prices), np.int32)
     # An entry of the queue is a total in its high bits and a pixel in its low ones.
-    seeds, queue, meetings = np.flatnonzero(owners > 0), [0][:0], {(0, 0): (0, 0, 0)}
+    seeds, queue, meetings = np.flatnonzero(owners > 0), [0][:0], {0: (0, 0, 0)}
     meetings.clear()
     most, done = int(limit * _TICKS), 0
     reach = most if wants_one else most // 2
@@ -94,9 +94,7 @@ def _search(
                     heapq.heappush(queue, onward << 32 | there)
             # Only a pixel that is no farther than this one is sure of its owner.
             elif other != own and totals[there] <= total and onward + totals[there] <= most:
-                pair = (
-                    (0, 0) if wants_one else (np.int64(min(own, other)), np.int64(max(own, other)))
-                )
+                pair = 0 if wants_one else min(own, other) * 2**32 + max(own, other)
                 if pair not in meetings or onward + totals[there] < meetings[pair][0]:
                     meetings[pair] = onward + totals[there], here, there
                     reach = min(reach, onward) if wants_one else reach

@@ -138,7 +138,7 @@ def binarise(probability: np.ndarray, threshold: float) -> np.ndarray:
 
 def moved_to(threshold: float, probability: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """The nearest probability whose mask and whose `Curve` at `threshold` are those of `mask`."""
-    above = THRESHOLDS[max(1, np.searchsorted(THRESHOLDS, np.float32(threshold)))]
+    above = THRESHOLDS[max(1, int(np.searchsorted(THRESHOLDS, np.float32(threshold))))]
     below = np.nextafter(np.float32(threshold), np.float32(0))
     return np.where(mask, np.maximum(probability, above), np.minimum(probability, below))
 

@@ -36,10 +36,10 @@ def network_errors(
         readers = partial(volume.take, marked), partial(volume.take, truth)
         sums += _compared(*readers, volume.shape, steps_of(spacing), distance / scale)
     sums[:4] *= scale
-    misses = []
+    misses: list = []
     for ours, true in (sums[[0, 2]], sums[[4, 5]]):
-        misses += [abs(ours / true - 1), 1] if true else [0, 0]
-    return NetworkErrors(1, distance, *sums.tolist(), *misses)
+        misses += [float(abs(ours / true - 1)), 1] if true else [0, 0]
+    return NetworkErrors(1, *[distance, *sums.tolist(), *misses])
 
 
 def _compared(

@@ -78,12 +78,11 @@ class _Case:
             settings = chances.shape, self._threshold, self._steps, rule, self._limit
             self._forests[rule.blur] = Forest(chances.__getitem__, *settings)
         mask = np.empty(truth.shape, bool)
-        for window, part in self._forests[rule.blur].masks(rule):
-            mask[window] = part
+        self._forests[rule.blur].draw(rule, mask.__getitem__, mask.__setitem__)
         labels, count = labelled(mask)
         points, nearest = nearest_marked(mask, self._steps, self._points)
         pairs, joined = joined_pairs(self._pieces[*points.T], labels[*nearest.T])
-        ratios = [(joined, pairs), (count, self._count)]
+        ratios: list[tuple] = [(joined, pairs), (count, self._count)]
         for one in (binarise(chances, self._threshold), mask):
             ratios.append(
                 (2 * np.count_nonzero(one & truth), sum(map(np.count_nonzero, (one, truth))))
@@ -102,4 +101,6 @@ def _loss(
     parts, wholes = sums.sum(axis=0)
     joined, pieces, before, after, length, junctions = (parts + 1e-3) / (wholes + 1e-3)
     faults = 1 - joined, math.log2(pieces), max(0, before - after), length, junctions
-    return float(np.sum(np.divide(faults, settings.tolerances) ** 2))
+    squares = np.divide(faults, settings.tolerances) ** 2
+    # Where the mask itself is far off, connections are not given up to make that a little less.
+    return float(squares[:3].sum() + np.log1p(squares[3:]).sum())

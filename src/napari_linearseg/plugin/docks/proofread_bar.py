@@ -59,7 +59,7 @@ class ProofreadBar(QWidget):
     def refresh(self) -> None:
         own = self.proofreading
         history, overlay = own.measuring.history, own.measuring.overlay
-        lines = overlay and overlay.lines
+        lines = overlay.lines if overlay else None
         self.setEnabled(lines is not None and not self._session.runner.busy)
         self.tools[own.tool].setChecked(True)
         self.delete.setEnabled(own.measuring.selected is not None)

@@ -15,7 +15,7 @@ GROUP_NAMES = {False: "other images", True: "training images"}
 
 @dataclass(frozen=True)
 class ImageScores:
-    """`overlap` and `network` are at the threshold, and None with scribbles or until they are known.
+    """`overlap` and `network` are at the threshold, and None with scribbles or until known.
 
     Truth that `is_traced` has no true width, so its network says more than its pixels.
     """

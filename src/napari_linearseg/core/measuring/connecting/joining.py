@@ -1,7 +1,7 @@
 """Which gaps are joined and which pieces are dropped, and the mask that comes of it."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
@@ -16,10 +16,10 @@ from ...data.volume import whole_volumes
 from ...metrics.curves import binarise
 from ...progress import OnProgress, shares, silent
 from ..editing.edits import Gap, path_of
-from ..paths import draw_path
 from ..settings import ConnectRule
-from .gaps import Gaps, find_gaps
-from .pieces import Pieces, Reader, corner_of, groups_of
+from .drawing import box_around, with_join
+from .gaps import find_gaps
+from .pieces import Pieces, Reader, groups_of
 
 # A gap is put to the user if it costs no more than this many times the limit.
 _DOUBTFUL = 1.4
@@ -47,8 +47,7 @@ def connect(
     for time, report in enumerate(shares(progress, "Connecting", len(parts))):
         read, limit = partial(parts[time].take, probability), _DOUBTFUL * rule.cost
         forest = Forest(read, parts[time].shape, threshold, steps, rule, limit, report)
-        for window, part in forest.masks(rule):
-            parts[time].put(mask, window, part)
+        forest.draw(rule, partial(parts[time].take, mask), partial(parts[time].put, mask))
         gaps += forest.for_review(rule, time)
     return Connection(mask, tuple(gaps))
 
@@ -70,8 +69,8 @@ class Forest:
         progress: OnProgress = silent,
     ) -> None:
         pixel, is_flat, reports = steps.min(), shape[0] == 1, shares(progress, "Connecting", 2)
-        self._read = read = _blurred(probability, shape, rule.blur / steps * [not is_flat, 1, 1])
-        self._steps = steps / pixel
+        read = _blurred(probability, shape, rule.blur / steps * [not is_flat, 1, 1])
+        self._probability, self._shape, self._steps = probability, shape, steps / pixel
         self._pieces = pieces = Pieces(lambda w: binarise(read(w), threshold), shape, next(reports))
         self._sizes = pieces.sizes * np.prod(steps[int(is_flat) :])
         gaps = find_gaps(read, threshold, pieces, self._steps, limit / pixel, next(reports))
@@ -80,15 +79,21 @@ class Forest:
         used = _spanning(pairs, prices, len(self._sizes)) & (prices <= limit)
         self._gaps, self._pairs, self._prices = gaps[used], pairs[:, used], prices[used]
 
-    def masks(self, rule: ConnectRule) -> Iterator[tuple[Window, np.ndarray]]:
+    def draw(
+        self, rule: ConnectRule, take: Reader, put: Callable[[Window, np.ndarray], None]
+    ) -> None:
+        """Into a mask that is read with `take` and written with `put`."""
         (is_joined, groups), pieces = self._chosen(rule), self._pieces
-        joins = self._gaps[is_joined]
         for index, window in enumerate(pieces.windows):
             labels = pieces.label(index)[0][tuple(map(slice, shape_of(window)))]
-            mask = (groups[pieces.numbers_in(index)] > 0)[labels]
-            if _draw(joins, window, self._steps, mask):
-                mask &= self._read(window) > 0
-            yield window, mask
+            put(window, (groups[pieces.numbers_in(index)] > 0)[labels])
+        joins = self._gaps[is_joined]
+        paths = list(joins.paths)
+        for index in np.argsort(self._prices[is_joined], kind="stable"):
+            path, radius = paths[index], joins.radii[index]
+            box = box_around(path, radius, self._shape)
+            inside = self._probability(box) > 0
+            put(box, with_join(take(box), inside, box, path, radius, self._steps))
 
     def for_review(self, rule: ConnectRule, time: int) -> list[Gap]:
         """The joins, and the gaps that are left between pieces that stay."""
@@ -136,13 +141,3 @@ def _blurred(probability: Reader, shape: tuple[int, ...], sigmas: np.ndarray) ->
         return (ndimage.gaussian_filter(part, sigmas, radius=halo) * (part > 0))[inner]
 
     return (lambda window: read(ends_of(window))) if any(halo) else probability
-
-
-def _draw(joins: Gaps, window: Window, steps: np.ndarray, canvas: np.ndarray) -> bool:
-    """Whether any of them reaches into the window."""
-    points, margins = joins.paths.points - corner_of(window), joins.radii[joins.paths.owners, None]
-    is_near = ((points >= -margins) & (points < canvas.shape + margins)).all(axis=1)
-    for index in np.unique(joins.paths.owners[is_near]):
-        path = np.ascontiguousarray(points[slice(*joins.paths.offsets[index : index + 2])])
-        draw_path(canvas.view(np.uint8), steps, path, max(joins.radii[index], 0.5), 1)
-    return bool(is_near.any())

@@ -121,7 +121,7 @@ def _link(
 ) -> None:
     """It is as wide as the tip that it goes on from, or else as the tips around it."""
     path, nodes, is_tip = path.copy(), [], near.degrees[near.nodes] <= 1
-    tips, own = near.lines.ends[is_tip], []
+    tips, own = near.lines.ends[is_tip], list[int]()
     for end, anchor in zip((0, -1), anchors, strict=True):
         if anchor is None:
             nodes.append(graph.new_node())

@@ -56,9 +56,10 @@ def trees_of(network: Network) -> Trees:
                 if number not in graph.branches:
                     continue
                 branch, row = graph.branches.pop(number).leaving(end), rows[node]
-                if has_soma and node == root and len(branch.values) > 1:
-                    row = trees.add(_neurite(np.append(values[:3], branch.values[1, 3:])), row)
-                for one in branch.values[1:]:
+                # Readers want one type from fork to fork.
+                own = branch.values.copy()
+                own[:, 4] = np.bincount(own[:, 4].astype(int)).argmax()
+                for one in own[int(not (has_soma and node == root and len(own) > 1)) :]:
                     row = trees.add(_neurite(one), row)
                 if (reached := branch.nodes[1]) not in rows:
                     rows[reached] = row
@@ -136,24 +137,26 @@ def network_from(trees: Trees) -> Network:
         if not leaving[start]:
             graph.add(Branch(values[first[[start]]], (start, start)))
         for edge, end in leaving[start]:
-            rows, node = [edges[end, edge]], start
+            rows, kinds, node = [edges[end, edge]], [], start
             while edge not in walked:
                 walked.add(edge)
                 rows.append(edges[1 - end, edge])
+                kinds.append(values[edges[1, edge], 4])
                 if len(leaving[node := nodes[rows[-1]]]) == 2:
                     edge, end = next(way for way in leaving[node] if way != (edge, 1 - end))
             if len(rows) > 1:
-                graph.add(Branch(_filled_in(values[rows]), (start, int(node))))
+                graph.add(Branch(_filled_in(values[rows], kinds), (start, int(node))))
     return graph.network()
 
 
-def _filled_in(values: np.ndarray) -> np.ndarray:
-    """A soma's width and type are not those of the neurite that starts in it."""
-    for end, inner in ((0, 1), (-1, -2)):
-        if values[end, 4] == Network.SOMA:
-            values[end, 3:] = values[inner, 3:]
+def _filled_in(values: np.ndarray, kinds: list[float]) -> np.ndarray:
+    """`kinds` are the types of the stretches between the nodes. A soma is no neurite's width."""
+    is_neurite = values[:, 4] != Network.SOMA
+    if is_neurite.any():
+        index = np.arange(len(values))
+        values[:, 3] = np.interp(index, index[is_neurite], values[is_neurite, 3])
     counts = np.ceil(np.linalg.norm(np.diff(values[:, :3], axis=0), axis=1)).clip(1).astype(int)
     places = np.append(0, np.cumsum(counts))
     filled = np.transpose([np.interp(np.arange(places[-1] + 1), places, c) for c in values.T])
-    filled[:, 4] = np.append(values[0, 4], np.repeat(values[1:, 4], counts))
+    filled[:, 4] = np.append(kinds[0], np.repeat(kinds, counts))
     return filled

@@ -1,0 +1,144 @@
+"""Connecting, on probabilities that are drawn so that the right answer is known."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from napari_linearseg import measure
+from napari_linearseg.core.data.image import Image
+from napari_linearseg.core.measuring.connecting import pieces
+from napari_linearseg.core.measuring.connecting.joining import connect
+from napari_linearseg.core.measuring.settings import ConnectRule
+from napari_linearseg.core.metrics.networks import network_errors
+from napari_linearseg.core.presets import choose
+from napari_linearseg.core.training.training import train_model
+from napari_linearseg.io.archives.model_file import load_model, save_model
+from napari_linearseg.samples import branching_lines
+
+SHAPE = (100, 160)
+
+
+def chances(sure, faint=False):
+    return np.float32(np.where(sure, 0.95, np.where(faint, 0.3, 0.01)))
+
+
+def connected(probability, steps=(1, 1, 1), **limits):
+    image = Image(probability, "ZYX"[-probability.ndim :])
+    return connect(probability, image, 0.5, ConnectRule(**limits), np.array(steps, float))
+
+
+def count(mask):
+    return ndimage.label(mask, np.ones((3,) * mask.ndim))[1]
+
+
+def test_a_gap_is_joined_along_the_faint_line_and_a_speck_goes(draw):
+    sure = draw(SHAPE, [[(50, 5), (50, 60)], [(50, 90), (50, 150)], [(10, 10), (10, 12)]], 3)
+    bow = draw(SHAPE, [[(50, 60), (44, 75)], [(44, 75), (50, 90)]], 3)
+    found = connected(chances(sure, bow))
+    assert count(found.mask) == 1
+    assert found.mask[43:47, 75].any() and not found.mask[49:, 75].any()
+    assert np.array_equal(found.mask[30:] | sure[30:], found.mask[30:])
+    assert [gap.is_joined for gap in found.gaps] == [True]
+    assert count(connected(chances(sure)).mask) == 2
+
+
+def test_a_gap_that_costs_a_little_too_much_is_put_to_the_user(draw):
+    sure = draw(SHAPE, [[(50, 5), (50, 60)], [(50, 73), (50, 150)]], 3)
+    found = connected(chances(sure), cost=42)
+    assert count(found.mask) == 2
+    assert [gap.is_joined for gap in found.gaps] == [False]
+
+
+@pytest.mark.parametrize("overlap", [0, 6, 30])
+@pytest.mark.parametrize("turn", [0, 0.5])
+def test_tips_that_pass_each_other_stay_apart_and_a_side_branch_joins(draw, overlap, turn):
+    matrix = np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
+    passing = np.array([[(0, -60), (0, 0)], [(7, -overlap), (7, 60)]]) @ matrix + (50, 80)
+    assert count(connected(chances(draw(SHAPE, passing, 3))).mask) == 2
+    side = np.array([[(0, -60), (0, 60)], [(7, 0), (40, 0)]]) @ matrix + (50, 80)
+    assert count(connected(chances(draw(SHAPE, side, 3))).mask) == 1
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_it_makes_no_loop_and_stays_in_the_field_of_view(seed):
+    rng, truth = np.random.default_rng(seed), branching_lines(seed, (200, 200)).truth > 0
+    is_broken = ndimage.gaussian_filter(rng.normal(size=truth.shape), 2) > 0.13
+    probability = chances(truth & ~is_broken, truth)
+    probability[:, 100:103] = 0
+    before, after = probability > 0.5, connected(probability).mask
+    assert count(after) < count(before) / 3
+    assert not after[:, 100:103].any()
+    assert measure(after).summary[0]["loops"] <= measure(before).summary[0]["loops"]
+
+
+def test_in_a_stack_a_gap_is_as_long_as_the_spacing_says():
+    sure = np.zeros((40, 20, 20), bool)
+    sure[:18, 9:12, 9:12] = sure[22:, 9:12, 9:12] = True
+    assert count(connected(chances(sure), (1, 1, 1)).mask) == 1
+    assert count(connected(chances(sure), (4, 1, 1)).mask) == 2
+
+
+@pytest.mark.parametrize("depth", [1, 12])
+def test_tiles_give_the_result_of_the_whole(monkeypatch, depth):
+    rng, truth = np.random.default_rng(0), branching_lines(3, (150, 170)).truth > 0
+    field = ndimage.gaussian_filter(rng.normal(size=(depth, *truth.shape)), 2, mode="wrap")
+    probability = np.squeeze(chances(truth & (field < 0.6 * field.std()), truth))
+    probability *= rng.uniform(0.9, 1, probability.shape).astype(np.float32)
+    whole = connected(probability, blur=0.7)
+    monkeypatch.setattr(pieces, "TILE_PIXELS", 3000 * depth // 2)
+    tiled = connected(probability, blur=0.7)
+    assert whole.gaps and len(tiled.gaps) == len(whole.gaps)
+    assert np.array_equal(tiled.mask, whole.mask)
+
+
+@pytest.mark.parametrize("shape", [(1, 30, 41), (9, 14, 17)])
+def test_pieces_in_tiles_are_those_of_the_whole(monkeypatch, shape):
+    mask = np.random.default_rng(0).random(shape) < (0.35 if shape[0] == 1 else 0.08)
+    labels, total = pieces.labelled(mask)
+    monkeypatch.setattr(pieces, "TILE_PIXELS", 60)
+    found = pieces.Pieces(mask.__getitem__, shape)
+    assert (
+        len(found) == total == len({*zip(found.at(np.argwhere(mask)), labels[mask], strict=True)})
+    )
+    assert sorted(found.sizes[1:]) == sorted(np.bincount(labels[mask])[1:])
+
+
+@pytest.mark.parametrize("value", [0, 0.01, 1])
+def test_an_empty_or_full_mask_stays_so(value):
+    found = connected(np.full((20, 30), value, np.float32))
+    assert (found.mask == (value == 1)).all() and not found.gaps
+
+
+def test_the_limits_follow_the_truth_and_are_stored(tmp_path):
+    def fitted(keep):
+        examples = []
+        for seed in range(3):
+            example = branching_lines(seed, (200, 200))
+            pixels, is_gap = example.image.data.copy(), np.zeros((200, 200), bool)
+            is_gap[:, 20::40] = True
+            is_gap = ndimage.binary_dilation(is_gap, iterations=2)
+            pixels[is_gap] = np.median(pixels)
+            truth = example.truth * (keep | ~is_gap)
+            examples.append(replace(example, image=Image(pixels), truth=truth))
+        model = train_model(examples, choose("fast", steps=10, samples=40_000))
+        save_model(model, tmp_path / "m")
+        assert load_model(tmp_path / "m").connecting == model.connecting
+        return model.connecting
+
+    assert fitted(keep=False).cost < min(ConnectRule().cost, fitted(keep=True).cost + 1)
+
+
+def test_the_errors_of_a_network_are_those_of_the_drawing(draw):
+    cross = [[(50, 10), (50, 150)], [(10, 80), (90, 80)]]
+    broken = [[(52, 10), (52, 40)], [(52, 50), (52, 150)]]
+    labels, mask = 2 - np.uint8(draw(SHAPE, cross, 5)), draw(SHAPE, broken, 5)
+    image = Image(mask, "YX", (0.5, 0.5), "µm")
+    scores = network_errors(mask, labels, image, 1.25).scores
+    assert scores["line_precision"] == 1
+    assert scores["line_recall"] == pytest.approx(138 / 220, abs=0.02)
+    assert scores["length_error"] == pytest.approx(130 / 220 - 1, abs=0.01)
+    assert (scores["junction_error"], scores["pieces"], scores["within"]) == (-1, 2, 1.25)
+    assert scores["joined"] == pytest.approx((34**2 + 113**2) / 147**2, abs=0.02)
+    assert network_errors(mask, labels, image, 0.75).scores["line_precision"] < 0.05
