@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy import ndimage
+from skimage.measure import euler_number
 
-from napari_linearseg import measure
 from napari_linearseg.core.data.image import Image
 from napari_linearseg.core.measuring.connecting import pieces
 from napari_linearseg.core.measuring.connecting.joining import connect
@@ -70,7 +70,7 @@ def test_it_makes_no_loop_and_stays_in_the_field_of_view(seed):
     before, after = probability > 0.5, connected(probability).mask
     assert count(after) < count(before) / 3
     assert not after[:, 100:103].any()
-    assert measure(after).summary[0]["loops"] <= measure(before).summary[0]["loops"]
+    assert count(after) - euler_number(after) <= count(before) - euler_number(before)
 
 
 def test_in_a_stack_a_gap_is_as_long_as_the_spacing_says():

@@ -33,6 +33,12 @@ class User:
         self.session = self.dock.session
         self.dock.filters.preset.setCurrentText("fast")
 
+    def untick_connect(self):
+        """For masks that are the probability at the threshold, and no more."""
+        assert self.dock.connect_pieces.isChecked()
+        self.dock.connect_pieces.click()
+        self.wait()
+
     def open_dock(self, name):
         if not hasattr(self.viewer, "window"):
             dock = DOCKS[name](self.viewer)

@@ -14,6 +14,7 @@ SEGMENT = "Segment open layers"
 @pytest.fixture
 def batch(trained, lines):
     trained.viewer.add_image(lines(1)[0], name="second")
+    trained.untick_connect()
     return trained.open_dock("Batch segment")[1]
 
 

@@ -235,11 +235,13 @@ def test_a_tracing_is_drawn_again_in_the_unit_that_is_typed(user, tmp_path):
     (tmp_path / "t.swc").write_text("1 0 4 10 0 1 -1\n2 0 16 10 0 1 1\n")
     user.viewer.add_image(np.random.default_rng(0).random((40, 40)), name="a")
     type_size(user, "0.5 um")
-    user.pick("Open labels…", tmp_path / "t.swc")
+    assert "does not show which" in user.pick("Open labels…", tmp_path / "t.swc")
     for unit, row in (("um", 20), ("px", 10)):
         user.dock.data.tracing_unit.setText(unit)
         user.dock.data.tracing_unit.setModified(True)
         user.dock.data.tracing_unit.editingFinished.emit()
         user.wait()
+        if unit == "um":
+            user.pick("Open labels…", tmp_path / "t.swc")
         rows = np.nonzero(user.session.data.current.labels.data)[0]
         assert rows.mean() == pytest.approx(row, abs=0.6)

@@ -60,6 +60,7 @@ def test_one_damaged_image_does_not_stop_the_others(user, lines, tmp_path):
 def test_a_saved_model_keeps_its_threshold_and_opens_in_the_batch_dock(
     trained, lines, lines_model, tmp_path
 ):
+    trained.untick_connect()
     trained.dock.threshold.number.setValue(0.25)
     assert trained.pick("Save model…", tmp_path / "m") == "Saved m.linearseg."
     trained.dock.threshold.number.setValue(0.9)

@@ -118,6 +118,7 @@ def test_a_layer_for_each_channel_is_joined_with_its_scale_and_units(user, lines
 
 @pytest.mark.parametrize("axis", ["T", "Z"])
 def test_a_2d_model_takes_each_plane_alone(trained, lines, lines_model, axis):
+    trained.untick_connect()
     planes = np.stack([lines(1)[0], lines(2)[0]])
     trained.viewer.add_image(planes, name="planes", axis_labels=(axis, "Y", "X"))
     assert trained.click("Segment") == "Segmented planes."
@@ -188,6 +189,7 @@ def test_an_ome_zarr_is_opened_by_a_file_inside_it(user, lines, tmp_path):
 
 
 def test_the_same_picture_stored_in_other_ways_gives_the_same_mask(trained, lines, lines_model):
+    trained.untick_connect()
     pixels, expected = lines()[0], lines_model.segment(lines()[0])
     ways = {
         "12 bit": pixels.astype(np.uint16) * 16,

@@ -109,6 +109,8 @@ def test_a_lazy_layer_is_used_at_full_resolution_and_never_read_whole(
     assert isinstance(result.probability, np.memmap)
     assert f1(pixels_of(mask), truth) > 0.7
     assert result.curve.tp[0] + result.curve.fp[0] == 8 * 112
+    assert not isinstance(pixels_of(mask), np.ndarray)
+    user.untick_connect()
     user.dock.threshold.number.setValue(0.9)
     user.qtbot.waitUntil(lambda: np.array_equal(pixels_of(mask), result.probability >= 0.9))
     assert mask.multiscale

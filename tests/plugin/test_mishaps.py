@@ -112,7 +112,7 @@ def test_a_failure_of_the_centreline_worker_is_shown_and_not_repeated(trained, m
     trained.wait_for_centrelines()
     trained.qtbot.wait(200)
     assert "ZeroDivisionError" in Path(os.environ["LINEARSEG_LOG"]).read_text()
-    assert "There is no clDice" in trained.dock.status.text()
+    assert "The centrelines have no scores" in trained.dock.status.text()
     assert calls == [1]
 
 

@@ -171,7 +171,7 @@ def test_keys_step_through_the_gaps(reader, draw, lines_model):
     reader.key(Qt.Key.Key_G)
     assert "left open" in reader.dock.status.text()
     assert reader.viewer.scene.camera.center[-2:] == pytest.approx((70, 77), abs=3)
-    reader.key(Qt.Key.Key_Y)
+    reader.key(Qt.Key.Key_J)
     assert reader["components"] == 2 and "was joined" in reader.dock.status.text()
     reader.key(Qt.Key.Key_U)
     assert (reader["components"], reader["junctions"]) == (3, 0)
@@ -237,13 +237,11 @@ def test_corrected_centrelines_become_truth(reader, cell):
     )
 
 
-def test_edits_of_a_batchs_mask_are_in_its_next_table(
-    reader, lines, lines_model_file, linearseg, tmp_path
-):
+def test_edits_of_a_batchs_mask_are_in_its_next_table(reader, lines, linearseg, tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", lines()[0])
     command = (
         "segment",
-        lines_model_file,
+        "starter",
         tmp_path / "a.tif",
         "--connect",
         "--measure",

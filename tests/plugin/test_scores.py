@@ -25,6 +25,7 @@ def evaluated(trained, lines):
 
 
 def test_a_click_or_a_typed_rate_sets_the_threshold_and_the_mask_follows(evaluated, lines):
+    evaluated.untick_connect()
     page, layers, truth = evaluated.dock.evaluation, evaluated.viewer.layers, lines(1)[1] > 0
 
     def rates():

@@ -13,10 +13,14 @@ def test_find_lines_needs_no_labels_and_follows_its_controls(user, lines):
     assert "Find lines" in user.dock.guidance.text()
     assert "darker" in user.click("Find lines")
     mask = user.viewer.layers["lines mask"]
-    assert np.array_equal(np.asarray(mask.data) > 0, load_model("starter").segment(pixels))
+    assert np.array_equal(
+        np.asarray(mask.data) > 0, load_model("starter").segment(pixels, connect=True)
+    )
     user.dock.starter.widen.setValue(2)
     user.wait()
-    assert np.array_equal(np.asarray(mask.data) > 0, load_model("starter", widen=2).segment(pixels))
+    assert np.array_equal(
+        np.asarray(mask.data) > 0, load_model("starter", widen=2).segment(pixels, connect=True)
+    )
     user.dock.starter.widen.setValue(20)
     user.wait()
     assert "can be widened by" in user.dock.status.text()

@@ -25,11 +25,17 @@ def files(tmp_path, write_map):
     return tmp_path
 
 
-def test_the_same_files_give_the_same_masks_and_tables(user, linearseg, files, monkeypatch):
+@pytest.mark.parametrize("connect", [False, True])
+def test_the_same_files_give_the_same_masks_and_tables(
+    user, linearseg, files, monkeypatch, connect
+):
+    output = ("-o", files / "command", *["--connect"] * connect)
+    if not connect:
+        user.untick_connect()
     images, truth, path = files / "images", files / "truth", files / "command.linearseg"
     assert not linearseg("train", images, "--truth", truth, "--preset", "fast", "-o", path).status
-    assert not linearseg("segment", path, images, "--measure", "-o", files / "command").status
-    assert not linearseg("evaluate", path, images, "--truth", truth, "-o", files / "command").status
+    assert not linearseg("segment", path, images, "--measure", *output).status
+    assert not linearseg("evaluate", path, images, "--truth", truth, *output).status
     summary, branches, scores = (
         pd.read_csv(files / f"command/{table}.csv") for table in ("summary", "branches", "scores")
     )
@@ -38,10 +44,10 @@ def test_the_same_files_give_the_same_masks_and_tables(user, linearseg, files, m
 
     model = napari_linearseg.train(images, truth=truth, preset="fast")
     for name, mask in zip(NAMES, masks, strict=True):
-        assert np.array_equal(model.segment(images / f"{name}.tif"), mask)
+        assert np.array_equal(model.segment(images / f"{name}.tif", connect=connect), mask)
     written = sorted(files.glob("command/*_mask.tif"))
     assert_same(pd.DataFrame(napari_linearseg.measure(written).summary), summary)
-    evaluation = napari_linearseg.evaluate(model, images, truth=truth)
+    evaluation = napari_linearseg.evaluate(model, images, truth=truth, connect=connect)
     rows = [{c: getattr(one, c, "") for c in scores} for one in (*evaluation.images, evaluation)]
     assert_same(pd.DataFrame(rows), scores)
 

@@ -109,6 +109,7 @@ def test_the_presets_are_the_cores(make_napari_viewer, qtbot):
 
 
 def test_the_threshold_moves_the_mask_errors_and_scores(trained, lines, f1):
+    trained.untick_connect()
     trained.click("Evaluate")
     layers, truth = trained.viewer.layers, lines()[1] > 0
     mask = layers["lines probability"].data >= np.float32(0.02)

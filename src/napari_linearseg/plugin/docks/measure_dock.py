@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QLabel, QLineEdit, QTabWidget
 
 from ...core.data.drawings import HOW_TO_SAY
 from ...workflows.plots.branch_plots import draw_histogram, heading_of
-from ..jobs.correction import copy_centrelines, labelled_entry
+from ..measuring.labelling import copy_centrelines, labelled_entry
 from ..measuring.measuring import Measuring
 from ..measuring.proofreading import Proofreading
 from ..state.runner import Job

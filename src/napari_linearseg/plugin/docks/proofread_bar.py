@@ -18,7 +18,7 @@ TOOLS = {
     "root": ("Set root", "Click where a tree starts, such as its cell body."),
 }
 # napari uses none of these, in any kind of layer.
-KEYS = {"delete": "K", "next": "G", "accept": "Y", "reject": "U"}
+KEYS = {"delete": "K", "next": "G", "accept": "J", "reject": "U"}
 
 
 class ProofreadBar(QWidget):
@@ -41,7 +41,7 @@ class ProofreadBar(QWidget):
             "Go through the automatic joins, which are magenta, and the gaps that were nearly "
             "joined. The most doubtful come first (key G).",
         )
-        self.accept = button("Accept", partial(own.settle, "accept"), "Join this gap (key Y).")
+        self.accept = button("Accept", partial(own.settle, "accept"), "Join this gap (key J).")
         self.reject = button("Reject", partial(own.settle, "reject"), "Leave it open (key U).")
         self.setStyleSheet("QPushButton { padding: 3px 4px }")
         column = QVBoxLayout(self)

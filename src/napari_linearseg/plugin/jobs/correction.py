@@ -1,4 +1,4 @@
-"""Copying a result or its centrelines into a labels layer, to be corrected and used as truth."""
+"""Copying a result into a labels layer, to be corrected and used as truth."""
 
 from collections.abc import Callable
 from typing import Any
@@ -10,7 +10,6 @@ from ...core.data.arrays import fill
 from ...core.data.drawings import STRUCTURE
 from ...io.scratch import blank
 from ..layers.conversion import FROM_RESULT, drawing_options, pick_brush, pixels_of, placement
-from ..measuring.measuring import Measuring
 from ..state.entries import Entry
 from ..state.masks import masks_of
 from ..state.runner import Job
@@ -28,30 +27,10 @@ def copy_result(session: Session) -> Job[np.ndarray]:
     entry, mask = session.data.current, current_mask(session)
     assert entry is not None and mask is not None
     values, place = pixels_of(mask), placement(mask, "Y" * mask.ndim)
-    return _truth_job(session, entry, place, lambda: fill(blank(values.shape, np.uint8), values))
+    return truth_job(session, entry, place, lambda: fill(blank(values.shape, np.uint8), values))
 
 
-def labelled_entry(session: Session) -> Entry | None:
-    """The image whose centrelines are shown."""
-    subject = Measuring.of(session).subject
-    return next((e for e in session.data.entries if subject and e.image is subject.source()), None)
-
-
-def copy_centrelines(session: Session) -> Job[np.ndarray]:
-    measuring, entry = Measuring.of(session), labelled_entry(session)
-    subject, branches = measuring.subject, measuring.branches
-    assert entry and subject and branches
-
-    def draw() -> np.ndarray:
-        from ...core.measuring.editing.labelling import truth_from
-
-        assert subject.image is not None
-        return truth_from(branches.found, subject.image, subject.mask).astype(np.uint8)
-
-    return _truth_job(session, entry, subject.place, draw)
-
-
-def _truth_job(
+def truth_job(
     session: Session, entry: Entry, place: dict[str, Any], make: Callable[[], np.ndarray]
 ) -> Job[np.ndarray]:
     """The labels that the image had stay in the viewer, hidden."""

@@ -239,7 +239,7 @@ class Measuring(Companion):
 
     def colour_by(self, column: str) -> None:
         self.column = column
-        self.select(self.selected)
+        self.select(None)
 
     def select(self, branch: int | None) -> None:
         self.selected = branch
