@@ -21,6 +21,7 @@ PARTS = (
     "accuracy",
     "labels",
     "faults",
+    "connecting",
     "speed",
     "memory",
     "size",

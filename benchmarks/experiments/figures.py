@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
+from napari_linearseg.core.data.labels import binarise
 from napari_linearseg.core.data.volume import volumes
-from napari_linearseg.core.metrics.curves import binarise, error_map, scored_labels
+from napari_linearseg.core.metrics.curves import error_map, scored_labels
 from napari_linearseg.workflows.plots.pictures import bank_picture, errors_picture
 
 from .trials import FPR, Trial, examples_of

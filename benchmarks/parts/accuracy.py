@@ -42,13 +42,6 @@ def report(bench: Bench) -> Iterator[str]:
             if any(key in record for record in records)
         ]
         yield table([key.upper(), *names], rows)
-    yield table(
-        ["training, whole process", *names],
-        (
-            [name, *(f"{r['train']['wall']:.1f} s" if r.get("train") else "" for r in row)]
-            for name, row in trained.items()
-        ),
-    )
     choices = "; ".join(f"{name}, {_choice(r)}" for name, r in zip(names, tuned, strict=True))
     yield f"Frangi's settings and threshold were chosen on training images: {choices}."
 

@@ -21,7 +21,6 @@ from ..markdown import table
 PRESET = "deep"
 # 26 and 260 Mpx.
 SIDES = (5100, 16128)
-MOST_BYTES, MOST_TIMES = 1.5 * 2**30, 12
 _TILE = 512
 
 
@@ -29,34 +28,30 @@ def report(bench: Bench) -> Iterator[str]:
     dataset = bench.among("roads")[0]
     runs.run(bench, dataset, PRESET, "truth")
     model = runs.model_path(bench, dataset, PRESET, "truth")
-    small, large = (
-        bench.cached(f"{dataset.name}-size-{side}", partial(_segment, dataset, model, side))
-        for side in SIDES
-    )
     yield (
-        f"`linearseg segment --probability` with `{PRESET}`, on a tiled and compressed TIFF that "
-        f"repeats a test image of {dataset.name}, with a no-data margin along two sides."
+        f"`linearseg segment` with `{PRESET}`, on a tiled and compressed TIFF that repeats a test "
+        f"image of {dataset.name}, with a no-data margin along two sides."
     )
-    yield table(
-        ["image", "peak resident memory", "time"],
-        (
-            [f"{side**2 / 1e6:.0f} Mpx", f"{cost['peak'] / 2**30:.2f} GiB", f"{cost['wall']:.0f} s"]
-            for side, cost in zip(SIDES, (small, large), strict=True)
-        ),
-    )
-    yield (
-        f"Ten times the pixels take {large['wall'] / small['wall']:.1f} times as long. The targets "
-        f"are at most {MOST_TIMES} times, and {MOST_BYTES / 2**30} GiB."
-    )
+    rows = []
+    for option in ("--probability", "--connect"):
+        segment = partial(_segment, dataset, model, option)
+        small, large = (
+            bench.cached(f"{dataset.name}-size-{side}{option}", partial(segment, side))
+            for side in SIDES
+        )
+        cells = [f"{cost['peak'] / 2**30:.2f} GiB, {cost['wall']:.0f} s" for cost in (small, large)]
+        rows.append([f"`{option}`", *cells, f"{large['wall'] / small['wall']:.1f}"])
+    sizes = [f"{side**2 / 1e6:.0f} Mpx" for side in SIDES]
+    yield table(["peak resident memory, and time", *sizes, "ratio of times"], rows)
 
 
-def _segment(dataset: Dataset, model: Path, side: int) -> Record:
+def _segment(dataset: Dataset, model: Path, option: str, side: int) -> Record:
     picture = np.asarray(dataset.sources("test")[0].read().image.data)
     # Beside the model, because the system's temporary folder may be memory.
     with TemporaryDirectory(dir=model.parent) as folder:
         image = Path(folder, "large.tif")
         write_mosaic(image, picture, side)
-        arguments = ("segment", model, image, "--probability", "-o", folder)
+        arguments = ("segment", model, image, option, "-o", folder)
         return process.measure(*process.LINEARSEG, *arguments)
 
 

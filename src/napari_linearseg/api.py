@@ -15,13 +15,13 @@ from typing import Any
 import numpy as np
 
 from .core.data.image import Image  # noqa: F401
-from .core.data.labels import Example
+from .core.data.labels import Example, binarise
 from .core.data.units import PixelSize
 from .core.errors import LinearsegError, require  # noqa: F401
 from .core.filters import bank as core_bank
 from .core.guesses import guesses_heard, log_guess
 from .core.measuring.settings import CleanUp
-from .core.metrics.curves import THRESHOLDS, Curve, binarise
+from .core.metrics.curves import THRESHOLDS, Curve
 from .core.model import model as core_model
 from .core.model.starter import adjusted
 from .core.presets import DEFAULT_PRESET, Setting, choose

@@ -207,9 +207,10 @@ class ConnectSettings:
     """The values that are tried for each limit of connecting, on about so many `pixels` of truth.
 
     `blurs` and `worths` change lengths and junctions, so they are tried only if `is_measured`.
-    The loss is the sum of squares of five faults, each over its entry in `tolerances`: connections
-    lost, log₂ of the ratio of pieces, F1 lost, and the errors of length and of junctions. A limit
-    moves only if that gains more than `inertia`.
+    The loss weighs five faults, each over its entry in `tolerances`: connections lost, log₂ of the
+    ratio of pieces, F1 lost, and the errors of length and of junctions. A limit moves only if that
+    gains more than `inertia`. New images give rougher and more broken masks than those that were
+    trained on, so the search starts with the first blur, and lost connections count for much.
     """
 
     pixels: int = 2_000_000
@@ -217,10 +218,10 @@ class ConnectSettings:
     is_measured: bool = False
     costs: tuple[int, ...] = (8, 15, 25, 40, 65, 100, 160)
     specks: tuple[int, ...] = (15, 30, 60, 120, 250, 500)
-    blurs: tuple[float, ...] = (0.7, 1.1)
+    blurs: tuple[float, ...] = (0.7, 0, 1.1)
     worths: tuple[float, ...] = (0.2, 2, 100)
-    tolerances: tuple[float, ...] = (0.08, 1.0, 0.005, 0.09, 0.2)
-    inertia: float = 0.03
+    tolerances: tuple[float, ...] = (0.02, 1.0, 0.005, 0.09, 0.2)
+    inertia: float = 0.1
 
 
 @dataclass(frozen=True)

@@ -77,6 +77,11 @@ def _checked(name: str, scribbles: np.ndarray) -> np.ndarray:
     return scribbles.astype(np.uint8)
 
 
+def binarise(probability: np.ndarray, threshold: float) -> np.ndarray:
+    """The mask at `threshold`. Probability 0 marks the outside, which no threshold includes."""
+    return probability >= max(np.float32(threshold), np.finfo(np.float32).tiny)
+
+
 def skeleton_of(mask: np.ndarray) -> np.ndarray:
     """scikit-image's, for (Z, Y, X). One plane is thinned as a plane."""
     from skimage.morphology import skeletonize

@@ -131,11 +131,6 @@ def check_threshold(threshold: float) -> None:
     require(0 <= threshold <= 1, f"A threshold lies between 0 and 1, not at {threshold}.")
 
 
-def binarise(probability: np.ndarray, threshold: float) -> np.ndarray:
-    """The mask at `threshold`. Probability 0 marks the outside, which no threshold includes."""
-    return probability >= max(np.float32(threshold), np.finfo(np.float32).tiny)
-
-
 def moved_to(threshold: float, probability: np.ndarray, mask: np.ndarray) -> np.ndarray:
     """The nearest probability whose mask and whose `Curve` at `threshold` are those of `mask`."""
     above = THRESHOLDS[max(1, int(np.searchsorted(THRESHOLDS, np.float32(threshold))))]

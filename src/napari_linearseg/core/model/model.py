@@ -11,14 +11,14 @@ import numpy as np
 from ..data.arrays import Array, Zeros
 from ..data.field_of_view import FieldOfViewRule
 from ..data.image import Image, as_image
-from ..data.labels import Example
+from ..data.labels import Example, binarise
 from ..data.spacing import spacing_of, steps_of
 from ..data.volume import Layout
 from ..errors import require
 from ..filters.bank import Bank
 from ..guesses import say_guess
 from ..measuring.settings import ConnectRule
-from ..metrics.curves import binarise, check_threshold
+from ..metrics.curves import check_threshold
 from ..preprocessing.model_input import ModelInput, model_inputs
 from ..preprocessing.normalisation import Normalisation
 from ..preprocessing.resampling import zoom_for

@@ -7,13 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from ..data.drawings import STRUCTURE
-from ..data.labels import skeleton_of
+from ..data.labels import binarise, skeleton_of
 from ..measuring.body.solid import Solid
 from ..measuring.connecting.joining import Forest
 from ..measuring.connecting.pieces import labelled
 from ..measuring.measurement import centrelines_of
 from ..measuring.settings import ConnectRule
-from ..metrics.curves import binarise
 from ..metrics.networks import joined_pairs, nearest_marked
 from ..model.stages import logistic
 from ..preprocessing.model_input import Crop
@@ -33,6 +32,7 @@ def fit_connecting(training: Training, fit: Fit) -> ConnectRule:
     is_quick = settings.pixels and training.preset.classifier == "mlp"
     if not is_quick or sum(crop.valid.size for crop in crops) < settings.least_pixels:
         return rule
+    rule = replace(rule, blur=settings.blurs[0]) if settings.is_measured else rule
     steps = np.array([training.data.z_step or 1, 1, 1], float)
     cases = [
         _Case(crop, logistic(scores) * crop.valid, fit.threshold, steps, max(settings.costs))
@@ -102,5 +102,5 @@ def _loss(
     joined, pieces, before, after, length, junctions = (parts + 1e-3) / (wholes + 1e-3)
     faults = 1 - joined, math.log2(pieces), max(0, before - after), length, junctions
     squares = np.divide(faults, settings.tolerances) ** 2
-    # Where the mask itself is far off, connections are not given up to make that a little less.
-    return float(squares[:3].sum() + np.log1p(squares[3:]).sum())
+    # Where one figure is far off, the others are not given up to make that a little less.
+    return float(squares[1:3].sum() + np.log1p(squares[[0, 3, 4]]).sum())

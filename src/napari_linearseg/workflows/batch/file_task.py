@@ -11,10 +11,9 @@ from typing import Any
 import numpy as np
 
 from ...core.data.arrays import mapped
-from ...core.data.labels import Example
+from ...core.data.labels import Example, binarise
 from ...core.guesses import guesses_heard
 from ...core.measuring.editing.edits import Gap
-from ...core.metrics.curves import binarise
 from ...core.model.model import Model
 from ...core.model.segmenting import MapTasks, segment_tiles
 from ...core.model.unlike import summarise

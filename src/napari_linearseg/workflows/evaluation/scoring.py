@@ -11,12 +11,12 @@ import numpy as np
 
 from ...core.data.arrays import Array, is_large, mapped
 from ...core.data.image import Image
-from ...core.data.labels import Example
+from ...core.data.labels import Example, binarise
 from ...core.data.volume import Layout
 from ...core.errors import require
 from ...core.measuring.editing.edits import Gap
 from ...core.metrics.centrelines import NetworkErrors, Overlap
-from ...core.metrics.curves import Curve, binarise, error_map, moved_to, scored_labels
+from ...core.metrics.curves import Curve, error_map, moved_to, scored_labels
 from ...core.model.model import Model
 from ...core.progress import OnProgress, silent
 from ...io.atomic import writing

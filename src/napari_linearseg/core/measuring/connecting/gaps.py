@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...data.labels import binarise
 from ...data.tiling import surround
-from ...metrics.curves import binarise
 from ...progress import OnProgress, Progress, silent
 from ...runtime.compiled import compiled
 from ..body.solid import unit

@@ -11,9 +11,9 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 
 from ...data.arrays import Array, Zeros
 from ...data.image import Image
+from ...data.labels import binarise
 from ...data.tiling import Window, ends_of, shape_of, surround
 from ...data.volume import whole_volumes
-from ...metrics.curves import binarise
 from ...progress import OnProgress, shares, silent
 from ..editing.edits import Gap, path_of
 from ..settings import ConnectRule
