@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from napari_linearseg.io.sources import Source, find_sources
+from napari_linearseg.io.finding import find_sources
+from napari_linearseg.io.sources import Source
 
 Item = TypeVar("Item")
 

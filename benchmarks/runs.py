@@ -20,8 +20,9 @@ from napari_linearseg.core.metrics.curves import Curve
 from napari_linearseg.core.presets import STARTER, choose
 from napari_linearseg.core.training.training import train_model
 from napari_linearseg.io.archives.model_file import MODEL_SUFFIX, load_model, save_model
+from napari_linearseg.io.finding import find_sources
 from napari_linearseg.io.labels import open_labels
-from napari_linearseg.io.sources import Source, find_sources
+from napari_linearseg.io.sources import Source
 from napari_linearseg.workflows.batch.batch import Batch, BatchSettings
 
 from . import process

@@ -16,7 +16,7 @@ def shortened(settings: Any, share: float) -> Any:
     values = {field.name: getattr(settings, field.name) for field in fields(settings)}
     changed = {
         name: math.ceil(value * share)
-        if name in ("steps", "stroke_steps", "samples")
+        if name in ("steps", "stroke_steps", "class_steps", "samples")
         else shortened(value, share)
         for name, value in values.items()
     }

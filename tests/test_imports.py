@@ -13,7 +13,7 @@ import pytest
 import napari_linearseg
 
 PACKAGE = Path(napari_linearseg.__file__).parent
-LEVELS = {"core": 0, "options.py": 1, "samples.py": 1, "io": 1, "workflows": 2, "api.py": 3}
+LEVELS = {"core": 0, "options.py": 1, "samples.py": 1, "io": 1, "workflows": 2, "api": 3}
 FRONT_END = 4
 MOST_MODULES = 11
 GUI = {"napari", "qtpy", "magicgui", "superqt", "PyQt6", "PySide6"}

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from functools import partial
 
 from napari_linearseg.core.presets import STARTER
-from napari_linearseg.io.sources import find_sources
+from napari_linearseg.io.finding import find_sources
 
 from .. import runs
 from ..bench import Bench, Record

@@ -13,10 +13,11 @@ from scipy.spatial import KDTree
 from napari_linearseg.core.data.drawings import STRUCTURE
 from napari_linearseg.core.data.labels import Example
 from napari_linearseg.core.data.units import PixelSize
-from napari_linearseg.core.measuring.connecting.pieces import labelled
+from napari_linearseg.core.measuring.pieces import labelled
 from napari_linearseg.core.metrics.networks import NEAR, nearest_marked
 from napari_linearseg.io.archives.model_file import load_model
-from napari_linearseg.io.sources import Reading, Source, find_sources
+from napari_linearseg.io.finding import find_sources
+from napari_linearseg.io.sources import Reading, Source
 from napari_linearseg.workflows.evaluation.scoring import Prediction, Scoring, evaluate_sources
 
 from .. import process, runs

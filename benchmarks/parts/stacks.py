@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 from scipy.spatial import KDTree
 
+from napari_linearseg.io.finding import find_sources
 from napari_linearseg.io.labels import open_labels
-from napari_linearseg.io.sources import find_sources
 
 from .. import process, runs
 from ..bench import Bench, Record

@@ -17,8 +17,9 @@ from sklearn.ensemble import RandomForestClassifier
 from napari_linearseg.core.data.drawings import BACKGROUND, STRUCTURE
 from napari_linearseg.core.metrics.curves import Curve
 from napari_linearseg.core.runtime.parallel import CORES
+from napari_linearseg.io.finding import find_sources
 from napari_linearseg.io.results.tiff_writing import write_tiff
-from napari_linearseg.io.sources import Source, find_sources
+from napari_linearseg.io.sources import Source
 
 from .pixels import standardised
 

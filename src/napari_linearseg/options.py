@@ -191,3 +191,31 @@ CLEAN_UP = {
     "bridge": "Join a line's end to what lies up to this far ahead, in the image's unit, along "
     "the most probable path.",
 }
+
+CLASSES = (
+    "Up to eight classes of structure, each with the colour or the value that marks it: "
+    "artery=#ff0000,vein=#0000ff or soma=1,neurite=2."
+)
+BODIES = "Those of the classes that are cell bodies and not lines. Branches grow from them."
+
+# The other fields of `MeasureSettings`, and the search for subfolders.
+MEASURING = {
+    "swc": "Also write <stem>_centrelines.swc, and <stem>_cell_N.swc for each cell.",
+    "geojson": "Also write <stem>_centrelines.geojson.",
+    "roots": "Where cells start: label images as Cellpose or StarDist write them, ImageJ ROIs, "
+    "GeoJSON, or a table of points. It gives cells.csv.",
+    "nuclei": "Find the cells by their nuclei, in this channel from 0 or in these images.",
+    "sholl": "Write each cell's Sholl profile to sholl.csv, with this step in the image's unit.",
+    "regions": "Named regions, as ImageJ ROIs, GeoJSON or a label image: one file for all images, "
+    "or a folder that pairs by name. It gives regions.csv.",
+    "rings": "Also measure in rings between these radii, in the image's unit: 0,50,100. They lie "
+    "about the centre, or else about the largest body.",
+    "centre": "The centre of each image's rings: a table with the columns image, x and y in "
+    "pixels, or files as for roots.",
+    "recursive": "Take the subfolders too. The results mirror them, and each is a group.",
+    "groups": "A table with a row for each image and any columns, such as condition, animal or "
+    "well.",
+    "report": "Write report.html: overlays, each figure by group, and a methods paragraph.",
+    "per": "The column of the groups' table that the report's means are taken over, such as well "
+    "or animal. The default is image.",
+}

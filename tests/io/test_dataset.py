@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from napari_linearseg import LinearsegError
+from napari_linearseg.io.finding import find_sources, list_images
 from napari_linearseg.io.results.outputs import result_paths
-from napari_linearseg.io.sources import Examples, find_sources, list_images
+from napari_linearseg.io.sources import Examples
 
 
 def touch(folder, *names):

@@ -12,9 +12,9 @@ import tifffile
 
 from napari_linearseg import LinearsegError, load_model
 from napari_linearseg.core.data.drawings import mask_from
+from napari_linearseg.io.finding import find_sources
 from napari_linearseg.io.images.reader import read_image
 from napari_linearseg.io.labels import open_labels
-from napari_linearseg.io.sources import find_sources
 
 VALUES = np.random.default_rng(0).integers(0, 256, (2, 5, 3, 70, 90), dtype=np.uint8)
 PLANE, STACK = VALUES[0, 0, 0], VALUES[0, :, 0]

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from napari_linearseg.core.data.volume import Layout, volumes
+from napari_linearseg.io.finding import find_sources
 from napari_linearseg.io.images.reader import read_image
 from napari_linearseg.io.labels import open_labels
 from napari_linearseg.io.results.tiff_writing import write_tiff
-from napari_linearseg.io.sources import find_sources
 
 rasterio = pytest.importorskip("rasterio")
 warp = pytest.importorskip("rasterio.warp")

@@ -14,8 +14,9 @@ from napari_linearseg.core.errors import Cancelled
 from napari_linearseg.core.model.stages import ContextStage, SmoothingStage
 from napari_linearseg.core.runtime.parallel import pieces
 from napari_linearseg.io.archives.model_file import load_model
+from napari_linearseg.io.finding import find_sources
 from napari_linearseg.io.images.reader import read_image
-from napari_linearseg.io.sources import Reading, find_sources
+from napari_linearseg.io.sources import Reading
 from napari_linearseg.samples import branching_lines
 from napari_linearseg.workflows.batch.file_task import write_results
 

@@ -11,7 +11,8 @@ import tifffile
 
 from napari_linearseg import Image, LinearsegError
 from napari_linearseg.core.data.units import PixelSize
-from napari_linearseg.io.sources import Reading, find_sources
+from napari_linearseg.io.finding import find_sources
+from napari_linearseg.io.sources import Reading
 from napari_linearseg.io.vectors.tracings import read_tracing
 
 PLANE = Image(np.zeros((40, 50)))

@@ -12,8 +12,8 @@ import tifffile
 
 from napari_linearseg.core.data.volume import Layout
 from napari_linearseg.io.archives.model_file import load_model, save_model
+from napari_linearseg.io.finding import find_sources
 from napari_linearseg.io.images.reader import read_image
-from napari_linearseg.io.sources import find_sources
 from napari_linearseg.samples import branching_lines
 
 LINES = branching_lines(7, (64, 80))

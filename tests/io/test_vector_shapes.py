@@ -10,8 +10,8 @@ from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from napari_linearseg import Image, LinearsegError, measure
 from napari_linearseg.core.guesses import guesses_heard
+from napari_linearseg.io.finding import find_sources
 from napari_linearseg.io.names import is_tracing
-from napari_linearseg.io.sources import find_sources
 from napari_linearseg.io.vectors.tracings import read_tracing
 
 PLANE = Image(np.zeros((100, 120)))

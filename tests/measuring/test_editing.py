@@ -8,9 +8,9 @@ import tifffile
 
 from napari_linearseg import LinearsegError, measure
 from napari_linearseg.core.data.image import Image
-from napari_linearseg.core.measuring.editing.edits import Edit, path_of
 from napari_linearseg.core.measuring.editing.history import History
 from napari_linearseg.core.measuring.editing.tracing import best_path
+from napari_linearseg.core.measuring.edits import Edit, path_of
 from napari_linearseg.core.measuring.measurement import measure_mask
 from napari_linearseg.core.measuring.settings import CleanUp
 from napari_linearseg.io.results.edits_file import write_edits

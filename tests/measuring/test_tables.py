@@ -9,7 +9,7 @@ import pytest
 import tifffile
 
 from napari_linearseg import Image, LinearsegError, measure
-from napari_linearseg.io.sources import find_sources
+from napari_linearseg.io.finding import find_sources
 from napari_linearseg.workflows.measuring.masks import find_masks
 
 # A triangle with a tail at two of its corners.

@@ -21,6 +21,7 @@ from .commands.evaluate import evaluate
 from .commands.info import info
 from .commands.learn import learn
 from .commands.measure import measure
+from .commands.repeat import repeat
 from .commands.segment import segment
 from .commands.train import train
 from .settings import with_debug
@@ -35,7 +36,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (learn, train, segment, evaluate, measure, compare, info, demo):
+for command in (learn, train, segment, evaluate, measure, repeat, compare, info, demo):
     app.command()(with_debug(command))
 
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from ..core.presets import POLARITIES, PRESETS
-from ..options import CONNECT, STARTER_CONTROLS
+from ..options import BODIES, CLASSES, CONNECT, STARTER_CONTROLS
 
 ImagePaths = Annotated[Path, Argument(metavar="IMAGES", help="An image, or a folder of them.")]
 ModelFile = Annotated[
@@ -64,3 +64,5 @@ Structure = Annotated[
 TracingUnit = Annotated[
     str | None, Option(metavar="UNIT", help="That of SWC tracings: px, or a length such as um.")
 ]
+Classes = Annotated[str | None, Option(metavar="NAME=COLOUR,…", help=CLASSES)]
+Bodies = Annotated[str | None, Option(metavar="NAME,…", help=BODIES)]

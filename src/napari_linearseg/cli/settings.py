@@ -3,7 +3,7 @@
 import inspect
 import logging
 from collections.abc import Callable, Sequence
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -25,14 +25,14 @@ Command = Callable[..., None]
 
 def with_options(options: Sequence[Option]) -> Callable[[Command], Command]:
     """Give a command a flag for each option. They reach its `**options`, as None if not given."""
+    return lambda command: with_parameters(command, [*map(_parameter, options)])
 
-    def add_flags(command: Any) -> Command:
-        signature = inspect.signature(command)
-        own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
-        command.__signature__ = signature.replace(parameters=[*own, *map(_parameter, options)])
-        return command
 
-    return add_flags
+def with_parameters(command: Command, more: Sequence[inspect.Parameter]) -> Command:
+    signature = inspect.signature(command)
+    own = [p for p in signature.parameters.values() if p.kind is not p.VAR_KEYWORD]
+    vars(command)["__signature__"] = signature.replace(parameters=[*own, *more])
+    return command
 
 
 def with_debug(command: Command) -> Command:

@@ -186,12 +186,14 @@ class DeepSettings:
 
     The share `centred` of the patches lies on structure, and `noise` on fields of noise. In a
     stack the network sees `depth` planes on each side. From strokes it learns another model's
-    masks, in which a painted pixel counts `stroke_weight` times. That takes `stroke_steps`.
+    masks, in which a painted pixel counts `stroke_weight` times. That takes `stroke_steps`. A
+    second network then learns the classes from truth in `class_steps`.
     """
 
-    steps: int = 1600
+    steps: int = 2400
     epochs: int = 80
     stroke_steps: int = 600
+    class_steps: int = 1600
     batch: int = 6
     side: int = 128
     rate: float = 0.004
@@ -244,7 +246,8 @@ class Preset:
     the SVM go through their samples again and again, so they get at most `slow_samples`.
 
     The share `held_out` of dense truth is not fitted, and chooses the stages and the threshold.
-    People label few stacks, so their features get `stack_noise` times their deviation.
+    People label few stacks, so their features get `stack_noise` times their deviation, and
+    those that classes are learned from get `class_noise`.
 
     With `is_aided`, the starter's scores are features too, and the share `noise_samples` of the
     samples is from fields of noise. Images are halved for the starter until their lines are at
@@ -269,6 +272,7 @@ class Preset:
     slow_samples: int = 20_000
     held_out: float = 0.12
     stack_noise: float = 0.4
+    class_noise: float = 0.2
     reading: ReadingSettings = ReadingSettings()
     network: NetworkSettings = NetworkSettings()
     strokes: StrokeSettings = StrokeSettings()

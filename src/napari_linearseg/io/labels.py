@@ -5,9 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.data.arrays import Array, blocks, mapped, reduced
+from ..core.classes import Classes
+from ..core.data.arrays import Array, LazyArray, blocks, mapped, reduced
 from ..core.data.drawings import without_colours
 from ..core.data.image import Image
+from ..core.data.tiling import Window
 from .images.reader import read_stored
 
 
@@ -40,6 +42,26 @@ def open_drawing(
         data = _one_value(data, axis, path.name, on_black)
     image = Image(data, axes, name=path.name, place=stored.place, has_data=stored.has_data)
     return image.with_pixel_size(stored.pixel_size), has_value
+
+
+def open_colours(path: Path, scene: int | None, classes: Classes) -> Array | None:
+    """A drawing with its colours last, if it has any that mark these classes."""
+    stored = read_stored(path, scene)
+    data = stored.data
+    if stored.palette is not None and isinstance(classes[0].key, str):
+        palette = stored.palette.astype(np.uint16 if stored.palette.max() > 255 else np.uint8)
+        return LazyArray((*data.shape, 3), palette.dtype, partial(_coloured, palette, data))
+    if "S" not in stored.axes or data.shape[stored.axes.index("S")] < 3:
+        return None
+    return (
+        data
+        if stored.axes[-1] == "S"
+        else np.moveaxis(np.asarray(data), stored.axes.index("S"), -1)
+    )
+
+
+def _coloured(palette: np.ndarray, indices: Array, box: Window) -> np.ndarray:
+    return palette[np.asarray(indices[box[:-1]])][..., box[-1]]
 
 
 def _one_value(data: Array, axis: int, name: str, on_black: bool) -> Array:

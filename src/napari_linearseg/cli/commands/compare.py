@@ -61,8 +61,9 @@ def compare(
 ) -> None:
     """Train several methods, and put their held-out ROC curves, scores and times side by side."""
     from ...io.atomic import check_writable
+    from ...io.finding import find_sources
     from ...io.results.tables import write_table
-    from ...io.sources import Reading, find_sources
+    from ...io.sources import Reading
     from ...workflows.comparison.comparison import Comparison
     from ...workflows.comparison.method_scores import HEADINGS, save_comparison
     from ...workflows.comparison.split import split_sources

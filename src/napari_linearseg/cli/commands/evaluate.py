@@ -5,12 +5,14 @@ from typing import Annotated
 
 from typer import Option
 
+from ...core.classes import as_marked
 from ...core.data.units import PixelSize
 from ...core.progress import counted
 from ..arguments import (
     TRUTH_HELP,
     Axes,
     Channel,
+    Classes,
     Connect,
     Finest,
     ImagePaths,
@@ -23,7 +25,7 @@ from ..arguments import (
     TracingUnit,
     Widen,
 )
-from ..terminal import conclude, progress_bars, show_columns, show_pairs
+from ..terminal import conclude, progress_bars, say, show_columns, show_pairs
 
 HEADINGS = {
     "auc": "AUC",
@@ -65,6 +67,7 @@ def evaluate(
             "The default is 3 pixels.",
         ),
     ] = None,
+    classes: Classes = None,
     channel: Channel = None,
     axes: Axes = None,
     spacing: Spacing = None,
@@ -78,7 +81,8 @@ def evaluate(
     from ...core.metrics.curves import score_text
     from ...core.model.starter import adjusted
     from ...io.archives.model_file import load_model
-    from ...io.sources import Reading, find_sources
+    from ...io.finding import find_sources
+    from ...io.sources import Reading
     from ...workflows.evaluation.export import evaluate_into
     from ...workflows.evaluation.scoring import Scoring, with_truth
 
@@ -88,7 +92,13 @@ def evaluate(
         images,
         truth=truth,
         field_of_view=mask,
-        reading=Reading(axes, PixelSize.parse(spacing), structure, tracing_unit),
+        reading=Reading(
+            axes,
+            PixelSize.parse(spacing),
+            structure,
+            tracing_unit,
+            as_marked(model.classes, classes),
+        ),
     )
     show_pairs(sources)
     problems: list[str] = []
@@ -101,6 +111,12 @@ def evaluate(
     for index, headings in enumerate(tables):
         rows = [[name, *(score_text(own[column]) for column in headings)] for name, own in figures]
         show_columns([*[[""] * len(rows[0])] * index, ["image", *headings.values()], *rows])
+    if (confusion := scores.pooled.confusion) is not None:
+        found = [[name, *map(str, own.values())] for name, own in confusion.table.items()]
+        f1 = [score_text(own["f1"]) for own in confusion.scores.values()]
+        heading = ["truth \\ found", *next(iter(confusion.table.values()))]
+        show_columns([[""] * len(heading), heading, *found, ["F1", "", *f1]])
+        say(f"Of the found structure that has a class, {score_text(confusion.accuracy)} is right.")
     done = (
         f"\nScored {len(scores.images)} of {counted(len(sources), 'image')} at threshold "
         f"{scores.threshold}. Errors are drawn with hits red, false alarms green and misses blue."

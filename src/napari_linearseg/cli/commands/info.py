@@ -44,8 +44,8 @@ def info(
 
 
 def _show_images(path: Path) -> None:
+    from ...io.finding import list_images
     from ...io.images.reader import list_scenes, read_image
-    from ...io.sources import list_images
 
     scenes, failures = list_scenes(list_images(path)), 0
     for number, scene in enumerate(scenes):
@@ -128,6 +128,7 @@ def _model_rows(model: "Model") -> list[tuple[str, str]]:
         ("made by", f"version {origin.version}" if origin.version else "not known"),
         ("trained on", ", ".join(origin.images) or "not known"),
         ("threshold", str(model.threshold)),
+        *[("classes", ", ".join(map(str, model.classes)))] * bool(model.classes),
         ("axes", layout.axes.replace("S", "C")),
         ("channels", "any, as grey" if layout.is_grey else ", ".join(map(str, layout.channels))),
         ("field of view", FIELDS[model.field_of_view.source]),

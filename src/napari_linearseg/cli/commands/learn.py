@@ -47,8 +47,9 @@ def learn(
     """Learn a bank of filters from images. By default this needs no labels."""
     from ...core.training.training import learn_bank
     from ...io.archives.model_file import BANK_SUFFIX, save_bank
+    from ...io.finding import find_sources
     from ...io.results.outputs import check_archive_path
-    from ...io.sources import Examples, Reading, find_sources
+    from ...io.sources import Examples, Reading
 
     settings = choose(preset, **options)
     check_archive_path(output, BANK_SUFFIX)

@@ -1,14 +1,12 @@
 """`linearseg segment`."""
 
 from contextlib import closing
-from dataclasses import replace
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from ...core.data.units import PixelSize
 from ...core.errors import require
-from ...core.measuring.settings import CleanUp, MeasureSettings
+from ...options import CLEAN_UP
 from ..arguments import (
     Axes,
     Channel,
@@ -22,10 +20,17 @@ from ..arguments import (
     Spacing,
     Widen,
 )
+from ..measuring import PANEL, parsed, with_measuring
 from ..terminal import complain, conclude, progress_bars, show_pairs
-from .measure import PANEL, Bridge, GeoJson, MinSize, Prune, Swc
+
+if TYPE_CHECKING:
+    from ...workflows.batch.runs import SegmentRun
+
+# Any of these asks for the masks to be measured.
+_OF_TABLES = "roots", "nuclei", "sholl", "regions", "rings", "centre", "groups", "per"
 
 
+@with_measuring
 def segment(
     model_file: ModelFile,
     images: ImagePaths,
@@ -55,32 +60,26 @@ def segment(
         bool,
         Option("--measure", help="Also write summary.csv and branches.csv.", rich_help_panel=PANEL),
     ] = False,
-    min_size: MinSize = 0,
-    prune: Prune = 0,
-    bridge: Bridge = 0,
-    swc: Swc = False,
-    geojson: GeoJson = False,
+    **flags: Any,
 ) -> None:
     """Write <stem>_mask.tif for each image, and batch.csv. A rerun skips what is finished."""
-    from ...core.model.starter import adjusted
-    from ...io.archives.model_file import load_model
-    from ...io.sources import Reading, find_sources
-    from ...workflows.batch.batch import Batch, BatchSettings
+    arguments = locals() | parsed(flags)
+    from ...workflows.batch.runs import SegmentRun
 
-    measuring = MeasureSettings(CleanUp(min_size, prune, bridge), swc, geojson) if measure else None
+    arguments["measure"] |= (
+        any(flags[name] not in (None, "") for name in _OF_TABLES) or flags["report"]
+    )
     require(
-        measure or not any((min_size, prune, bridge, swc, geojson)),
+        arguments["measure"] or not any(flags[name] for name in (*CLEAN_UP, "swc", "geojson")),
         "--min-size, --prune, --bridge, --swc and --geojson need --measure.",
     )
-    model = adjusted(load_model(model_file), polarity, finest, widen)
-    if threshold is not None:
-        model = replace(model, threshold=threshold)
-    sources = find_sources(
-        images, field_of_view=mask, reading=Reading(axes, PixelSize.parse(spacing))
-    )
-    show_pairs(sources)
-    settings = BatchSettings(channel, probability, measuring, scheduler, overwrite, connect)
-    batch = Batch(model, sources, output, settings)
+    del arguments["flags"]
+    carry_out_segmenting(SegmentRun(model=arguments.pop("model_file"), **arguments))
+
+
+def carry_out_segmenting(run: "SegmentRun") -> None:
+    batch = run.batch()
+    show_pairs(batch.sources)
     with progress_bars(batch.describe) as report, closing(batch.run(report)) as results:
         # At once, since the rest may take all night.
         for problem in filter(None, (result.problem for result in results)):

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from ...core.classes import parse_classes
 from ...core.data.units import PixelSize
 from ...core.errors import require
 from ...core.presets import DEFAULT_PRESET, choose
@@ -12,7 +13,9 @@ from ...options import OPTIONS
 from ..arguments import (
     TRUTH_HELP,
     Axes,
+    Bodies,
     Channel,
+    Classes,
     ImagePaths,
     Mask,
     PresetName,
@@ -35,6 +38,8 @@ def train(
     scribbles: Annotated[
         Path | None, Option(help="Strokes: 0 unlabelled, 1 structure, 2 background.")
     ] = None,
+    classes: Classes = None,
+    bodies: Bodies = None,
     preset: PresetName = DEFAULT_PRESET,
     mask: Mask = None,
     channel: Channel = None,
@@ -60,20 +65,22 @@ def train(
     """Train a model from truth or scribbles. Images without labels still teach the filters."""
     from ...core.training.training import train_model
     from ...io.archives.model_file import MODEL_SUFFIX, load_bank, load_model, save_model
+    from ...io.finding import find_sources
     from ...io.results.outputs import check_archive_path
-    from ...io.sources import Examples, Reading, find_sources
+    from ...io.sources import Examples, Reading
 
     require((truth is None) != (scribbles is None), "Give either --truth or --scribbles.")
     settings = choose(preset, **options)
     check_archive_path(output, MODEL_SUFFIX)
     bank = None if filters is None else load_bank(filters)
     earlier = None if from_model is None else load_model(from_model)
+    named = parse_classes(classes, bodies) or (earlier.classes if earlier else ())
     sources = find_sources(
         images,
         truth=truth,
         scribbles=scribbles,
         field_of_view=mask,
-        reading=Reading(axes, PixelSize.parse(spacing), structure, tracing_unit),
+        reading=Reading(axes, PixelSize.parse(spacing), structure, tracing_unit, named),
     )
     show_pairs(sources)
     with progress_bars() as report:
@@ -82,6 +89,7 @@ def train(
             settings,
             bank=bank,
             earlier=earlier,
+            classes=named,
             channel=channel,
             seed=seed,
             progress=report,

@@ -68,6 +68,17 @@ def mask_from(drawing: Array) -> Array:
     return mapped((_from(high / 2) if is_soft else Meaning()).mask, drawing)
 
 
+def require_objects(drawing: Array, name: str) -> None:
+    """A photograph's thousands of values would each pass for a label."""
+    low, _, block = _survey(drawing)
+    require(
+        low >= 0
+        and np.array_equal(block, np.round(block))
+        and (np.mean(block > 0) < 0.002 or _are_objects(block)),
+        f"{name} looks like a picture, and not like labels that number each thing.",
+    )
+
+
 def meaning_of(
     drawing: Array, name: str, structure: str | None = None, *, has_probabilities: bool = False
 ) -> Meaning:

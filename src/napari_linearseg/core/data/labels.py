@@ -7,8 +7,10 @@ from functools import partial, reduce
 
 import numpy as np
 
+from ..classes import Classes, stroke_values
 from ..errors import require
 from .arrays import Array, broadcast, mapped, reshaped
+from .class_maps import class_map_of, classes_by_value
 from .drawings import BACKGROUND, STRUCTURE, UNLABELLED, are_strokes, mask_from, meaning_of
 from .field_of_view import FieldOfViewRule, find_field_of_view
 from .image import Image
@@ -21,6 +23,7 @@ class Example:
     `truth` is dense, and `structure` may say which of its values are. `scribbles` are sparse
     (0 unlabelled, 1 structure, 2 background). An image with no labels still teaches filters. The
     `field_of_view` was drawn by someone, unless a `field_rule` made it or chose to have none.
+    `class_map` numbers the classes of structure from 1, where the labels give one.
     """
 
     image: Image
@@ -29,22 +32,38 @@ class Example:
     field_of_view: Array | None = None
     field_rule: FieldOfViewRule | None = None
     structure: str | None = None
+    class_map: Array | None = None
 
     def labels(self) -> Array | None:
         """Either kind as uint8 in the scribbles' values, lazily if they are large; or None."""
+        classes = self.classes_on_grid()
         if self.truth is not None:
             truth, name = self.image.on_grid(self.truth, "truth"), f"the truth of {self.image.name}"
             require(
-                self.structure or not are_strokes(truth, self.image),
+                self.structure or classes is not None or not are_strokes(truth, self.image),
                 f"The truth of {self.image.name} looks like scribbles, with 2 on background. "
                 "Give it as --scribbles, or else say which values are structure with "
                 "--structure (or `structure`), such as 1,2.",
             )
-            return mapped(meaning_of(truth, name, self.structure).labels, truth)
+            labels = mapped(meaning_of(truth, name, self.structure).labels, truth)
+            return labels if classes is None else mapped(_as_structure, labels, classes)
         if self.scribbles is None:
             return None
         scribbles = self.image.on_grid(self.scribbles, "scribbles")
+        scribbles = scribbles if classes is None else mapped(_as_structure, scribbles, classes)
         return mapped(partial(_checked, self.image.name), scribbles)
+
+    def classes_on_grid(self) -> Array | None:
+        return None if self.class_map is None else self.image.on_grid(self.class_map, "labels")
+
+    def with_classes(self, classes: Classes, colours: Array | None = None) -> Example:
+        """As its labels mark them. `colours` is the truth with its colours last, if it has any."""
+        if not classes or (self.truth is None and self.scribbles is None):
+            return self
+        if self.truth is None:
+            assert self.scribbles is not None
+            return replace(self, class_map=classes_by_value(self.scribbles, stroke_values(classes)))
+        return replace(self, class_map=class_map_of(self.truth, colours, classes, self.image.name))
 
     def with_field(self, rule: FieldOfViewRule) -> Example:
         """With the field of view that `rule` finds, or with none."""
@@ -57,13 +76,21 @@ def field_on_grid(image: Image, *fields: Array | None) -> Array | None:
 
     One plane serves every plane. None stands for everywhere.
     """
-    plane, fitted = tuple(image.length(a) if a in "YX" else 1 for a in image.grid_axes), []
-    for part in (part for part in (*fields, image.has_data) if part is not None):
-        if [n for n in part.shape if n > 1] == [n for n in plane if n > 1]:
-            fitted.append(broadcast(reshaped(mask_from(part), plane), image.grid_shape))
-        else:
-            fitted.append(mask_from(image.on_grid(part, "mask")))
+    parts = (part for part in (*fields, image.has_data) if part is not None)
+    fitted = [on_every_plane(image, mask_from(part), "mask") for part in parts]
     return reduce(partial(mapped, np.logical_and), fitted) if fitted else None
+
+
+def on_every_plane(image: Image, array: Array, what: str) -> Array:
+    """As `Image.on_grid`, but one plane is repeated."""
+    plane = tuple(image.length(a) if a in "YX" else 1 for a in image.grid_axes)
+    if [n for n in array.shape if n > 1] == [n for n in plane if n > 1]:
+        return broadcast(reshaped(array, plane), image.grid_shape)
+    return image.on_grid(array, what)
+
+
+def _as_structure(labels: np.ndarray, classes: np.ndarray) -> np.ndarray:
+    return np.where(classes > 0, labels.dtype.type(STRUCTURE), labels)
 
 
 def _checked(name: str, scribbles: np.ndarray) -> np.ndarray:
@@ -72,7 +99,8 @@ def _checked(name: str, scribbles: np.ndarray) -> np.ndarray:
         require(
             stray.size == 0,
             f"The scribbles of {name} hold the value {stray[:1].sum()}. Scribbles are "
-            "0 (unlabelled), 1 (structure) and 2 (background); a full drawing is truth.",
+            "0 (unlabelled), 1 (structure) and 2 (background); a full drawing is truth. Name "
+            "classes with --classes (or `classes`).",
         )
     return scribbles.astype(np.uint8)
 

@@ -31,6 +31,7 @@ class Shape:
     position: dict[str, int] = field(default_factory=dict)
     voxel_size: np.ndarray | None = None
     has_round_ends: bool = True
+    name: str = ""
 
     @property
     def is_flat(self) -> bool:

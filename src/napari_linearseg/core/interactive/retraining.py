@@ -7,6 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..classes import Classes
+from ..data.arrays import Array
 from ..data.image import Image
 from ..data.labels import Example
 from ..data.tiling import Window, shape_of
@@ -40,9 +42,14 @@ class LiveTrainer:
     """
 
     def __init__(
-        self, bank: Bank | None, preset: Preset, channel: int | None, seed: int = 0
+        self,
+        bank: Bank | None,
+        preset: Preset,
+        channel: int | None,
+        seed: int = 0,
+        classes: Classes = (),
     ) -> None:
-        self.cache = Cache(CACHE_BYTES)
+        self.cache, self._classes = Cache(CACHE_BYTES), classes
         self._bank, self._preset, self.channel, self._seed = bank, preset, channel, seed
         self._images: dict[Hashable, Image] = {}
         self._labelled: dict[Hashable, Crop] = {}
@@ -78,7 +85,7 @@ class LiveTrainer:
         else:
             warm_start, preset = self._warm_start.copy(), _briefer(preset)
         training = Training(data, preset, self._bank, fitting, progress, self.cache, warm_start)
-        self._model = fit_model(training, self._seed)
+        self._model = fit_model(training, self._seed, self._classes)
         self._labelled, self._warm_start = now, warm_start
         return self._model
 
@@ -91,8 +98,7 @@ class LiveTrainer:
         progress: OnProgress = silent,
     ) -> Iterator[tuple[Volume, Tile]]:
         """What `model` makes of an image: first in `view`, from the middle out."""
-        channel = self.channel if example.image.channel_count > 1 else None
-        inputs = model.inputs(self._known(key, example), channel, self.cache)
+        inputs = self._inputs(model, key, example)
         windows, covers = result_windows(model.stages, inputs[0], TILE_PIXELS), is_covered(example)
         places = [(s, w, _in_view(s.volume, w, view)) for s in inputs for w in windows]
         places.sort(key=lambda place: (place[2] is None, _distance(place[1], view)))
@@ -116,6 +122,21 @@ class LiveTrainer:
                 later.append((source, window, window))
         yield from itertools.starmap(tile, later)
 
+    def chances(
+        self, model: Model, key: Hashable, example: Example, probability: Array
+    ) -> tuple[Array, ...]:
+        """Of the classes, from the features that `tiles` has cached."""
+        if model.classing is None:
+            return ()
+        inputs = self._inputs(model, key, example)
+        return model.classing.chances(
+            inputs, probability, cache=self.cache, tile_pixels=TILE_PIXELS
+        )
+
+    def _inputs(self, model: Model, key: Hashable, example: Example) -> list[ModelInput]:
+        channel = self.channel if example.image.channel_count > 1 else None
+        return model.inputs(self._known(key, example), channel, self.cache)
+
     def _known(self, key: Hashable, example: Example) -> Example:
         """With the image that the cache knows."""
         return replace(example, image=self._images.setdefault(key, example.image))
@@ -131,6 +152,8 @@ def _holds(now: dict[Hashable, Crop], before: dict[Hashable, Crop], exactly: boo
 
     def follows(new: Crop, old: Crop) -> bool:
         is_free = not exactly and (old.is_dense or old.labels == 0)
+        if exactly and old.classes is not None and not np.array_equal(new.classes, old.classes):  # type: ignore[arg-type]
+            return False
         return new.is_dense == old.is_dense and bool(np.all((new.labels == old.labels) | is_free))
 
     has_all = now.keys() == before.keys() if exactly else now.keys() >= before.keys()

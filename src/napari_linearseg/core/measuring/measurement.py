@@ -1,39 +1,38 @@
-"""The figures of one plane or stack: for each branch, and for the whole."""
+"""What was measured of one plane or stack, and its tables."""
 
 import math
-from dataclasses import asdict, dataclass, replace
-from functools import cached_property, partial
+from dataclasses import asdict, dataclass
+from functools import cached_property
 
 import numpy as np
 
-from ..data.arrays import Array, block_windows, mapped
-from ..data.drawings import meaning_of
-from ..data.image import Image, Place
-from ..data.labels import field_on_grid
-from ..data.spacing import spacing_of, steps_of
-from ..data.tiling import Window
-from ..data.volume import Layout, Volume, volumes
-from ..errors import LinearsegError, require
-from ..guesses import say_guess
-from ..progress import OnProgress, Progress, shares, silent
-from .body.pose import Pose
-from .body.solid import Solid
-from .cleaning import bridged, without_small_pieces
-from .editing.edits import Gap
-from .network import Network, network_of
-from .settings import CleanUp
+from ..classes import UNKNOWN_CLASS, Classes
+from ..data.image import Place
+from ..data.spacing import steps_of
+from ..data.volume import Volume
+from .cells.arbors import NONE, Arbors, arbors_of
+from .cells.bodies import Bodies
+from .edits import Gap
+from .figures.branches import branch_figures, intensities
+from .figures.cells import cell_figures, sholl_profiles, touches_border
+from .figures.regions import Region
+from .figures.summary import Contains, network_figures
+from .network import Network
+from .parts import merged, part_of
+from .settings import NO_CLEAN_UP, CleanUp
 
-# Measuring takes about 7 bytes for each.
-MOST_PIXELS = 2**29
+Columns = dict[str, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """`spacing` is along Z, Y and X in `unit`. `covered` and `field` count pixels.
+    """`spacing` is along Z, Y and X in `unit`. `field` counts the pixels in the field of view, and
+    `covered` those in the mask: of no class, and then of each of the `classes`.
 
     `is_edited` is about the mask. The centrelines have had so many `edits`, and `unplaced_edits`
     more found nothing to change. `gaps` are those that connecting weighed. A tracing that knows
-    no image has a `spacing` of our choice, which `has_pixels` denies.
+    no image has no `shape`, and a `spacing` of our choice, which `has_pixels` denies. `bodies` is
+    None unless roots were asked for.
     """
 
     name: str
@@ -42,10 +41,15 @@ class Measurement:
     is_stack: bool
     spacing: np.ndarray
     unit: str
-    covered: int
-    field: int
-    clean_up: CleanUp
+    covered: tuple[int, ...] = (0,)
+    field: int = 0
+    clean_up: CleanUp = NO_CLEAN_UP
+    shape: tuple[int, ...] | None = None
     place: Place | None = None
+    classes: Classes = ()
+    bodies: Bodies | None = None
+    regions: tuple[Region, ...] = ()
+    image: Volume | None = None
     is_edited: bool = False
     gaps: tuple[Gap, ...] = ()
     edits: int = 0
@@ -62,144 +66,114 @@ class Measurement:
         """What the network's lengths are multiplied by to be in `unit`."""
         return float(self.spacing.min())
 
+    @property
+    def has_cells(self) -> bool:
+        return self.bodies is not None or bool(len(self.network.roots))
+
     def in_pixels(self, points: np.ndarray) -> np.ndarray:
         """The network's points as indices, with no Z in a plane."""
         return (points / self.steps)[..., int(not self.is_stack) :]
 
     @cached_property
-    def branches(self) -> dict[str, np.ndarray]:
-        """Columns, with a row for each line of the network. NaN is a figure that has no meaning."""
-        network, lines = self.network, self.network.lines
-        starts, degrees = lines.offsets[:-1], network.degrees[network.nodes]
-        z, y, x = np.diff(lines.points[lines.ends], axis=0)[0].T
-        chords = np.where(network.nodes[0] == network.nodes[1], np.nan, np.hypot(z, np.hypot(y, x)))
-        chords[chords < 1e-6] = np.nan
-        junctions = (degrees > 2).sum(axis=0)
-        kinds = np.array(["end-end", "junction-end", "junction-junction"])[junctions]
-        return {
-            "branch": network.ids,
-            "component": network.components + 1,
-            "kind": np.select([degrees[0] == 0, degrees[0] == 2], ["point", "ring"], kinds),
-            "length": self.scale * lines.lengths,
-            "mean_width": self.scale * np.add.reduceat(network.widths, starts) / lines.counts,
-            "min_width": self.scale * np.minimum.reduceat(network.widths, starts),
-            "tortuosity": np.maximum(lines.lengths / chords, 1),
-            # Rows count downwards, and angles upwards.
-            "orientation": np.degrees(np.arctan2(-y / chords, x / chords)).round(2) % 180,
-            "elevation": np.degrees(np.arcsin(np.minimum(np.abs(z) / chords, 1))),
+    def arbors(self) -> Arbors:
+        return arbors_of(self.network, self.bodies or Bodies(), self.steps, not self.is_stack)
+
+    @cached_property
+    def branches(self) -> Columns:
+        """With a row for each line of the network. NaN is a figure that has no meaning."""
+        network, columns = self.network, branch_figures(self.network, self.scale)
+        if self.classes:
+            columns["class"] = np.array(self._class_names)[network.branch_classes]
+        if self.has_cells:
+            arbors = self.arbors
+            # A branch that a root splits goes by its longer part.
+            order = np.lexsort([-arbors.network.lines.lengths, arbors.network.ids])
+            rows = order[np.searchsorted(arbors.network.ids[order], network.ids)]
+            orders, strahlers, distances = arbors.ranks[:, rows]
+            columns |= {
+                "cell": np.append(arbors.numbers, np.nan)[arbors.cells[rows]],
+                "branch_order": orders,
+                "strahler": strahlers,
+                "distance_from_root": self.scale * distances,
+            }
+        return columns | (intensities(network, self.steps, self.image) if self.image else {})
+
+    @cached_property
+    def cells(self) -> Columns:
+        arbors, bodies = self.arbors, self.bodies or Bodies()
+        sizes = np.pad(bodies.sizes, (0, len(arbors.numbers) - len(bodies.sizes)))
+        touches = np.full(len(sizes), "")
+        if self.shape is not None:
+            touches = np.where(touches_border(arbors, bodies, self.shape, self.steps), "yes", "no")
+        centres = zip("zyx"[not self.is_stack :], self.in_pixels(arbors.centres).T, strict=True)
+        return cell_figures(arbors, self.scale) | {
+            "body_size": np.where(sizes > 1, sizes * self._pixel_size, np.nan),
+            "touches_border": touches,
+            **dict(centres),
         }
+
+    def sholl(self, step: float) -> Columns:
+        return sholl_profiles(self.arbors, step, self.scale)
 
     @cached_property
     def summary(self) -> dict[str, float]:
-        lengths, widths = self.branches["length"], self.branches["mean_width"]
-        degrees, length = self.network.degrees, float(lengths.sum())
-        components = int(self.branches["component"].max(initial=0))
-        size = self.field * float(np.prod(self.spacing[int(not self.is_stack) :]))
-        weights = lengths if length else None
-        return {
-            "total_length": length,
-            "mean_width": float(np.average(widths, weights=weights)) if len(widths) else math.nan,
-            "junctions": int((degrees > 2).sum()),
-            "end_points": int((degrees == 1).sum()),
-            "branches": len(lengths),
-            "loops": int(degrees.sum()) // 2 - len(degrees) + components,
-            "components": components,
-            "fraction": self.covered / self.field if self.field else math.nan,
-            "length_density": length / size if size else math.nan,
-            "field_size": size,
-            "dimensions": 2 + self.is_stack,
+        return self.figures() | {
             **asdict(self.clean_up),
             "edits": self.edits,
             "unplaced_edits": self.unplaced_edits,
         }
 
+    @property
+    def shown_classes(self) -> dict[str, int]:
+        """The number of each class by its name, and of the unknown one if anything has it."""
+        has_unknown = self.covered[0] or not self.network.branch_classes.all()
+        numbers = [*range(1, len(self.classes) + 1), *[0] * bool(has_unknown and self.classes)]
+        return {self._class_names[number]: number for number in numbers}
 
-def measure_mask(
-    drawn: Image,
-    clean_up: CleanUp,
-    field: Array | None = None,
-    probability: Array | None = None,
-    progress: OnProgress = silent,
-    structure: str | None = None,
-) -> list[Measurement]:
-    """One for each time point of `drawn`. `field` and `probability` are on its grid."""
-    if drawn.length("?") > 1:
-        say_guess("An unnamed axis is read as Z. Change that with --axes (or `axes`).")
-    drawn = drawn.settled("ZYX")
-    require(
-        drawn.length("CS") == 1,
-        f"{drawn.name} has {drawn.length('CS')} channels, and a mask has one. If they are slices, "
-        "say so with --axes (or `axes`).",
-    )
-    pixels, is_stack = drawn.length("ZYX"), drawn.length("Z") > 1
-    require(
-        pixels <= MOST_PIXELS,
-        f"{drawn.name} has {pixels:,} pixels, and at most {MOST_PIXELS:,} can be measured in "
-        "memory. Measure it in parts.",
-    )
-    require(
-        len(drawn.spacing or "ZYX") == 3 or not is_stack,
-        f"{drawn.name} is a stack with no z step. Give all three with --spacing (or `spacing`).",
-    )
-    spacing = spacing_of(drawn)
-    require(
-        spacing.max() <= 100 * spacing.min(),
-        f"The pixels of {drawn.name} are over 100 times as long as they are wide: {drawn.spacing}.",
-    )
-    meaning = meaning_of(drawn.data, drawn.name, structure, has_probabilities=True)
-    binary = replace(drawn, data=mapped(meaning.mask, drawn.data), no_data=None, place=None)
-    if drawn.data.dtype.kind == "f":
-        field = field_on_grid(drawn, field, mapped(np.isfinite, drawn.data))
-    parts = volumes(binary, Layout("ZYX" if is_stack else "YX", (0,)), field)
-    chances = None if probability is None else binary.on_grid(probability, "probability")
-    found, reports = [], shares(progress, "Measuring", len(parts))
-    for time, volume in enumerate(parts):
-        try:
-            network, counts = _measured(volume, spacing, clean_up, chances, next(reports))
-        except LinearsegError as error:
-            raise LinearsegError(f"Cannot measure {drawn.name}. {error}") from error
-        unit = drawn.unit if drawn.spacing else "px"
-        described = is_stack, spacing, unit, *counts, clean_up, drawn.place
-        found.append(Measurement(drawn.name, time, network, *described))
-    return found
+    def figures(self, number: int | None = None, region: Region | None = None) -> dict[str, float]:
+        """Of everything, or only of the class of that `number`, or only in the `region`."""
+        contains = None if region is None else self._contains(region)
+        network = self.network if number is None else self._class_networks[number]
+        figures = network_figures(network, self.scale, contains)
+        covered, pixels = (region or self).covered, (region or self).field
+        size, length = pixels * self._pixel_size, figures["total_length"]
+        filled = sum(covered) if number is None else covered[number]
+        return figures | {
+            "fraction": filled / pixels if pixels else math.nan,
+            "length_density": length / size if size else math.nan,
+            "field_size": size,
+            "dimensions": 2 + self.is_stack,
+            **self._cell_totals(number, contains),
+        }
 
+    def _cell_totals(self, number: int | None, contains: Contains | None) -> dict[str, float]:
+        if not self.has_cells:
+            return dict.fromkeys(("cells", "unassigned_length"), math.nan)
+        arbors = self.arbors
+        lines, is_free = arbors.network.lines, arbors.cells == NONE
+        is_free &= number is None or arbors.network.branch_classes == number
+        is_counted, is_in = is_free[lines.owners], np.ones(len(arbors.numbers), bool)
+        if contains is not None:
+            is_counted &= contains(lines.points + lines.steps / 2)
+            is_in = contains(arbors.centres)
+        length = float(np.linalg.norm(lines.steps[is_counted], axis=1).sum())
+        return {"cells": int(is_in.sum()), "unassigned_length": self.scale * length}
 
-def _measured(
-    volume: Volume,
-    spacing: np.ndarray,
-    clean_up: CleanUp,
-    chances: Array | None,
-    progress: OnProgress,
-) -> tuple[Network, tuple[int, int]]:
-    mask, field, scale = np.empty(volume.shape, bool), 0, spacing.min()
-    for window in block_windows(volume.shape):
-        progress(Progress("Measuring", 0, 1))
-        pixels, valid = volume.read(window)
-        mask[window], field = pixels[0] & valid, field + int(np.count_nonzero(valid))
-    solid = Solid(mask, steps := steps_of(spacing))
-    pose = Pose.of(solid)
-    solid = pose.applied(solid)
-    del mask
+    def _contains(self, region: Region) -> Contains:
+        assert self.shape is not None
+        last = np.subtract(self.shape, 1)
+        return lambda at: region.contains(np.clip(np.rint(at / self.steps), 0, last).astype(int))
 
-    def part(grid: Array | None, window: Window) -> np.ndarray | None:
-        return None if grid is None else pose.turned(volume.take(grid, pose.source(window)))
+    @cached_property
+    def _class_networks(self) -> list[Network]:
+        """A line is whole again where it only crossed another class."""
+        numbers = self.network.branch_classes[self.network.lines.owners]
+        return [merged(part_of(self.network, numbers == n)) for n in range(len(self.classes) + 1)]
 
-    if clean_up.bridge:
-        readers = partial(part, chances), partial(part, volume.field_of_view)
-        solid = bridged(solid, clean_up.bridge / scale, *readers, progress)
-    if clean_up.min_size:
-        pixel = np.prod(spacing[int(solid.is_flat) :])
-        solid = without_small_pieces(solid, clean_up.min_size / pixel)
-    network = _restored(network_of(solid, clean_up.prune / scale, progress), pose, steps)
-    return network, (int(np.count_nonzero(solid.mask)), field)
+    @property
+    def _class_names(self) -> list[str]:
+        return [UNKNOWN_CLASS, *(one.name for one in self.classes)]
 
-
-def centrelines_of(solid: Solid) -> Network:
-    """As they are measured with no clean-up."""
-    pose = Pose.of(solid)
-    return _restored(network_of(pose.applied(solid)), pose, solid.steps)
-
-
-def _restored(network: Network, pose: Pose, steps: np.ndarray) -> Network:
-    lines = replace(network.lines, points=pose.restored(network.lines.points, steps))
-    return replace(network, lines=lines)
+    @property
+    def _pixel_size(self) -> float:
+        return float(np.prod(self.spacing[int(not self.is_stack) :]))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
 
@@ -12,18 +12,21 @@ from scipy import ndimage
 from ..errors import require
 from ..progress import OnProgress, Progress, silent
 from .body.hollows import filled
+from .body.pose import Pose
 from .body.solid import Solid, unit
 from .body.thinning import thin
-from .connecting.pieces import groups_of
-from .ends import place_ends
+from .pieces import groups_of
 from .polylines import Polylines
-from .simplifying import least_of_each, simplified, spurs_of
-from .skeleton import Skeleton
+from .skeleton.ends import place_ends
+from .skeleton.pixel_graph import Skeleton
+from .skeleton.simplifying import least_of_each, simplified, spurs_of
 
 # A quarter of this in a stack, where each has more neighbours to look up.
 MOST_CENTRELINE_PIXELS = 8_000_000
 # In pixels of each axis. Less leaves the grid's stairs in a length, and more flattens real bends.
 SMOOTHING = 2.5
+# In pixels: how far a root may lie from its line.
+_BESIDE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +34,8 @@ class Network:
     """Branches as `lines`, with `widths` at their points.
 
     `nodes` (2, branches) numbers their ends from 0, so branches that share a number meet. A
-    branch keeps its entry in `ids` while others are edited. `types` are SWC's, for each point.
+    branch keeps its entry in `ids` while others are edited. Each point has one of SWC's `types`,
+    and one of the `classes`, from 1, or 0.
     `roots` (N, 3) are places where someone said that a tree starts.
     """
 
@@ -42,6 +46,7 @@ class Network:
     nodes: np.ndarray
     ids: np.ndarray
     types: np.ndarray
+    classes: np.ndarray
     roots: np.ndarray
 
     @classmethod
@@ -49,7 +54,32 @@ class Network:
         """`nodes` may have any numbers."""
         nodes, ids = np.unique(nodes, return_inverse=True)[1].reshape(2, -1), np.arange(len(lines))
         types = np.full(len(widths), cls.DENDRITE, np.int16)
-        return cls(lines, widths, nodes, ids + 1, types, np.empty((0, 3)))
+        classes = np.zeros(len(widths), np.uint8)
+        return cls(lines, widths, nodes, ids + 1, types, classes, np.empty((0, 3)))
+
+    @cached_property
+    def mean_widths(self) -> np.ndarray:
+        return self.lines.sums(self.widths) / self.lines.counts
+
+    @cached_property
+    def branch_classes(self) -> np.ndarray:
+        """The class that most of a branch's points have, among those that have any."""
+        votes = np.zeros((len(self.lines), int(self.classes.max(initial=0)) + 1))
+        np.add.at(votes, (self.lines.owners, self.classes), self.classes > 0)
+        return votes.argmax(axis=1)
+
+    def point_near(self, place: np.ndarray) -> int | None:
+        """The nearest point, if `place` lies on its line or just beside it."""
+        if not len(self.widths):
+            return None
+        distances = np.linalg.norm(self.lines.points - place, axis=1)
+        point = int(distances.argmin())
+        return point if distances[point] <= self.widths[point] / 2 + _BESIDE else None
+
+    def root_points(self) -> dict[int, int]:
+        """For each piece that has one of the `roots` on it, the point of the last."""
+        points = (point for point in map(self.point_near, self.roots) if point is not None)
+        return {int(self.components[self.lines.owners[point]]): point for point in points}
 
     @cached_property
     def degrees(self) -> np.ndarray:
@@ -97,6 +127,17 @@ def network_of(solid: Solid, shortest_spur: float = 0, progress: OnProgress = si
         if not spurs.any():
             return network
         skeleton = skeleton.without(spurs)
+
+
+def centrelines_of(solid: Solid) -> Network:
+    """As they are measured with no clean-up."""
+    pose = Pose.of(solid)
+    return restored(network_of(pose.applied(solid)), pose, solid.steps)
+
+
+def restored(network: Network, pose: Pose, steps: np.ndarray) -> Network:
+    lines = replace(network.lines, points=pose.restored(network.lines.points, steps))
+    return replace(network, lines=lines)
 
 
 def _refined(skeleton: Skeleton, solid: Solid) -> Network:

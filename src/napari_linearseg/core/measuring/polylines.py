@@ -67,6 +67,17 @@ class Polylines:
     def _run(self) -> np.ndarray:
         return np.cumsum(np.linalg.norm(np.diff(self.points, axis=0, prepend=0), axis=1))
 
+    @cached_property
+    def steps(self) -> np.ndarray:
+        """(points, 3): from each point to the next of its line, and 0 at a line's last."""
+        steps = np.diff(self.points, axis=0, append=self.points[-1:])
+        steps[self.ends[1]] = 0
+        return steps
+
+    def sums(self, values: np.ndarray) -> np.ndarray:
+        """For each line, of the `values` at its points."""
+        return np.bincount(self.owners, values, len(self)).astype(float)
+
     def at(self, distances: np.ndarray) -> np.ndarray:
         """(2, count, 3): the places that lie `distances` in from either end."""
         inwards = np.clip(distances, 0, self.lengths) * [[1], [-1]]

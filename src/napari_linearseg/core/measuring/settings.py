@@ -19,6 +19,9 @@ class CleanUp:
             require(0 <= value < math.inf, f"{name} must be 0 or more, not {value}.")
 
 
+NO_CLEAN_UP = CleanUp()
+
+
 @dataclass(frozen=True)
 class ConnectRule:
     """The limits of connecting, in a model's pixels.
@@ -42,10 +45,3 @@ class ConnectRule:
             and all(0 <= value < 1e9 for value in (self.speck, self.worth, self.bend)),
             "A limit of connecting is out of range.",
         )
-
-
-@dataclass(frozen=True)
-class MeasureSettings:
-    clean_up: CleanUp
-    swc: bool = False
-    geojson: bool = False

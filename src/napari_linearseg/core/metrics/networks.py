@@ -15,8 +15,8 @@ from ..data.spacing import spacing_of, steps_of
 from ..data.tiling import Window, surround, tiles
 from ..data.volume import whole_volumes
 from ..measuring.body.solid import Solid
-from ..measuring.connecting.pieces import Pieces, Reader, corner_of, within
-from ..measuring.measurement import centrelines_of
+from ..measuring.network import centrelines_of
+from ..measuring.pieces import Pieces, Reader, corner_of, within
 from .centrelines import HALO, TILE_PIXELS, NetworkErrors
 
 # In the finest pixels: how near the mask a true point must be to count for `joined`, and the
@@ -39,7 +39,8 @@ def network_errors(
     misses: list = []
     for ours, true in (sums[[0, 2]], sums[[4, 5]]):
         misses += [float(abs(ours / true - 1)), 1] if true else [0, 0]
-    return NetworkErrors(1, *[distance, *sums.tolist(), *misses])
+    figures: list = [distance, *sums.tolist(), *misses]
+    return NetworkErrors(1, *figures)
 
 
 def _compared(

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..classes import Classes
 from ..data.arrays import Array, Zeros
 from ..data.field_of_view import FieldOfViewRule
 from ..data.image import Image, as_image
@@ -26,6 +28,7 @@ from ..preprocessing.surroundings import with_surroundings
 from ..presets import STARTER, Setting, StarterSettings
 from ..progress import OnProgress, silent
 from ..runtime.cache import NO_CACHE, Cache
+from .classing import Classing
 from .polarity import facing_lines
 from .segmenting import segment_tiles
 from .stages import FIRST_KINDS, Stage
@@ -54,7 +57,7 @@ class Model:
     """The whole computation from an image to its mask. `bank` is kept only to be shown.
 
     With `finds_polarity`, an image whose lines seem dark is inverted first. `connecting` is
-    used where the pieces of a mask are to be joined.
+    used where the pieces of a mask are to be joined, and `classing` to give each its class.
     """
 
     stages: tuple[Stage, ...]
@@ -67,6 +70,7 @@ class Model:
     origin: Origin = field(default_factory=Origin)
     finds_polarity: bool = False
     connecting: ConnectRule = field(default_factory=ConnectRule)
+    classing: Classing | None = None
 
     def __post_init__(self) -> None:
         check_threshold(self.threshold)
@@ -76,6 +80,12 @@ class Model:
         )
         for stage in self.stages:
             stage.check(len(self.layout.channels))
+        if self.classing is not None:
+            self.classing.check(len(self.layout.channels))
+
+    @property
+    def classes(self) -> Classes:
+        return () if self.classing is None else self.classing.classes
 
     @property
     def is_starter(self) -> bool:
@@ -138,6 +148,28 @@ class Model:
     def segment(self, image: Image | Array, *, field_of_view: Array | None = None) -> np.ndarray:
         """True where the probability reaches the model's threshold."""
         return binarise(self.probability(image, field_of_view=field_of_view), self.threshold)
+
+    def class_chances(
+        self,
+        example: Example,
+        probability: Array,
+        channel: int | None = None,
+        progress: OnProgress = silent,
+        zeros: Zeros = np.zeros,
+    ) -> tuple[Array, ...]:
+        """As `Classing.chances`, given this model's `probability`. None if it has no classes."""
+        if self.classing is None:
+            return ()
+        inputs = self.inputs(self.prepared(example), channel)
+        return self.classing.chances(inputs, probability, progress, zeros)
+
+    def classify(
+        self, mask: Array, chances: Sequence[Array], image: Image, zeros: Zeros = np.zeros
+    ) -> np.ndarray:
+        """uint8: 0 outside the mask, and else the class of each branch or body, from 1."""
+        from .voting import voted
+
+        return voted(mask, chances, self.layout.settle(image), self.classes, zeros)
 
     def connect(
         self,

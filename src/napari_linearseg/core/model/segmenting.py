@@ -19,7 +19,7 @@ from ..preprocessing.model_input import ModelInput
 from ..preprocessing.normalisation import Statistics
 from ..progress import OnProgress, Progress, shares, silent
 from ..runtime.cache import NO_CACHE, Cache
-from .stages import Block, Stage, logistic
+from .stages import Block, Stage, Tiled, logistic
 
 # With its halo. A stage needs about 150 bytes for each pixel of a colour image.
 TILE_PIXELS = 2560**2
@@ -105,7 +105,7 @@ def segment_tiles(
                     waiting[number % 2][window] = result
 
 
-def result_windows(stages: Sequence[Stage], source: ModelInput, pixels: int) -> list[Window]:
+def result_windows(stages: Sequence[Tiled], source: ModelInput, pixels: int) -> list[Window]:
     """Windows of the image's grid, within `pixels` on either grid and with the stages' halo."""
     zoom, (halo, stride) = source.resampler.zoom, _reach(stages)
     halo = tuple(math.ceil(margin / z) for margin, z in zip(halo, zoom, strict=True))
@@ -173,7 +173,7 @@ def _scores(
     return scores[inner], valid[inner]
 
 
-def _reach(stages: Sequence[Stage]) -> tuple[tuple[int, ...], tuple[int, ...]]:
+def _reach(stages: Sequence[Tiled]) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The halo and the stride of stages in a row."""
     halo = np.sum([(0, 0, 0), *(stage.halo for stage in stages)], axis=0)
     stride = np.max([(1, 1, 1), *(stage.stride for stage in stages)], axis=0)

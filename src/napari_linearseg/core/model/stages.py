@@ -34,7 +34,7 @@ class Block:
     cache: Cache = NO_CACHE
 
 
-class Stage(Protocol):
+class Tiled(Protocol):
     """A frozen dataclass of plain data, which is all that a model file stores of it."""
 
     kind: ClassVar[str]
@@ -47,6 +47,8 @@ class Stage(Protocol):
     def stride(self) -> tuple[int, ...]:
         """The result shifts with the image for shifts that are multiples of this."""
 
+
+class Stage(Tiled, Protocol):
     def check(self, channels: int) -> None:
         """Raise unless the stage can read so many channels."""
 

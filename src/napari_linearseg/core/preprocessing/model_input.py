@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from ..data.arrays import Array
-from ..data.drawings import BACKGROUND, STRUCTURE
 from ..data.labels import Example
 from ..data.tiling import Window, ends_of
 from ..data.volume import Layout, Volume, volumes
@@ -69,16 +68,14 @@ class ModelInput:
         return valid if self.limit is None else valid & self.volume.take(self.limit, window)
 
     def labels(self, grid: Array, window: Window) -> np.ndarray:
-        """Labels in the image's `grid_shape`, brought to a window."""
+        """Labels or classes in the image's `grid_shape`, brought to a window."""
         labels = self.volume.take(grid, self.resampler.source_of(window))
         if self.resampler.is_identity:
             return labels
-        structure, background = (
-            self.resampler.resample(labels == value, window) for value in (STRUCTURE, BACKGROUND)
-        )
-        nearest = np.where(structure >= background, np.uint8(STRUCTURE), np.uint8(BACKGROUND))
+        values = range(1, max(int(labels.max()), 1) + 1)
+        shares = np.stack([self.resampler.resample(labels == value, window) for value in values])
         # Less than half, so that a thin stroke outlasts shrinking.
-        return nearest * (structure + background > 0.3)
+        return (shares.argmax(axis=0) + 1).astype(np.uint8) * (shares.sum(axis=0) > 0.3)
 
 
 def model_inputs(
@@ -102,7 +99,7 @@ def model_inputs(
 class Crop:
     """Normalised `pixels` (C, Z, Y, X), the field of view, and labels that are 0 outside it.
 
-    `key` is the same whenever the window is read again through one cache.
+    `key` is the same whenever the window is read again through one cache. `classes` count from 1.
     """
 
     pixels: np.ndarray
@@ -110,3 +107,4 @@ class Crop:
     labels: np.ndarray
     is_dense: bool
     key: Hashable = None
+    classes: np.ndarray | None = None

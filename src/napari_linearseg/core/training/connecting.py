@@ -10,8 +10,8 @@ from ..data.drawings import STRUCTURE
 from ..data.labels import binarise, skeleton_of
 from ..measuring.body.solid import Solid
 from ..measuring.connecting.joining import Forest
-from ..measuring.connecting.pieces import labelled
-from ..measuring.measurement import centrelines_of
+from ..measuring.network import centrelines_of
+from ..measuring.pieces import labelled
 from ..measuring.settings import ConnectRule
 from ..metrics.networks import joined_pairs, nearest_marked
 from ..model.stages import logistic

@@ -123,7 +123,7 @@ def gather(
         if example.field_of_view is not None and rule.source == "whole":
             rule = cache.get(("rule", example.image), partial(_field_rule, example))
         labels = replace(example, image=layout.settle(example.image)).labels()
-        is_dense = example.truth is not None
+        is_dense, class_map = example.truth is not None, example.classes_on_grid()
         # Strokes are few and precious, so their windows do not shrink to make room.
         is_scribbled = labels is not None and not is_dense
         area = _LARGEST if is_scribbled else settings.labelled_pixels // len(examples)
@@ -144,7 +144,8 @@ def gather(
             if valid.any() and not source.is_constant:
                 marks = valid * (np.uint8(0) if labels is None else source.labels(labels, window))
                 key = source.key, ends_of(window)
-                reservoir.add(rank, next(order), Crop(pixels, valid, marks, is_dense, key))
+                classes = None if class_map is None else valid * source.labels(class_map, window)
+                reservoir.add(rank, next(order), Crop(pixels, valid, marks, is_dense, key, classes))
                 ranks[reservoir] += 1
         names += [example.image.name] * bool(ranks[labelled])
     kept = sorted(labelled.heap + unlabelled.heap, key=lambda entry: entry[1])

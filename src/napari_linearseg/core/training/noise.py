@@ -11,17 +11,17 @@ from ..preprocessing.normalisation import Normalisation, Statistics, normalised
 _BLURS = (0, 0, 0.8, 1.5, 1.5, 2.5, 4, 7)
 
 
-def noise_crops(channels: int, is_stack: bool, rule: Normalisation) -> list[Crop]:
+def noise_crops(channels: int, is_stack: bool, rule: Normalisation, size: int = 1) -> list[Crop]:
     """White and blurred, read as the images are. Every other one is alike in all its channels."""
     from scipy import ndimage
 
     rng, crops = np.random.default_rng(0), []
-    shape = (5, 64, 64) if is_stack else (1, 128, 128)
+    shape = (5, 64 * size, 64 * size) if is_stack else (1, 128 * size, 128 * size)
     for index, blur in enumerate(_BLURS):
         field = rng.standard_normal((1 if index % 2 else channels, *shape), np.float32)
         field = ndimage.gaussian_filter(field, (0, blur * (index % 2), blur, blur), mode="wrap")
         image = Image(np.broadcast_to(field, (channels, *shape)), "CZYX")
         volume = Volume(image, tuple(range(channels)), {})
         pixels, valid = normalised(volume, WHOLE, rule, Statistics.of(volume, rule))
-        crops.append(Crop(pixels, valid, valid * np.uint8(BACKGROUND), True, ("noise", index)))
+        crops.append(Crop(pixels, valid, valid * np.uint8(BACKGROUND), True, ("noise", size, index)))
     return crops

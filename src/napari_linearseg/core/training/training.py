@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..classes import Classes
 from ..data.labels import Example
 from ..errors import require
 from ..filters.bank import Bank
@@ -15,6 +16,7 @@ from ..runtime.cache import Cache
 from .banks import bank_for, check_combination
 from .connecting import fit_connecting
 from .crops import gather
+from .stages.classes import train_classes
 from .stages.context import train_context_stages
 from .stages.frangi import train_frangi
 from .stages.network import check_deep, train_network_stage
@@ -45,6 +47,7 @@ def train_model(
     *,
     bank: Bank | None = None,
     earlier: Model | None = None,
+    classes: Classes = (),
     channel: int | None = None,
     seed: int = 0,
     progress: OnProgress = silent,
@@ -52,6 +55,7 @@ def train_model(
     """Fit the preset's stages and choose the threshold, learning a bank if none is given.
 
     The preset `deep` can go on from an `earlier` model, whose way of reading images it keeps.
+    `classes` are those that the examples' class maps number.
     """
     reading, learning, fitting = random_streams(seed)
     check_combination(preset)
@@ -69,11 +73,11 @@ def train_model(
     # Several trainers ask for the starter's scores, which take longest.
     cache = Cache(_CACHE_BYTES * preset.is_aided)
     training = Training(data, preset, bank, fitting, progress, cache, earlier=earlier)
-    model = fit_model(training, seed)
+    model = fit_model(training, seed, classes or (earlier.classes if earlier else ()))
     return replace(model, connecting=fit_connecting(training, Fit(model.stages, model.threshold)))
 
 
-def fit_model(training: Training, seed: int) -> Model:
+def fit_model(training: Training, seed: int, classes: Classes = ()) -> Model:
     data, preset, fit = training.data, training.preset, Fit()
     for trainer in _TRAINERS.get("deep" if preset.deep else preset.features, _USUAL_TRAINERS):
         fit = trainer(training, fit)
@@ -82,7 +86,8 @@ def fit_model(training: Training, seed: int) -> Model:
     origin = Origin(preset.name, package_version(), flattened(preset), seed, names)
     bank = fit.bank or training.bank
     reading = data.normalisation, data.field_of_view
-    return Model(fit.stages, data.layout, fit.threshold, *reading, bank, data.summary, origin)
+    model = Model(fit.stages, data.layout, fit.threshold, *reading, bank, data.summary, origin)
+    return replace(model, classing=train_classes(training, fit, classes)) if classes else model
 
 
 def random_streams(seed: int) -> list[np.random.Generator]:

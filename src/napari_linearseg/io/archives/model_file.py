@@ -12,6 +12,7 @@ from ...core.classifiers import CLASSIFIERS, Classifier
 from ...core.features import EXTRACTORS
 from ...core.features.protocol import Extractor
 from ...core.filters.bank import Bank
+from ...core.model.classing import SCORERS, ClassScorer
 from ...core.model.model import Model
 from ...core.model.stages import STAGES, Stage
 from ...core.model.starter import starter_model
@@ -28,6 +29,7 @@ _KINDS: dict[object, Mapping[str, type]] = {
     Stage: STAGES,
     Extractor: EXTRACTORS,
     Classifier: CLASSIFIERS,
+    ClassScorer: SCORERS,
 }
 
 

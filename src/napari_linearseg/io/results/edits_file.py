@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from ...core.errors import require
-from ...core.measuring.editing.edits import Edit
+from ...core.measuring.edits import Edit
 from ..atomic import atomic_path
 from ..names import MASK_ENDING, stem_of
 from ..reading import reading

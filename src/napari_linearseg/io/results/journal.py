@@ -14,7 +14,8 @@ from typing import Any
 import numpy as np
 
 from ..labels import open_labels
-from .record import ResultRecord, checksum_of
+from .outputs import classes_beside
+from .record import ResultRecord, checksum_of, values_checksum
 
 NAME = ".linearseg-journal"
 _SAMPLED_BYTES = 2**24
@@ -26,7 +27,7 @@ class FileNotes:
 
     `distance` is from the training images: above 1 is unlike them, and NaN is no verdict. `record`
     is a copy of the mask's, which a program that edits the mask drops. `origin` is the image's
-    path and a hash of its content.
+    path and a hash of its content. `uncertainty` is the share of the mask that is a close call.
     """
 
     distance: float = math.nan
@@ -34,6 +35,17 @@ class FileNotes:
     record: str = ""
     origin: Sequence[str] = ()
     is_edited: bool = False
+    uncertainty: float = math.nan
+
+    @property
+    def unlike(self) -> str:
+        """As tables say it."""
+        return "" if math.isnan(self.distance) else "yes" if self.distance > 1 else "no"
+
+    def record_of(self, mask: Path) -> ResultRecord | None:
+        return ResultRecord.in_file(mask) or (
+            ResultRecord.parse(self.record) if self.record else None
+        )
 
 
 class Journal:
@@ -66,18 +78,21 @@ class Journal:
         return notes if is_same else None
 
     def is_edited(self, mask: Path) -> bool:
-        """Whether there is a file whose pixels are not those that a model gave."""
+        """Whether there is a mask whose pixels or classes are not those that a model gave."""
         _, results, notes = self._entries.get(mask.name, ("", [], FileNotes()))
         if not mask.exists():
             return False
-        if results[:1] == [fingerprint(mask)]:
+        classes = classes_beside(mask)
+        if results[:1] == [fingerprint(mask)] and not classes.exists():
             return notes.is_edited
         record = self.record_of(mask)
-        return record is None or record.checksum != checksum_of(open_labels(mask))
+        if record is None or record.checksum != checksum_of(open_labels(mask)):
+            return True
+        # A file that no model wrote is someone's too.
+        return classes.exists() and record.class_checksum != values_checksum(open_labels(classes))
 
     def record_of(self, mask: Path) -> ResultRecord | None:
-        text = self.notes_on(mask).record
-        return ResultRecord.in_file(mask) or (ResultRecord.parse(text) if text else None)
+        return self.notes_on(mask).record_of(mask)
 
     def note(self, paths: Sequence[Path], recipe: str, notes: FileNotes) -> None:
         results = list(map(fingerprint, paths))

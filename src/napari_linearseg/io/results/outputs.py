@@ -1,19 +1,26 @@
 """Where results go, so that none overwrites another or an input."""
 
+import hashlib
 import os
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from ...core.errors import require
 from ..atomic import check_writable
-from ..names import IMAGE_SUFFIXES, MASK_ENDING, PROBABILITY_ENDING
+from ..names import CLASSES_ENDING, IMAGE_SUFFIXES, MASK_ENDING, PROBABILITY_ENDING
 from ..pairing import stem_in
 from ..sources import Source
 
-SUMMARY, BRANCHES = "summary.csv", "branches.csv"
+SUMMARY, BRANCHES, CELLS, SHOLL = "summary.csv", "branches.csv", "cells.csv", "sholl.csv"
+CLASSES, REGIONS, CLASS_REGIONS = "classes.csv", "regions.csv", "class_regions.csv"
+# The summary is last, so a folder that has one has them all.
+TABLES = BRANCHES, CELLS, SHOLL, CLASSES, REGIONS, CLASS_REGIONS, SUMMARY
+BATCH, REPORT, MEANS, FIGURES = "batch.csv", "report.html", "means.csv", "figures"
+# What a results folder keeps for itself: each image's rows and overlay.
+STORE, OVERLAY = ".linearseg", ".jpg"
 # Leaves room for an ending within the 255 bytes of a file's name.
 _LONGEST_BYTES = 220
 
@@ -23,8 +30,7 @@ def result_paths(
 ) -> list[list[Path]]:
     """For each source, `<stem><ending>` in `folder`."""
     check_writable(folder)
-    stems = distinct_stems([source.name for source in sources])
-    paths = [[folder / f"{stem}{ending}" for ending in endings] for stem in stems]
+    paths = [[folder / f"{stem}{ending}" for ending in endings] for stem in result_stems(sources)]
     inputs = {file.resolve() for source in sources for file in source.files}
     for path in (path for group in paths for path in group):
         require(
@@ -32,6 +38,15 @@ def result_paths(
             f"{path} is an input, and a result would replace it. Choose another output folder.",
         )
     return paths
+
+
+def result_stems(sources: Sequence[Source]) -> list[str]:
+    """Each starts with its image's subfolder, if that is in one."""
+    names = defaultdict[str, list[str]](list)
+    for source in sources:
+        names[source.folder].append(source.name[len(source.folder) + bool(source.folder) :])
+    stems = {folder: iter(distinct_stems(own)) for folder, own in names.items()}
+    return [f"{s.folder}/" * bool(s.folder) + next(stems[s.folder]) for s in sources]
 
 
 def distinct_stems(names: Sequence[str]) -> list[str]:
@@ -74,14 +89,33 @@ def probability_beside(mask: Path) -> Path:
     return mask.with_name(mask.name.removesuffix(MASK_ENDING) + PROBABILITY_ENDING)
 
 
-def mark_outdated(folder: Path, stems: Collection[str]) -> bool:
-    """Rename the tables, and the centrelines of `stems`. Whether there were any."""
-    has_any, own = False, set(stems)
-    for path in sorted(folder.iterdir()) if folder.is_dir() else ():
-        lines = re.fullmatch(r"((.*?)(_t\d+)?)_centrelines\.(swc|geojson)", path.name, re.DOTALL)
-        if path.name in (SUMMARY, BRANCHES) or (lines and own & {lines[1], lines[2]}):
-            with suppress(PermissionError):  # Windows, for a table that is open in Excel
-                has_any = bool(path.replace(outdated(path)))
+def classes_beside(mask: Path) -> Path:
+    is_result = mask.name.endswith(MASK_ENDING)
+    return mask.with_name(
+        (mask.name[: -len(MASK_ENDING)] if is_result else mask.stem) + CLASSES_ENDING
+    )
+
+
+def stored(folder: Path, mask: str, suffix: str) -> Path:
+    """A file that the folder keeps for the mask of that name, which may hold any sign."""
+    name = hashlib.sha256(mask.encode(errors="backslashreplace")).hexdigest()[:20]
+    return folder / STORE / (name + suffix)
+
+
+def mark_outdated(folder: Path, stems: Collection[str], tables: Sequence[str] = TABLES) -> bool:
+    """Rename the tables, the report, and the centrelines of `stems`. Whether there were any."""
+    own, has_any = {folder / stem for stem in stems}, False
+    paths = [folder / name for name in (*tables, REPORT, MEANS)]
+    paths += (folder / FIGURES).glob("*_by_group.svg")
+    for path in (path for place in {stem.parent for stem in own} for path in place.glob("*_ce*")):
+        lines = re.fullmatch(
+            r"((.*?)(_t\d+)?)_(centrelines|cell_\d+)\.(swc|geojson)", path.name, re.DOTALL
+        )
+        paths += [path] * bool(lines and own & {path.parent / lines[1], path.parent / lines[2]})
+    for path in paths:
+        # Windows refuses for a table that is open in Excel.
+        with suppress(PermissionError, FileNotFoundError):
+            has_any = bool(path.replace(outdated(path)))
     return has_any
 
 

@@ -8,19 +8,20 @@ import json
 import math
 import zlib
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial, reduce
 from pathlib import Path
 
 import numpy as np
 import tifffile
 
+from ...core.classes import Classes
 from ...core.data.arrays import Array, LazyArray, blocks, reshaped
 from ...core.data.image import Image
 from ...core.data.tiling import Window
 from ...core.data.units import PixelSize
 from ...core.errors import LinearsegError
-from ...core.measuring.editing.edits import Gap
+from ...core.measuring.edits import Gap
 from ...core.runtime.parallel import pieces
 from ..names import TIFF_SUFFIXES
 from ..reading import reading
@@ -35,7 +36,7 @@ class ResultRecord:
     """The mask's `checksum`, its image's pixel size, and the `field` of view, if not all of it.
 
     `field` is a bit for each pixel in `shape`, row by row, compressed and in base 64. `gaps` are
-    those that connecting weighed.
+    those that connecting weighed. A mask with `classes` has their map beside it.
     """
 
     shape: tuple[int, ...]
@@ -43,6 +44,8 @@ class ResultRecord:
     pixel_size: PixelSize | None = None
     field: str | None = None
     gaps: tuple[Gap, ...] = ()
+    classes: Classes = ()
+    class_checksum: int = 0
 
     @classmethod
     def of(cls, mask: Array, image: Image, valid: Array | None) -> ResultRecord:
@@ -52,6 +55,9 @@ class ResultRecord:
             packed = b"".join(map(packer.compress, _bits(valid))) + packer.flush()
             field = base64.b64encode(packed).decode()
         return cls(_long(mask.shape), checksum_of(mask), size, field)
+
+    def with_classes(self, classes: Classes, class_map: Array) -> ResultRecord:
+        return replace(self, classes=classes, class_checksum=values_checksum(class_map))
 
     @classmethod
     def parse(cls, text: str) -> ResultRecord:
@@ -93,6 +99,13 @@ def checksum_of(mask: Array) -> int:
     return reduce(lambda total, bits: zlib.crc32(bits, total), _bits(mask), 0)
 
 
+def values_checksum(numbers: Array) -> int:
+    """Of small whole numbers, such as classes."""
+    return reduce(
+        lambda total, rows: zlib.crc32(rows.astype(np.uint8).tobytes(), total), _rows(numbers), 0
+    )
+
+
 def _long(shape: tuple[int, ...]) -> tuple[int, ...]:
     """A file may leave out axes of length 1."""
     lengths = tuple(int(length) for length in shape if length > 1)
@@ -100,12 +113,16 @@ def _long(shape: tuple[int, ...]) -> tuple[int, ...]:
 
 
 def _bits(array: Array) -> Iterator[bytes]:
+    return (np.packbits(rows != 0, axis=-1).tobytes() for rows in _rows(array))
+
+
+def _rows(array: Array) -> Iterator[np.ndarray]:
     array = reshaped(array, _long(array.shape))
     *others, height, width = array.shape
     for index, rows in itertools.product(
         np.ndindex(*others), pieces(height, _ROW_PIXELS // width + 1)
     ):
-        yield np.packbits(np.asarray(array[(*index, rows)]) != 0, axis=-1).tobytes()
+        yield np.asarray(array[(*index, rows)])
 
 
 def _unpacked(bits: np.ndarray, box: Window) -> np.ndarray:

@@ -17,6 +17,7 @@ from ...core.data.units import MICRON
 from ...core.runtime.parallel import pieces
 from ..atomic import atomic_path
 from ..reading import byte_count
+from .outputs import classes_beside
 from .record import TAG, ResultRecord
 
 MAX_UNTILED_PIXELS = 2**26
@@ -119,11 +120,20 @@ def _tiles_of(array: Array) -> Iterator[np.ndarray]:
 
 
 def write_mask(
-    path: Path, mask: Array, like: Image, valid: Array | None, record: ResultRecord | None = None
+    path: Path,
+    mask: Array,
+    like: Image,
+    valid: Array | None,
+    record: ResultRecord | None = None,
+    class_map: Array | None = None,
 ) -> None:
-    """As 0 and 255, with the field of view where it is `valid`."""
+    """As 0 and 255, with the field of view where it is `valid`. Its classes go beside it."""
     record = record or ResultRecord.of(mask, like, valid)
     has_data = valid if record.field else None
+    if class_map is not None:
+        write_tiff(
+            classes_beside(path), class_map, like, compress=True, has_data=has_data, record=record
+        )
     write_tiff(path, mapped(_visible, mask), like, compress=True, has_data=has_data, record=record)
 
 

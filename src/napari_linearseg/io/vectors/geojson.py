@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ...core.measuring.measurement import Measurement
 
 
-def read_geojson(path: Path, image: Image, unit: str | None) -> list[Shape]:
+def read_geojson(path: Path, image: Image, unit: str | None, is_truth: bool = True) -> list[Shape]:
     try:
         document = json.loads(path.read_text(encoding="utf-8-sig", errors="replace"))
         # QuPath can save a bare list of features.
@@ -42,7 +42,8 @@ def read_geojson(path: Path, image: Image, unit: str | None) -> list[Shape]:
         return []
     is_qupath = any(figure.is_qupath for figure in figures)
     place = None if is_qupath or unit == PIXEL else image.place
-    figures = _structure(path, figures, place)
+    figures = _structure(path, figures, place) if is_truth else figures
+    require(figures, "it holds no points, lines or polygons")
     paths = [points for figure in figures for points in figure.paths]
     points = np.concatenate(paths)
     require(np.isfinite(points[:, :2]).all(), "some of its coordinates are not numbers")
@@ -63,7 +64,7 @@ def read_geojson(path: Path, image: Image, unit: str | None) -> list[Shape]:
     # QuPath names no plane for what lies on the first.
     first = {"Z": 0, "T": 0} if is_qupath else {}
     return [
-        shape
+        replace(shape, name=figure.name)
         for figure in figures
         for shape in _shapes(
             replace(figure, paths=[next(placed) for _ in figure.paths], width=figure.width / pixel),

@@ -32,6 +32,7 @@ class Figure:
     is_qupath: bool = False
     class_name: str = ""
     left_out: str = ""
+    name: str = ""
 
 
 def figures_in(item: dict[str, Any], outer: Figure) -> Iterator[Figure]:
@@ -63,6 +64,7 @@ def _feature(item: dict[str, Any], outer: Figure) -> Iterator[Figure]:
         _on_plane(outer, properties),
         width=float(width[1]) if width else 0,
         class_name=": ".join(names),
+        name=str(properties.get("name") or properties.get("Name") or ": ".join(names)),
     )
     if not _QUPATH_KEYS.isdisjoint(properties):
         own = replace(own, is_qupath=True)

@@ -37,7 +37,8 @@ def read_rois(path: Path, image: Image) -> list[Shape]:
     require(rois, f"it holds only {remarks}")
     if remarks:
         say_guess(f"{path.name}: its {remarks} are left out.")
-    return _along_the_stack(path, [shape for roi in rois for shape in _shapes(roi, image)], image)
+    shapes = [replace(shape, name=roi.name) for roi in rois for shape in _shapes(roi, image)]
+    return _along_the_stack(path, shapes, image)
 
 
 def _unpacked(path: Path) -> list[bytes]:

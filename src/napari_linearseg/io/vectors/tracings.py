@@ -33,12 +33,21 @@ def read_tracing(path: Path, image: Image, unit: str | None = None) -> np.ndarra
     return drawing
 
 
-def _shapes(path: Path, image: Image, unit: str | None) -> list[Shape]:
+def read_marks(path: Path, image: Image) -> list[Shape]:
+    """The areas and points in a file of regions or roots, for an image whose axes are settled."""
+    with reading(path):
+        shapes = _shapes(path, image, None, is_truth=False)
+        _check_positions(path, shapes, image)
+    _say_if_mostly_outside(path, shapes, image)
+    return shapes
+
+
+def _shapes(path: Path, image: Image, unit: str | None, is_truth: bool = True) -> list[Shape]:
     match path.suffix.lower():
         case ".swc" | ".eswc":
             return read_swc(path, image, unit)
         case ".geojson":
-            return read_geojson(path, image, unit)
+            return read_geojson(path, image, unit, is_truth)
         case ".traces":
             return read_traces(path, image)
     return read_rois(path, image)

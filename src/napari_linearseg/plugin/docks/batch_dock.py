@@ -121,7 +121,8 @@ class BatchDock(Dock):
         )
 
         def make_batch() -> Batch:
-            from ...io.sources import Reading, find_sources
+            from ...io.finding import find_sources
+            from ...io.sources import Reading
             from ...workflows.batch.batch import Batch, BatchSettings
 
             assert images is not None and results is not None

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...core.errors import LinearsegError
-from ...core.measuring.editing.edits import Edit, Gap, Kind
+from ...core.measuring.edits import Edit, Gap, Kind
 from ...core.progress import OnProgress, counted
 from ..layers.view import look_at
 from ..state.runner import Job, Runner, dock_sentence

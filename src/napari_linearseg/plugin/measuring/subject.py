@@ -13,7 +13,7 @@ from napari.layers import Layer
 
 from ...core.data.arrays import Array
 from ...core.data.image import Image
-from ...core.measuring.editing.edits import Edit
+from ...core.measuring.edits import Edit
 from ...io.names import EDITS_NOTE, MASK_ENDING
 
 if TYPE_CHECKING:

@@ -1,6 +1,7 @@
 """Segmenting many files into a folder, with a table of what became of each."""
 
-import math
+from __future__ import annotations
+
 import threading
 import time
 from collections import Counter
@@ -9,28 +10,41 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from functools import cache
+from itertools import groupby
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ...core.errors import Cancelled, LinearsegError
 from ...core.guesses import say_guess
-from ...core.measuring.settings import MeasureSettings
 from ...core.model.model import Model
 from ...core.progress import OnProgress, Progress, counted, silent
 from ...core.runtime.parallel import CORES, single_threaded_blas
 from ...io.atomic import locks_last
 from ...io.images.reader import Scene
-from ...io.names import MASK_ENDING, PROBABILITY_ENDING
+from ...io.names import CLASSES_ENDING, MASK_ENDING, PROBABILITY_ENDING
 from ...io.results.journal import FileNotes, Journal, fingerprint
-from ...io.results.outputs import mark_outdated, probability_beside, result_paths
+from ...io.results.outputs import (
+    BATCH,
+    OVERLAY,
+    mark_outdated,
+    probability_beside,
+    result_paths,
+    stored,
+)
+from ...io.results.run_file import RunFile
 from ...io.results.tables import write_table
 from ...io.sources import Source
 from ..faults import explain
+from ..measuring.settings import MeasureSettings
 from .cluster import Cluster, connect
 from .file_task import FileTask
 from .guards import origin_of, refuse_other_images, sole_use_of
 from .time_left import TimeLeft
 
-TABLE = "batch.csv"
+if TYPE_CHECKING:
+    from ..measuring.folder import FolderMeasuring
+
 # While one file is being read or written, the other keeps the cores busy.
 FILES_AT_ONCE = min(2, CORES)
 _REPORT_SECONDS = 0.1
@@ -65,6 +79,7 @@ class BatchSettings:
 
     A mask that someone edited is kept, unless the settings say to `overwrite` it. `edits` of
     centrelines, by an image's file and scene, are put beside its mask unless some are there.
+    The `record` is written as run.json.
     """
 
     channel: int | None = None
@@ -74,6 +89,7 @@ class BatchSettings:
     overwrite: bool = False
     connect: bool = False
     edits: Mapping[tuple[Path, int | None], str] = field(default_factory=dict)
+    record: RunFile | None = None
 
 
 class Batch:
@@ -91,7 +107,8 @@ class Batch:
         # Bridges follow the probability.
         is_bridged = settings.measuring is not None and settings.measuring.clean_up.bridge > 0
         is_wanted = settings.with_probability or is_bridged
-        paths = result_paths(sources, folder, [MASK_ENDING, PROBABILITY_ENDING][: 1 + is_wanted])
+        endings = [MASK_ENDING, CLASSES_ENDING, PROBABILITY_ENDING][: 2 + is_wanted]
+        paths = result_paths(sources, folder, endings)
         self._tasks = [
             # A map from an earlier run is made again, or it would pass for this model's.
             FileTask(
@@ -100,22 +117,25 @@ class Batch:
                 mask,
                 own if is_wanted or own.exists() else None,
                 connect=settings.connect,
+                has_classes=bool(model.classes),
             )
             for source, (mask, *_) in zip(sources, paths, strict=True)
             for own in [probability_beside(mask)]
         ]
         self._model, self.folder, self._settings = model, folder, settings
-        self._time_left = TimeLeft()
+        self.sources, self._journal_in, self._time_left = sources, cache(Journal), TimeLeft()
         self._percents, self._counting = 0, threading.Lock()
         self._stopping = threading.Event()
 
     def run(self, progress: OnProgress = silent) -> Generator[FileResult, None, None]:
         """Yield the files in order as they end. Closing the generator stops the work."""
-        scheduler, measuring = self._settings.scheduler, self._settings.measuring
+        scheduler, wanted = self._settings.scheduler, self._settings.measuring
+        measuring = None if wanted is None else self._measuring(wanted)
         cluster = nullcontext() if scheduler is None else connect(scheduler, self._model)
         with locks_last(), cluster as workers, sole_use_of(self.folder):
             self._recall_earlier_runs()
             self._place_edits()
+            self._write_record()
             try:
                 yield from self._segment(workers, progress)
             except BaseException:
@@ -124,20 +144,25 @@ class Batch:
                 raise
             self._write_table()
             self._summarise()
+            self._write_record()
             if measuring is not None:
-                self._measure(measuring, progress)
+                self._measure(measuring, workers, progress)
 
     def _recall_earlier_runs(self) -> None:
-        self._journal = Journal(self.folder)
-        refuse_other_images(self._journal, self._tasks)
+        self._journal_in.cache_clear()
+        for place, tasks in groupby(self._tasks, lambda task: task.mask_path.parent):
+            refuse_other_images(self._journal_in(place), list(tasks))
         # Taken before any file is read, so one that changes in mid-run is done again next time.
         model_print = fingerprint(self._model)
         self._recipes = [
             fingerprint((model_print, t.source, t.channel, t.connect)) for t in self._tasks
         ]
         self._known = list(map(self._recall, self._tasks, self._recipes))
-        if any(known.status is Status.WAITING for known in self._known):
-            stems = [task.mask_path.name.removesuffix(MASK_ENDING) for task in self._tasks]
+        known = zip(self._tasks, self._known, strict=True)
+        if keys := [self._key(task) for task, one in known if one.status is Status.WAITING]:
+            for key in keys:
+                stored(self.folder, key, OVERLAY).unlink(missing_ok=True)
+            stems = [key.removesuffix(ending) for key in keys for ending in (MASK_ENDING, ".tif")]
             if mark_outdated(self.folder, stems) and self._settings.measuring is None:
                 say_guess(
                     f"The tables in {self.folder} are of earlier masks, and are renamed to say so."
@@ -163,12 +188,12 @@ class Batch:
             self.summary.append(f"Skipped {skipped} that this model had already finished.")
         if edited := counts[Status.EDITED]:
             self.summary.append(
-                f"Kept {counted(edited, 'mask')} that someone edited: see {TABLE}. Replace such "
+                f"Kept {counted(edited, 'mask')} that someone edited: see {BATCH}. Replace such "
                 "masks with --overwrite (or `overwrite`)."
             )
         if unlike := sum(result.is_unlike for result in self.ended):
             verb = "looks" if unlike == 1 else "look"
-            self.summary.append(f"{unlike} {verb} unlike the training images: see {TABLE}.")
+            self.summary.append(f"{unlike} {verb} unlike the training images: see {BATCH}.")
 
     def describe(self, step: Progress) -> str:
         """Progress in words. Files that are skipped are left out of the time left."""
@@ -203,29 +228,43 @@ class Batch:
                 self._stopping.set()
                 pool.shutdown(cancel_futures=True)
 
-    def _measure(self, settings: MeasureSettings, progress: OnProgress) -> None:
-        from ..measuring.masks import MaskSource
-        from ..measuring.measurements import measure_into
+    def _measuring(self, settings: MeasureSettings) -> FolderMeasuring:
+        from ..measuring.finding import masks_made_of
+        from ..measuring.folder import FolderMeasuring
 
-        journal = Journal(self.folder)
-        masks = [
-            MaskSource(
-                Source(t.source.name, Scene(t.mask_path, None, t.mask_path.name, ())),
-                t.probability_path,
-                journal,
-            )
-            for t, result in zip(self._tasks, self.ended, strict=True)
+        made = [(task.source, task.mask_path) for task in self._tasks]
+        masks = masks_made_of(self.folder, made, self._model.layout.axes)
+        return FolderMeasuring(self.folder, masks, settings)
+
+    def _measure(
+        self, measuring: FolderMeasuring, cluster: Cluster | None, progress: OnProgress
+    ) -> None:
+        measuring.masks = [
+            replace(mask, notes=result.notes)
+            for mask, result in zip(measuring.masks, self.ended, strict=True)
             if result.problem is None
         ]
-        done, problems = measure_into(self.folder, masks, settings, progress)
-        self.summary.append(done)
-        self.problems += problems
+        measuring.run(progress, cluster)
+        self.problems += measuring.problems
+        self._write_record()
+        measuring.report(progress)
+        self.summary += measuring.summary
+
+    def _key(self, task: FileTask) -> str:
+        return task.mask_path.relative_to(self.folder).as_posix()
+
+    def _journal(self, task: FileTask) -> Journal:
+        return self._journal_in(task.mask_path.parent)
+
+    def _write_record(self) -> None:
+        if (record := self._settings.record) is not None:
+            replace(record, problems=tuple(self.problems)).write(self.folder)
 
     def _write_table(self) -> None:
-        write_table(self.folder / TABLE, list(map(_row, self._tasks, self._known)))
+        write_table(self.folder / BATCH, list(map(_row, map(self._key, self._tasks), self._known)))
 
     def _recall(self, task: FileTask, recipe: str) -> FileResult:
-        notes = self._journal.recall(task.results, recipe)
+        notes = self._journal(task).recall(task.results, recipe)
         if notes is None or (notes.is_edited and self._settings.overwrite):
             return FileResult(task.source, Status.WAITING)
         return FileResult(
@@ -234,7 +273,7 @@ class Batch:
 
     def _is_edited(self, task: FileTask) -> bool:
         try:
-            return not self._settings.overwrite and self._journal.is_edited(task.mask_path)
+            return not self._settings.overwrite and self._journal(task).is_edited(task.mask_path)
         except LinearsegError as error:
             raise LinearsegError(
                 f"{error} Replace it with --overwrite (or `overwrite`)."
@@ -263,7 +302,7 @@ class Batch:
         except Exception as error:  # No file, however strange, may end a night's run.
             result = FileResult(task.source, Status.FAILED, explain(error, task.source.name))
         else:
-            self._journal.note(task.results, self._recipes[index], notes)
+            self._journal(task).note(task.results, self._recipes[index], notes)
             result = FileResult(
                 task.source, Status.EDITED if notes.is_edited else Status.DONE, notes=notes
             )
@@ -271,14 +310,14 @@ class Batch:
         count(100)
 
 
-def _row(task: FileTask, result: FileResult) -> dict[str, str | float]:
-    distance = result.notes.distance
+def _row(mask: str, result: FileResult) -> dict[str, str | float]:
     return {
         "image": result.source.name,
         "status": result.status.value,
-        "mask": task.mask_path.name if result.status not in (Status.FAILED, Status.WAITING) else "",
-        "unlike_training": "" if math.isnan(distance) else "yes" if result.is_unlike else "no",
-        "distance": round(distance, 3),
+        "mask": mask if result.status not in (Status.FAILED, Status.WAITING) else "",
+        "unlike_training": result.notes.unlike,
+        "distance": round(result.notes.distance, 3),
         "problem": result.problem or "",
         "notes": " ".join(result.notes.guesses),
+        "uncertainty": round(result.notes.uncertainty, 3),
     }

@@ -10,9 +10,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from dataclasses import fields, is_dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
+from ...core.data.image import Image
 from ...core.errors import Cancelled, LinearsegError, require
 from ...core.model.model import Model
 from ...core.progress import OnProgress, Progress
@@ -78,7 +81,7 @@ class Cluster:
 
     def run(self, task: FileTask, progress: OnProgress) -> FileNotes | None:
         """As `FileTask.run`, and on any thread."""
-        task, latest = task.absolute(), Progress("Segmenting", 0, 1)
+        task, latest = _absolute(task), Progress("Segmenting", 0, 1)
 
         def report(step: Progress | None = None) -> None:
             nonlocal latest
@@ -92,6 +95,11 @@ class Cluster:
         with self._tiling:
             report()
             return task.run(self._model, report, partial(self._map, check=report))
+
+    def start(self, task: Any) -> Callable[[OnProgress], Any]:
+        """Have a worker do `task.run()`. What this returns waits for its result."""
+        future = self._submit(partial(_run, _absolute(task)), None)
+        return lambda progress: self._result(future, lambda: progress(Progress(self.state(), 0, 1)))
 
     def _submit(self, function: Callable[[Any], Any], argument: Any) -> Any:
         with self._noticing_loss():
@@ -140,3 +148,18 @@ class Cluster:
 
 def _apply(task: Any, function: Callable[[Any], Any]) -> Any:
     return function(task)
+
+
+def _run(task: Any, _: None) -> Any:
+    return task.run()
+
+
+def _absolute(item: Any) -> Any:
+    """The same task, or part of one, for a process with another working folder."""
+    if isinstance(item, Path):
+        return item.absolute()
+    if isinstance(item, dict):
+        return {key: _absolute(value) for key, value in item.items()}
+    if is_dataclass(item) and not isinstance(item, type | Image):
+        return replace(item, **{f.name: _absolute(getattr(item, f.name)) for f in fields(item)})
+    return item

@@ -6,21 +6,20 @@ import math
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ...core.data.arrays import mapped
 from ...core.data.labels import Example, binarise
 from ...core.guesses import guesses_heard
-from ...core.measuring.editing.edits import Gap
+from ...core.measuring.edits import Gap
 from ...core.model.model import Model
 from ...core.model.segmenting import MapTasks, segment_tiles
 from ...core.model.unlike import summarise
 from ...core.progress import OnProgress, Progress, silent
 from ...io.atomic import writing
-from ...io.images.reader import Scene
 from ...io.results.journal import FileNotes
+from ...io.results.outputs import classes_beside
 from ...io.results.record import ResultRecord
 from ...io.results.tiff_writing import write_mask, write_tiff
 from ...io.scratch import blank
@@ -40,10 +39,12 @@ class FileTask:
     probability_path: Path | None = None
     is_edited: bool = False
     connect: bool = False
+    has_classes: bool = False
 
     @property
     def results(self) -> list[Path]:
-        return [path for path in (self.mask_path, self.probability_path) if path]
+        classes = classes_beside(self.mask_path) if self.has_classes else None
+        return [path for path in (self.mask_path, classes, self.probability_path) if path]
 
     def run(
         self,
@@ -62,7 +63,7 @@ class FileTask:
                     summarise(example, model.layout, self.channel)
                 )
             paths = self.mask_path, self.probability_path
-            record = write_results(
+            record, uncertainty = write_results(
                 model,
                 example,
                 *paths,
@@ -72,20 +73,9 @@ class FileTask:
                 keeps_mask=self.is_edited,
                 connect=self.connect,
             )
-        return FileNotes(distance, guesses, record.text, is_edited=self.is_edited)
-
-    def absolute(self) -> FileTask:
-        """The same task, for a process with another working folder."""
-        drawings = {kind: _absolute(item) for kind, item in self.source.drawings.items()}
-        source = replace(self.source, image=_absolute(self.source.image), drawings=drawings)
-        mask, probability = _absolute(self.mask_path), _absolute(self.probability_path)
-        return replace(self, source=source, mask_path=mask, probability_path=probability)
-
-
-def _absolute(item: Any) -> Any:
-    if isinstance(item, Scene):
-        return replace(item, path=item.path.absolute())
-    return item.absolute() if isinstance(item, Path) else item
+        return FileNotes(
+            distance, guesses, record.text, is_edited=self.is_edited, uncertainty=uncertainty
+        )
 
 
 def write_results(
@@ -99,10 +89,11 @@ def write_results(
     map_tasks: MapTasks | None = None,
     keeps_mask: bool = False,
     connect: bool = False,
-) -> ResultRecord:
+) -> tuple[ResultRecord, float]:
     """Write the mask of `example`, and its probability map if that has a path.
 
     `map_tasks` may run the tiles elsewhere. A large image travels as its path, not its pixels.
+    The number returned is the share of the likely pixels that are a close call.
     """
     inputs = model.inputs(example, channel)
     image = inputs[0].volume.image
@@ -110,10 +101,17 @@ def write_results(
     zeros = partial(blank, folder=mask_path.parent)
     with writing(mask_path):
         marks = zeros(image.grid_shape, np.uint8)
-    scores = zeros(image.grid_shape, np.float32) if probability_path or connect else None
+    scores = (
+        zeros(image.grid_shape, np.float32)
+        if probability_path or connect or model.classes
+        else None
+    )
+    likely = sure = 0
     for volume, tile in segment_tiles(model.stages, inputs, progress, zeros, map_tasks):
         marked = binarise(tile.probability, model.threshold) * _STRUCTURE
         marked[~tile.valid] = _OUTSIDE
+        likely += int(np.count_nonzero(tile.probability > model.threshold / 2))
+        sure += int(np.count_nonzero(tile.probability > (1 + model.threshold) / 2))
         volume.put(marks, tile.window, marked)
         if scores is not None:
             volume.put(scores, tile.window, tile.probability)
@@ -122,16 +120,26 @@ def write_results(
         for test, value in ((np.equal, _STRUCTURE), (np.not_equal, _OUTSIDE))
     )
     gaps: tuple[Gap, ...] = ()
+
+    def nearly_done(step: Progress) -> None:
+        progress(Progress(step.task, 1, 1))
+
     if connect and scores is not None:
-        # The file counts as nearly done, and can still be cancelled.
-        found = model.connect(scores, image, lambda s: progress(Progress(s.task, 1, 1)), zeros)
+        found = model.connect(scores, image, nearly_done, zeros)
         mask, gaps = mapped(np.asarray, found.mask), found.gaps
     record = replace(ResultRecord.of(mask, image, valid), gaps=gaps)
+    class_map = None
+    if model.classing is not None and scores is not None:
+        chances = model.classing.chances(inputs, scores, nearly_done, zeros)
+        class_map = model.classify(mask, chances, image, zeros)
+        record = record.with_classes(model.classes, class_map)
     if probability_path and scores is not None:
         write_tiff(
             probability_path, scores, image, has_data=valid if record.field else None, record=record
         )
     # The mask comes last, so a file that has one is finished.
     if not keeps_mask:
-        write_mask(mask_path, mask, image, valid, record)
-    return record
+        with writing(mask_path):
+            classes_beside(mask_path).unlink(missing_ok=True)  # those of an earlier model
+        write_mask(mask_path, mask, image, valid, record, class_map)
+    return record, 1 - sure / likely if likely else 0.0

@@ -41,7 +41,7 @@ def origin_of(source: Source) -> tuple[str, ...]:
 
 
 def refuse_other_images(journal: Journal, tasks: Sequence[FileTask]) -> None:
-    """An image is the same as before if it is in the same place, or has the same content."""
+    """Of one folder. An image is the same as before if it has the same place or content."""
     for task in tasks:
         before, scene = journal.notes_on(task.mask_path).origin, task.source.image
         if before and isinstance(scene, Scene) and before[0] != str(scene.path.resolve()):

@@ -18,7 +18,7 @@ from ...io.results.tables import write_table
 from ...io.sources import Source
 from ..plots.curve_plots import draw_precision_recall, draw_roc, save_curves
 from ..plots.pictures import errors_picture
-from .model_scores import ModelScores
+from .model_scores import ImageScores, ModelScores
 from .scoring import Prediction, Scoring, evaluate_sources
 
 
@@ -49,6 +49,11 @@ def evaluate_into(
     save_curves(folder / "roc.png", {pooled.name: pooled.curve}, threshold)
     rows = [{"image": one.name, **one.figures(threshold)} for one in (*scores.images, pooled)]
     write_table(folder / "scores.csv", rows)
+    _write_classes(
+        folder / "class_scores.csv",
+        folder / "confusion.csv",
+        [({}, one) for one in (*scores.images, pooled)],
+    )
     return scores
 
 
@@ -61,11 +66,41 @@ def export_scores(path: Path, models: Sequence[ModelScores]) -> None:
         for i in (*m.images, *m.groups)
     ]
     write_table(path, rows)
+    named = [({"model": m.name}, i) for m in models for i in (*m.images, *m.groups)]
+    _write_classes(
+        path.with_name(f"{path.stem}_classes.csv"),
+        path.with_name(f"{path.stem}_confusion.csv"),
+        named,
+    )
     points = [row for model in models for row in _curve_rows(model)]
     write_table(path.with_name(f"{path.stem}_curves.csv"), points)
     curves = {f"{m.name}, {group.name}": group.curve for m in models for group in m.groups[::-1]}
     for name, draw in (("roc", draw_roc), ("precision_recall", draw_precision_recall)):
         save_curves(path.with_name(f"{path.stem}_{name}.png"), curves, models[-1].threshold, draw)
+
+
+def _write_classes(
+    scores: Path, counts: Path, named: Sequence[tuple[dict[str, str], ImageScores]]
+) -> None:
+    """If any has classes. `counts` gets the pixels of each true class that were found as each."""
+    classed = [(own | {"image": one.name}, one.confusion) for own, one in named if one.confusion]
+    if not classed:
+        return
+    write_table(
+        scores,
+        [
+            own | {"class": name} | figures
+            for own, one in classed
+            for name, figures in one.scores.items()
+        ],
+    )
+    rows = [
+        own | {"truth": true, "found": found, "pixels": pixels}
+        for own, one in classed
+        for true, row in one.table.items()
+        for found, pixels in row.items()
+    ]
+    write_table(counts, rows)
 
 
 def _curve_rows(model: ModelScores) -> Iterator[dict[str, Any]]:

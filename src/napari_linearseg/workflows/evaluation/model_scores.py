@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
 from ...core.metrics.centrelines import NetworkErrors, Overlap
+from ...core.metrics.classes import Confusion
 from ...core.metrics.curves import Curve
 
 POOLED = "all images"
@@ -26,6 +28,7 @@ class ImageScores:
     network: NetworkErrors | None = None
     is_trained_on: bool = False
     is_traced: bool = False
+    confusion: Confusion | None = None
 
     @classmethod
     def pooled(cls, name: str, images: Sequence[ImageScores]) -> ImageScores:
@@ -35,7 +38,12 @@ class ImageScores:
         network = NetworkErrors.pooled(networks) if len(networks) == len(images) else None
         curve = Curve.pooled([image.curve for image in images])
         is_trained_on = all(image.is_trained_on for image in images)
-        return cls(name, curve, overlap, network, is_trained_on, any(i.is_traced for i in images))
+        classed = [image.confusion for image in images if image.confusion]
+        confusion, is_traced = (
+            Confusion.pooled(classed) if classed else None,
+            any(i.is_traced for i in images),
+        )
+        return cls(name, curve, overlap, network, is_trained_on, is_traced, confusion)
 
     def figures(self, threshold: float) -> dict[str, float]:
         """The columns of every table of scores."""
@@ -47,6 +55,7 @@ class ImageScores:
             **asdict(scores),
             **(self.overlap or Overlap()).scores,
             **(self.network or NetworkErrors()).scores,
+            "class_accuracy": self.confusion.accuracy if self.confusion else math.nan,
         }
 
 

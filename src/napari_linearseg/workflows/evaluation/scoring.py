@@ -14,8 +14,9 @@ from ...core.data.image import Image
 from ...core.data.labels import Example, binarise
 from ...core.data.volume import Layout
 from ...core.errors import require
-from ...core.measuring.editing.edits import Gap
+from ...core.measuring.edits import Gap
 from ...core.metrics.centrelines import NetworkErrors, Overlap
+from ...core.metrics.classes import Confusion
 from ...core.metrics.curves import Curve, error_map, moved_to, scored_labels
 from ...core.model.model import Model
 from ...core.progress import OnProgress, silent
@@ -32,19 +33,45 @@ T = TypeVar("T")
 
 @dataclass(frozen=True, eq=False)
 class Prediction:
-    """On the image's grid. `labels` are 0 outside the field of view."""
+    """On the image's grid. `labels` are 0 outside the field of view.
+
+    A model with classes gives the `chances` of each, and labels may have `true_classes`.
+    """
 
     probability: np.ndarray
     labels: np.ndarray | None = None
     curve: Curve | None = None
     gaps: tuple[Gap, ...] = ()
+    chances: tuple[Array, ...] = ()
+    true_classes: Array | None = None
 
     def connected(self, model: Model, image: Image, progress: OnProgress = silent) -> "Prediction":
         """Joins and specks are moved just across the model's threshold, so all scores follow."""
         found = model.connect(self.probability, image, progress, blank)
         moved: Any = mapped(partial(moved_to, model.threshold), self.probability, found.mask)
         curve = None if self.labels is None else Curve.of(moved, self.labels)
-        return Prediction(moved, self.labels, curve, found.gaps)
+        return Prediction(moved, self.labels, curve, found.gaps, self.chances, self.true_classes)
+
+    def with_classes(
+        self, model: Model, example: Example, channel: int | None, progress: OnProgress
+    ) -> "Prediction":
+        chances = model.class_chances(example, self.probability, channel, progress, blank)
+        return replace(self, chances=chances, true_classes=example.classes_on_grid())
+
+    def class_map(self, model: Model, image: Image) -> np.ndarray | None:
+        """At the model's threshold."""
+        return (
+            model.classify(self.mask(model.threshold), self.chances, image, blank)
+            if self.chances
+            else None
+        )
+
+    def confusion(self, model: Model, class_map: Array | None) -> Confusion | None:
+        if class_map is None or self.labels is None or self.true_classes is None:
+            return None
+        return Confusion.of(
+            class_map, self.labels, self.true_classes, [one.name for one in model.classes]
+        )
 
     def errors(self, threshold: float) -> Array:
         assert self.labels is not None
@@ -135,8 +162,12 @@ def evaluate_sources(
     def score(source: Source, report: OnProgress) -> ImageScores:
         example = model.prepared(source.read())
         found = parked[source]() if parked else predict(model, example, channel, report)
+        found, cut = (
+            found.with_classes(model, example, channel, report),
+            replace(model, threshold=threshold),
+        )
         if scoring.connect:
-            found = found.connected(replace(model, threshold=threshold), example.image)
+            found = found.connected(cut, example.image)
         lines: Any = ()
         if scoring.with_centrelines:
             lines = found.centreline_scores(threshold, example.image, model.layout, scoring.within)
@@ -145,7 +176,9 @@ def evaluate_sources(
         assert found.curve is not None
         truth = source.drawings["truth"]
         is_traced = isinstance(truth, Scene) and is_tracing(truth.path)
-        return replace(ImageScores(source.name, found.curve, *lines), is_traced=is_traced)
+        confusion = found.confusion(model, found.class_map(cut, example.image))
+        scores = ImageScores(source.name, found.curve, *lines)
+        return replace(scores, is_traced=is_traced, confusion=confusion)
 
     def each(work: Callable[[Source, OnProgress], T], task: str) -> list[T]:
         named = [(source.name, source) for source in parked or sources]

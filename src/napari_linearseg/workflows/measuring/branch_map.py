@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ...core.measuring.editing.edits import Edit, Gap, Kind, path_of
+from ...core.measuring.edits import Edit, Gap, Kind, path_of
 from ...core.measuring.measurement import Measurement
 from ...core.measuring.polylines import Polylines
 from .sight import Sight

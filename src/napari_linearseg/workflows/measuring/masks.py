@@ -1,146 +1,204 @@
-"""Finding the masks to measure, and reading each with all that lies beside it."""
+"""Reading a mask with all that lies beside it, and measuring it."""
 
-import os
+from __future__ import annotations
+
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ...core.data.arrays import Array, mapped
-from ...core.data.drawings import without_colours
+from ...core.classes import Classes
+from ...core.data.arrays import Array, blocks, mapped
+from ...core.data.drawings import meaning_of, without_colours
 from ...core.data.image import Image, as_image
 from ...core.data.labels import Example, field_on_grid
 from ...core.data.units import PixelSize
 from ...core.data.volume import valid_pixels
 from ...core.errors import require
 from ...core.guesses import say_guess
-from ...core.measuring.editing.edits import Gap
 from ...core.measuring.editing.history import History
-from ...core.measuring.measurement import Measurement, measure_mask
+from ...core.measuring.edits import Gap
+from ...core.measuring.masks import Context, as_mask, measure_mask
+from ...core.measuring.measurement import Measurement
 from ...core.measuring.settings import CleanUp
 from ...core.progress import OnProgress, counted, silent
 from ...io.images.reader import Scene
-from ...io.labels import open_drawing, open_labels
-from ...io.names import (
-    IMAGE_SUFFIXES,
-    MASK_ENDING,
-    PROBABILITY_ENDING,
-    SWC_SUFFIXES,
-    is_folder,
-    natural_order,
-)
+from ...io.labels import open_colours, open_drawing, open_labels
+from ...io.names import CLASSES_ENDING, MASK_ENDING, PROBABILITY_ENDING, SWC_SUFFIXES
 from ...io.results.edits_file import edits_beside, read_edits
-from ...io.results.journal import Journal
-from ...io.results.outputs import (
-    probability_beside,
-)
-from ...io.results.record import ResultRecord, checksum_of
-from ...io.sources import AUTO, Images, Reading, Source, find_sources, list_images, scenes_in
+from ...io.results.journal import FileNotes, Journal
+from ...io.results.outputs import classes_beside, probability_beside
+from ...io.results.record import ResultRecord, checksum_of, values_checksum
+from ...io.sources import Source
 from ...io.vectors.swc.centrelines import measure_swc
+from .extras import Extras
+
+
+@dataclass(frozen=True, eq=False)
+class ReadMask:
+    """A mask that is ready to be measured. `gaps` are those that connecting weighed."""
+
+    drawn: Image
+    context: Context
+    is_edited: bool = False
+    gaps: Sequence[Gap] = ()
+
+    def measure(self, clean_up: CleanUp, progress: OnProgress = silent) -> list[Measurement]:
+        return [
+            replace(
+                one,
+                is_edited=self.is_edited,
+                gaps=tuple(gap for gap in self.gaps if gap.time == one.time),
+            )
+            for one in measure_mask(self.drawn, clean_up, self.context, progress)
+        ]
 
 
 @dataclass(frozen=True, eq=False)
 class MaskSource:
-    """A mask's `source`, the map that its bridges follow, and the `journal` of its folder."""
+    """A mask's `source`, the map that its bridges follow, and the `notes` of the run that made it.
+
+    It is named after its image, if the same run made it. `key` is the mask's own name.
+    """
 
     source: Source
+    key: str
     probability: Path | Array | None = None
-    journal: Journal | None = None
+    notes: FileNotes = field(default_factory=FileNotes)
+    extras: Extras = field(default_factory=Extras)
 
-    def measure(self, clean_up: CleanUp, progress: OnProgress = silent) -> list[Measurement]:
-        scene, reading, file = self.source.image, self.source.reading, None
-        if isinstance(scene, Scene) and scene.path.suffix.lower() in SWC_SUFFIXES:
-            require(clean_up == CleanUp(), f"{scene.name} is a tracing, and clean-up is for masks.")
-            return [measure_swc(scene.path, None, reading.tracing_unit, reading.pixel_size)]
-        if isinstance(scene, Scene):
-            (drawn, has_value), file = open_drawing(scene.path, scene.index), scene.path
-        else:
-            drawn, has_value = as_image(scene), None
-        # Axes that the user names may count the colours, which are gone.
-        axes = reading.axes
-        if axes and len(axes) > len(drawn.axes):
-            axes = re.sub("[CS]$", "", axes.upper())
-        example = replace(self.source, reading=replace(reading, axes=axes, pixel_size=None)).read(
-            drawn
-        )
-        if has_value is not None:
-            example = replace(
-                example,
-                field_of_view=field_on_grid(example.image, example.field_of_view, has_value),
+    @property
+    def file(self) -> Path | None:
+        return self.source.image.path if isinstance(self.source.image, Scene) else None
+
+    @property
+    def files_beside(self) -> list[Path]:
+        return [edits_beside(self.file), classes_beside(self.file)] if self.file else []
+
+    def measure(
+        self, clean_up: CleanUp, progress: OnProgress = silent
+    ) -> tuple[list[Measurement], ReadMask | None]:
+        """One for each time point, with any edits beside the mask. A tracing has no mask."""
+        file, reading = self.file, self.source.reading
+        if file is not None and file.suffix.lower() in SWC_SUFFIXES:
+            require(
+                clean_up == CleanUp() and not self.extras.needs_pixels,
+                f"{file.name} is a tracing. Clean-up, roots, regions and rings are for masks.",
             )
-        found = measure_drawing(
-            example, file, reading.pixel_size, clean_up, self.probability, progress, self.journal
-        )
+            image = self.extras.image.read().image.settled("ZYX") if self.extras.image else None
+            return [measure_swc(file, image, reading.tracing_unit, reading.pixel_size)], None
+        mask = self.read(with_probability=clean_up.bridge > 0)
+        found = mask.measure(clean_up, progress)
         if file is None or not (edits := read_edits(file)):
-            return found
+            return found, mask
         history = History(found, edits)
         if count := len(history.unplaced):
             say_guess(
                 f"{count} of the {counted(len(edits), 'edit')} in {edits_beside(file).name} found "
                 "no centreline to change. Such edits are kept, and counted as unplaced."
             )
-        return history.found
+        return history.found, mask
+
+    def read(self, with_probability: bool = False) -> ReadMask:
+        scene, reading, colours = self.source.image, self.source.reading, None
+        if isinstance(scene, Scene):
+            drawn, has_value = open_drawing(scene.path, scene.index)
+            if reading.classes:
+                colours = open_colours(scene.path, scene.index, reading.classes)
+        else:
+            drawn, has_value = as_image(scene), None
+            colours = drawn.data if drawn.axes.endswith("S") else None
+        # Axes that the user names may count the colours, which are gone.
+        axes = reading.axes
+        if axes and len(axes) > len(drawn.axes):
+            axes = re.sub("[CS]$", "", axes.upper())
+        plain = replace(reading, axes=axes, pixel_size=None, classes=())
+        example = replace(self.source, reading=plain).read(drawn)
+        if has_value is not None:
+            inside = field_on_grid(example.image, example.field_of_view, has_value)
+            example = replace(example, field_of_view=inside)
+        record = self.notes.record_of(self.file) if self.file else None
+        chances = self.probability if with_probability else None
+        mask = read_mask(example, self.file, record, reading.pixel_size, chances)
+        context = mask.context
+        if reading.classes and context.classes:
+            context = replace(context, classes=_as_said(context.classes, reading.classes))
+        elif reading.classes:
+            marked = Example(mask.drawn, mask.drawn.data).with_classes(reading.classes, colours)
+            context = replace(context, classes=reading.classes, class_map=marked.class_map)
+        return replace(mask, context=self.extras.added_to(context, mask.drawn))
 
 
-def measure_drawing(
+def read_mask(
     example: Example,
     file: Path | None,
+    record: ResultRecord | None,
     pixel_size: PixelSize | None,
-    clean_up: CleanUp,
     probability: Path | Array | None = None,
-    progress: OnProgress = silent,
-    journal: Journal | None = None,
-) -> list[Measurement]:
-    """The example's image is the mask. If its `file` is a result, that knows its field of view."""
+) -> ReadMask:
+    """The example's image is the mask. The `record` of a result knows its field of view."""
     drawn, has_value = _without_gaps(example.image)
-    record = (journal or Journal(file.parent)).record_of(file) if file else None
     if record and not record.fits(drawn.data):
         say_guess(f"{drawn.name} has changed its size since it was made, so all of it is measured.")
         record = None
-    structure, carried, is_edited = example.structure, None, False
+    structure, carried, is_edited, is_map = example.structure, None, False, False
     if record:
-        is_map, carried, size = (
-            drawn.data.dtype.kind == "f",
-            record.field_of_view(),
-            record.pixel_size,
-        )
+        is_map, carried = drawn.data.dtype.kind == "f", record.field_of_view()
         is_edited = not is_map and record.checksum != checksum_of(drawn.data)
         structure = structure or (None if is_edited else "0.5-1" if is_map else "nonzero")
         # Programs that save it again drop the size, or make up a z step.
+        size = record.pixel_size
         if size and np.allclose((drawn.spacing or size.steps)[-2:], size.steps[-2:], 1e-4, 0):
             drawn = drawn.with_pixel_size(size)
-    field = field_on_grid(drawn, example.field_of_view, has_value, carried)
-    chances = _map_of(probability, record) if clean_up.bridge else None
-    found = measure_mask(
-        drawn.with_pixel_size(pixel_size), clean_up, field, chances, progress, structure
+    inside = field_on_grid(drawn, example.field_of_view, has_value, carried)
+    drawn = as_mask(drawn.with_pixel_size(pixel_size))
+    context = Context(inside, _map_of(probability, record), structure)
+    if file and record and record.classes and not is_map:
+        path = file if file.name.endswith(CLASSES_ENDING) else classes_beside(file)
+        if path.is_file():
+            numbers = _class_map(path, drawn, len(record.classes))
+            is_edited |= values_checksum(numbers) != record.class_checksum
+            context = with_classes(context, drawn, record.classes, numbers)
+        else:
+            say_guess(f"{path.name} is not beside its mask, which is measured without classes.")
+    return ReadMask(drawn, context, is_edited, record.gaps if record else ())
+
+
+def with_classes(context: Context, drawn: Image, classes: Classes, numbers: Array) -> Context:
+    """What was rubbed out of the mask has no class either."""
+    is_marked = mapped(meaning_of(drawn.data, drawn.name, context.structure).mask, drawn.data)
+    return replace(context, classes=classes, class_map=mapped(np.multiply, numbers, is_marked))
+
+
+def _class_map(path: Path, drawn: Image, count: int) -> Array:
+    numbers = drawn.on_grid(open_labels(path), f"classes in {path.name}")
+    require(
+        numbers.dtype == np.uint8 and all(block.max() <= count for block in blocks(numbers)),
+        f"{path.name} must hold the classes as the 8-bit values 0 to {count}.",
     )
-    return annotated(found, is_edited, record.gaps if record else ())
+    return numbers
 
 
-def annotated(found: list[Measurement], is_edited: bool, gaps: Sequence[Gap]) -> list[Measurement]:
-    return [
-        replace(
-            one,
-            is_edited=one.is_edited or is_edited,
-            gaps=one.gaps or tuple(gap for gap in gaps if gap.time == one.time),
-        )
-        for one in found
-    ]
+def _as_said(own: Classes, said: Classes) -> Classes:
+    """A result's own classes, which the user may call bodies."""
+    bodies = {one.name: one.is_body for one in said}
+    require(
+        bodies.keys() == {one.name for one in own},
+        f"Its classes are {', '.join(one.name for one in own)}. Leave --classes out.",
+    )
+    return tuple(replace(one, is_body=one.is_body or bodies[one.name]) for one in own)
 
 
 def _map_of(probability: Path | Array | None, record: ResultRecord | None) -> Array | None:
     if not isinstance(probability, Path):
         return probability
+    if not probability.exists():
+        return None
     own = ResultRecord.in_file(probability)
-    if (
-        record
-        and probability.name.endswith(PROBABILITY_ENDING)
-        and (own and own.checksum) != record.checksum
-    ):
+    is_result = record is not None and probability.name.endswith(PROBABILITY_ENDING)
+    if is_result and record and (own and own.checksum) != record.checksum:
         say_guess(f"{probability.name} is not the map of its mask, so bridges are straight.")
         return None
     return open_labels(probability)
@@ -148,11 +206,7 @@ def _map_of(probability: Path | Array | None, record: ResultRecord | None) -> Ar
 
 def map_beside(mask: Path | None, drawn: Image) -> Array | None:
     """The probability that a batch wrote with this mask, on the grid of `drawn`."""
-    if (
-        mask is None
-        or not mask.name.endswith(MASK_ENDING)
-        or not probability_beside(mask).is_file()
-    ):
+    if not mask or not mask.name.endswith(MASK_ENDING):
         return None
     found = _map_of(probability_beside(mask), Journal(mask.parent).record_of(mask))
     return None if found is None else drawn.on_grid(found, "probability")
@@ -160,60 +214,10 @@ def map_beside(mask: Path | None, drawn: Image) -> Array | None:
 
 def _without_gaps(image: Image) -> tuple[Image, Array | None]:
     """An array's values with no colours, and where they are data."""
-    has_value, data = (
-        valid_pixels(Example(image.settled("ZYX"))) if image.no_data else None,
-        image.data,
-    )
-    if "S" in image.axes:
-        data = without_colours(
-            data, image.axes.index("S"), image.name, on_black=image.length("S") < 3
-        )
+    has_value = valid_pixels(Example(image.settled("ZYX"))) if image.no_data else None
+    data, axis = image.data, image.axes.find("S")
+    if axis >= 0:
+        data = without_colours(data, axis, image.name, on_black=image.length("S") < 3)
     if has_value is not None:
         data = mapped(np.multiply, data, has_value)
     return replace(image, data=data, axes=image.axes.replace("S", ""), no_data=None), has_value
-
-
-def find_masks(
-    masks: Images,
-    reading: Reading | None = None,
-    *,
-    probability: Images | None = None,
-    field_of_view: Images | None = None,
-) -> list[MaskSource]:
-    """As `find_sources`. In a folder of results, each probability map goes with its mask."""
-    require(
-        not isinstance(field_of_view, str | os.PathLike) or str(field_of_view) != AUTO,
-        "A field of view cannot be found in a mask. Give its file, or use `segment --measure`.",
-    )
-    if isinstance(masks, str | os.PathLike) and Path(masks).suffix.lower() in SWC_SUFFIXES:
-        masks = [masks]
-    elif isinstance(masks, str | os.PathLike) and is_folder(Path(masks)):
-        files = list_images(Path(masks), IMAGE_SUFFIXES + SWC_SUFFIXES)
-        # Beside masks, tracings are their centrelines.
-        files = [file for file in files if file.suffix.lower() not in SWC_SUFFIXES] or files
-        maps = {probability_beside(file) for file in files if file.name.endswith(MASK_ENDING)}
-        # In the order of their images, as `segment --measure` lists them.
-        files.sort(key=lambda file: natural_order(file.name.replace(MASK_ENDING, ".tif")))
-        masks = [*scenes_in([file for file in files if file not in maps])]
-    found, journal_of = [], cache(Journal)
-    for source in find_sources(
-        masks, reading, probability=probability, field_of_view=field_of_view
-    ):
-        given: Any = source.drawings.pop("probability", None)
-        given = (
-            given.path
-            if isinstance(given, Scene)
-            else given.data
-            if isinstance(given, Image)
-            else given
-        )
-        path = source.image.path if isinstance(source.image, Scene) else None
-        if (
-            probability is None
-            and path
-            and path.name.endswith(MASK_ENDING)
-            and probability_beside(path).is_file()
-        ):
-            given = probability_beside(path)
-        found.append(MaskSource(source, given, journal_of(path.parent) if path else None))
-    return found

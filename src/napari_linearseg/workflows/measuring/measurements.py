@@ -1,123 +1,141 @@
-"""Measuring many masks, and the tables and centreline files that come of it."""
+"""Measurements in memory, for Python and the dock."""
 
-from collections.abc import Iterator, Sequence
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from ...core.measuring.measurement import Measurement
-from ...core.measuring.settings import CleanUp, MeasureSettings
-from ...core.progress import OnProgress, counted, silent
+from ...core.progress import OnProgress
 from ...io.atomic import locks_last
-from ...io.results.outputs import (
-    BRANCHES,
-    SUMMARY,
-    distinct_stems,
-    mark_outdated,
-    outdated,
-)
-from ...io.results.tables import write_table
-from ...io.vectors.geojson import write_geojson
-from ...io.vectors.swc.centrelines import write_swc
+from ...io.results import outputs
+from ...io.results.decisions import read_decisions
+from ...io.results.run_file import RunFile
 from ..faults import attempts
+from .finding import with_extras
+from .folder import checked_groups, headings_of, measured
 from .masks import MaskSource
-
-# A number, or text for the image, the unit and a branch's kind.
-Row = dict[str, Any]
+from .settings import MeasureSettings
+from .store import Heading, Measured, write_tables
+from .tables import Row, rows_of
 
 
 class Measurements:
     """Lengths, widths and branching, from `measure`. Rows are dicts, as pandas takes them."""
 
-    def __init__(self, found: Sequence[Measurement]) -> None:
-        self._found = list(found)
+    def __init__(
+        self,
+        parts: Sequence[tuple[Heading, Measured]],
+        stems: Sequence[str],
+        settings: MeasureSettings,
+        run: RunFile | None = None,
+    ) -> None:
+        self._parts, self._stems, self._settings, self._run = parts, stems, settings, run
 
     def __repr__(self) -> str:
-        branches = sum(len(one.network.lines) for one in self._found)
-        return f"<Measurements: {len(self._found)} rows, {branches} branches>"
+        branches = sum(len(one.tables[outputs.BRANCHES]) for _, one in self._parts)
+        return f"<Measurements: {len(self.summary)} rows, {branches} branches>"
 
     @cached_property
     def summary(self) -> list[Row]:
         """A row for each image and time point."""
-        return [
-            _heading(one) | one.summary | {"edited": "yes" if one.is_edited else "no"}
-            for one in self._found
-        ]
+        return self._rows(outputs.SUMMARY)
 
     @cached_property
     def branches(self) -> list[Row]:
-        return list(self._branch_rows())
+        return self._rows(outputs.BRANCHES)
+
+    @cached_property
+    def cells(self) -> list[Row]:
+        return self._rows(outputs.CELLS)
+
+    @cached_property
+    def sholl(self) -> list[Row]:
+        return self._rows(outputs.SHOLL)
+
+    @cached_property
+    def classes(self) -> list[Row]:
+        return self._rows(outputs.CLASSES)
+
+    @cached_property
+    def regions(self) -> list[Row]:
+        return self._rows(outputs.REGIONS)
+
+    @cached_property
+    def class_regions(self) -> list[Row]:
+        return self._rows(outputs.CLASS_REGIONS)
 
     @cached_property
     def centrelines(self) -> list[np.ndarray]:
         """For each of `branches`, its points as pixel indices: (count, 2), or (count, 3)."""
-        return [one.in_pixels(line) for one in self._found for line in one.network.lines]
+        found = (one for _, part in self._parts for one in part.found)
+        return [one.in_pixels(line) for one in found for line in one.network.lines]
 
     @locks_last()
-    def save(self, folder: str | Path, *, swc: bool = False, geojson: bool = False) -> None:
-        """Write summary.csv and branches.csv, and on request each image's centrelines."""
-        folder, first = Path(folder), self._found[0]
-        stems = distinct_stems([one.name for one in self._found if one.time == 0])
-        # Until they are written again, if they are.
-        mark_outdated(folder, stems)
-        written, names = [folder / BRANCHES, folder / SUMMARY], iter(stems)
-        write_table(folder / BRANCHES, self._branch_rows(), [*_heading(first), *first.branches])
-        write_table(folder / SUMMARY, self.summary)
-        for one, following in zip(self._found, [*self._found[1:], first], strict=True):
-            if one.time == 0:
-                stem = next(names)
-            name = stem + f"_t{one.time}" * bool(one.time or following.time) + "_centrelines"
-            if swc:
-                written.append(folder / f"{name}.swc")
-                write_swc(written[-1], one)
-            if geojson:
-                written.append(folder / f"{name}.geojson")
-                write_geojson(written[-1], one, list(_rows(one)))
-        for path in written:
-            outdated(path).unlink(missing_ok=True)
+    def save(
+        self,
+        folder: str | Path,
+        *,
+        swc: bool = False,
+        geojson: bool = False,
+        report: bool = False,
+        per: str | None = None,
+    ) -> None:
+        """Write the tables as CSV, and on request each image's centrelines and report.html.
 
-    def _branch_rows(self) -> Iterator[Row]:
-        return (row for one in self._found for row in _rows(one))
+        The report's means are taken over images, or over the column of `groups` named by `per`.
+        """
+        folder, settings = Path(folder), replace(self._settings, swc=swc, geojson=geojson)
+        # Until they are written again, if they are.
+        outputs.mark_outdated(folder, self._stems)
+        decisions, kept = read_decisions(folder), []
+        for (heading, one), stem in zip(self._parts, self._stems, strict=True):
+            decided = replace(heading, decision=decisions.get(heading.key, heading.decision))
+            kept.append((decided, one.keep(folder, heading.key, stem, settings)))
+        write_tables(folder, kept)
+        report, per = report or settings.report, per or settings.per
+        if self._run is not None:
+            more = {"output": str(folder.absolute()), "swc": swc, "geojson": geojson}
+            more |= {"report": report, "per": per}
+            run = replace(self._run, paths=(*self._run.paths, "output"))
+            replace(run, settings=run.settings | more).write(folder)
+        if report:
+            from ..report.report import write_report
+
+            write_report(folder, per)
+
+    def _rows(self, table: str) -> list[Row]:
+        tables = [own for _, one in self._parts for own in one.tables.values()]
+        taken = list({name for own in tables for name in own.dtype.names or ()})
+        return [
+            row
+            for heading, one in self._parts
+            if table in one.tables
+            for row in rows_of(one.tables[table], heading.name, heading.marks(table, taken))
+        ]
 
 
 def measure_sources(
     masks: Sequence[MaskSource],
-    clean_up: CleanUp,
-    progress: OnProgress,
-    problems: list[str] | None = None,
-) -> Measurements:
-    """With `problems`, a mask that fails adds a sentence to it and is left out."""
-    named = [(mask.source.name, mask) for mask in masks]
-    found = attempts(
-        named, lambda mask, report: mask.measure(clean_up, report), "Measuring", progress, problems
-    )
-    return Measurements([one for times in found for one in times])
-
-
-def measure_into(
-    folder: Path,
-    masks: Sequence[MaskSource],
     settings: MeasureSettings,
-    progress: OnProgress = silent,
-) -> tuple[str, list[str]]:
-    """Save what can be measured. Returns what was done, and a sentence for each that cannot."""
-    problems: list[str] = []
-    found = measure_sources(masks, settings.clean_up, progress, problems)
-    if not (done := len(masks) - len(problems)):
-        mark_outdated(folder, distinct_stems([mask.source.name for mask in masks]))
-        return "Measured nothing.", problems
-    found.save(folder, swc=settings.swc, geojson=settings.geojson)
-    return f"Measured {done} of {counted(len(masks), 'mask')} into {folder / SUMMARY}", problems
+    progress: OnProgress,
+    run: RunFile | None = None,
+    decided_in: Path | None = None,
+) -> Measurements:
+    """Results are marked as they were `decided_in` a folder."""
+    decisions = read_decisions(decided_in) if decided_in else {}
+    # Files of one name from different folders are different masks.
+    keys = outputs.result_stems([mask.source for mask in masks])
+    is_distinct = len({mask.key for mask in masks}) == len(masks)
+    masks = [m if is_distinct else replace(m, key=key) for m, key in zip(masks, keys, strict=True)]
+    headings = headings_of(masks, checked_groups(masks, settings), decisions)
+    named = [(mask.source.name, mask) for mask in with_extras(masks, settings)]
 
+    def work(mask: MaskSource, report: OnProgress) -> Measured:
+        return measured(mask, settings, report).without_pixels()
 
-def _heading(one: Measurement) -> Row:
-    # In ASCII, the tables need no byte order mark, which R and Python's csv would trip on.
-    return {"image": one.name, "time": one.time, "unit": one.unit.replace("µ", "u")}
-
-
-def _rows(one: Measurement) -> Iterator[Row]:
-    heading, columns = _heading(one), (column.tolist() for column in one.branches.values())
-    for row in zip(*columns, strict=True):
-        yield heading | dict(zip(one.branches, row, strict=True))
+    found = attempts(named, work, "Measuring", progress, None)
+    return Measurements(list(zip(headings, found, strict=True)), keys, settings, run)

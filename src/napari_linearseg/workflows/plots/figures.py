@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,15 +33,23 @@ class Rendering:
     locate: Callable[[np.ndarray], np.ndarray]
 
 
-def save_plot(path: Path, draw: Draw) -> None:
+def save_plot(path: Path, draw: Draw, inches: tuple[float, float] = (5, 5)) -> None:
+    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     require(
         path.suffix.lower() in PLOT_SUFFIXES,
         f"A plot's name ends in one of {', '.join(PLOT_SUFFIXES)}, unlike {path.name}.",
     )
-    with _drawing, atomic_path(path) as unfinished:
-        figure = Figure(figsize=(5, 5), dpi=120, layout="constrained")
+    # As text, an SVG's words can be edited, and a browser finds the signs that our font lacks.
+    with (
+        _drawing,
+        rc_context({"svg.fonttype": "none"}),
+        atomic_path(path) as unfinished,
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=inches, dpi=120, layout="constrained")
         draw(figure.add_subplot())
         figure.savefig(unfinished)
 

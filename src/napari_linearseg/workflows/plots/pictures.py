@@ -33,9 +33,9 @@ def bank_picture(bank: Bank, width: int = 512) -> np.ndarray:
 
 def errors_picture(parts: Sequence[Volume], errors: Array) -> np.ndarray:
     """uint8 RGB: true positives red, false positives green and misses blue, over the image."""
-    picture = _backdrop(parts, 190)
+    picture = backdrop(parts, 190)
     found, wrong, missed = (
-        _from_above(parts, lambda part, window, value=value: part.take(errors, window) == value) > 0
+        from_above(parts, lambda part, window, value=value: part.take(errors, window) == value) > 0
         for value in ERROR_COLOURS
     )
     # Seen from above, a line that is marked in another plane than its truth is a hit too.
@@ -49,19 +49,19 @@ def errors_picture(parts: Sequence[Volume], errors: Array) -> np.ndarray:
 
 def mask_picture(parts: Sequence[Volume], mask: Array) -> np.ndarray:
     """uint8 RGB: the image alone on the left, and under `mask` on the right."""
-    marked = _backdrop(parts, 190)
-    marked[_from_above(parts, lambda part, window: part.take(mask, window)) > 0] = MASK_COLOUR
-    return np.hstack([_backdrop(parts, 255), marked])
+    marked = backdrop(parts, 190)
+    marked[from_above(parts, lambda part, window: part.take(mask, window)) > 0] = MASK_COLOUR
+    return np.hstack([backdrop(parts, 255), marked])
 
 
-def _backdrop(parts: Sequence[Volume], white: int) -> np.ndarray:
+def backdrop(parts: Sequence[Volume], white: int, longest: int = _LONGEST) -> np.ndarray:
     """What the model reads, as grey RGB; a stack shows its brightest plane."""
 
     def grey(part: Volume, window: Window) -> np.ndarray:
         pixels, valid = part.read(window)
         return np.where(valid, np.where(valid, pixels, 0).mean(axis=0, dtype=np.float32), -np.inf)
 
-    plane = _from_above(parts, grey)
+    plane = from_above(parts, grey, longest)
     low, high = (
         np.percentile(plane[plane > -np.inf], [0.5, 99.5]) if plane.max() > -np.inf else (0, 1)
     )
@@ -69,10 +69,12 @@ def _backdrop(parts: Sequence[Volume], white: int) -> np.ndarray:
     return np.repeat((scaled * white).astype(np.uint8)[..., None], 3, axis=-1)
 
 
-def _from_above(parts: Sequence[Volume], read: Callable[..., np.ndarray]) -> np.ndarray:
+def from_above(
+    parts: Sequence[Volume], read: Callable[..., np.ndarray], longest: int = _LONGEST
+) -> np.ndarray:
     """The highest value that `read` gives for the windows under each pixel of a picture."""
     shape = parts[0].shape
-    step = math.ceil(max(shape[1:]) / _LONGEST)
+    step = math.ceil(max(shape[1:]) / longest)
     plane = np.full([math.ceil(side / step) for side in shape[1:]], -np.inf, np.float32)
     for part, window in itertools.product(
         parts, tiles(shape, BLOCK_VALUES, stride=(1, step, step))

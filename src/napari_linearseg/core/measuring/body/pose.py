@@ -64,6 +64,9 @@ class Pose:
         """A view of the whole array, or of a window of it."""
         return np.flip(array, self.flips).transpose(self.order)
 
+    def unturned(self, array: np.ndarray) -> np.ndarray:
+        return np.flip(array.transpose(np.argsort(self.order)), self.flips)
+
     def applied(self, solid: Solid) -> Solid:
         return Solid(np.ascontiguousarray(self.turned(solid.mask)), solid.steps[list(self.order)])
 

@@ -6,7 +6,7 @@ from scipy import ndimage
 from ...data.tiling import Window, surround
 from ...runtime.compiled import compiled
 from ..paths import draw_path
-from .pieces import corner_of, labelled
+from ..pieces import corner_of, labelled
 
 
 def box_around(path: np.ndarray, radius: float, shape: tuple[int, ...]) -> Window:

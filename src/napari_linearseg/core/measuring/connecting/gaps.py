@@ -14,8 +14,8 @@ from ...progress import OnProgress, Progress, silent
 from ...runtime.compiled import compiled
 from ..body.solid import unit
 from ..paths import cheapest_paths, costs_of
+from ..pieces import Pieces, Reader, corner_of, labelled, within
 from ..polylines import Polylines
-from .pieces import Pieces, Reader, corner_of, labelled, within
 
 # In the finest pixels. A longer way may be missed where it crosses from one window to the next.
 _HALO = 96

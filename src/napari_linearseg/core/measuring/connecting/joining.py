@@ -15,11 +15,11 @@ from ...data.labels import binarise
 from ...data.tiling import Window, ends_of, shape_of, surround
 from ...data.volume import whole_volumes
 from ...progress import OnProgress, shares, silent
-from ..editing.edits import Gap, path_of
+from ..edits import Gap, path_of
+from ..pieces import Pieces, Reader, groups_of
 from ..settings import ConnectRule
 from .drawing import box_around, with_join
 from .gaps import find_gaps
-from .pieces import Pieces, Reader, groups_of
 
 # A gap is put to the user if it costs no more than this many times the limit.
 _DOUBTFUL = 1.4

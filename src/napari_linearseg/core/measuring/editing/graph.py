@@ -17,7 +17,7 @@ End = tuple[int, int]
 
 @dataclass(frozen=True, eq=False)
 class Branch:
-    """`values` (points, 5) are Z, Y, X, width and type, from the first of its `nodes` on."""
+    """`values` (points, 6) are Z, Y, X, width, type and class, from the first of its `nodes` on."""
 
     values: np.ndarray
     nodes: tuple[int, int]
@@ -47,7 +47,8 @@ class Graph:
 
     @classmethod
     def of(cls, network: Network, steps: np.ndarray) -> Graph:
-        values = np.column_stack([network.lines.points, network.widths, network.types])
+        columns = network.lines.points, network.widths, network.types, network.classes
+        values = np.column_stack(columns)
         parts = zip(Polylines(values, network.lines.offsets), network.nodes.T.tolist(), strict=True)
         branches = (Branch(own, tuple(nodes)) for own, nodes in parts)
         by_id = dict(zip(network.ids.tolist(), branches, strict=True))
@@ -59,7 +60,7 @@ class Graph:
     def network(self, ids: Iterable[int] | None = None) -> Network:
         ids = sorted(self.branches if ids is None else ids)
         branches = [self.branches[number] for number in ids]
-        lines = Polylines.of([branch.values for branch in branches], columns=5)
+        lines = Polylines.of([branch.values for branch in branches], columns=6)
         nodes = np.array([branch.nodes for branch in branches], int).reshape(-1, 2).T
         return Network(
             Polylines(lines.points[:, :3], lines.offsets),
@@ -67,6 +68,7 @@ class Graph:
             np.unique(nodes, return_inverse=True)[1].reshape(2, -1),
             np.array(ids, int),
             lines.points[:, 4].astype(int),
+            lines.points[:, 5].astype(int),
             self.roots,
         )
 

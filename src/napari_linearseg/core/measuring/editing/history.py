@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ...errors import require
+from ..edits import Edit, Gap
 from ..measurement import Measurement
 from . import operations
-from .edits import Edit, Gap
 from .graph import Graph
 
 _SAME_GAP = 2
@@ -105,7 +105,11 @@ class History:
             return _Step(edit, None)
         one, before = self._unedited[edit.time], self._graph(edit.time)
         graph = before.copy() if before else Graph.of(one.network, one.steps)
-        is_placed = _OPERATIONS[edit.kind](graph, np.array(edit.path) * one.steps)
+        path, names = np.array(edit.path) * one.steps, [own.name for own in one.classes]
+        if edit.kind != "class":
+            is_placed = _OPERATIONS[edit.kind](graph, path)
+        elif is_placed := edit.name in names:
+            is_placed = operations.set_class(graph, path, names.index(edit.name) + 1)
         return _Step(edit, graph if is_placed else None)
 
     def _update(self, *times: int) -> None:

@@ -139,7 +139,8 @@ def _link(
     points = _even(path).smoothed(SMOOTHING * graph.steps, np.zeros(1, bool)).points
     # Two tips at one place are tied by a branch of no length.
     points = points if len(points) > 1 else points[[0, 0]]
-    graph.add(Branch(np.hstack([points, [[width, kind]] * len(points)]), (nodes[0], nodes[1])))
+    look = width, kind, next(iter(near.classes[own]), 0)
+    graph.add(Branch(np.hstack([points, [look] * len(points)]), (nodes[0], nodes[1])))
     graph.dissolve(nodes)
 
 
@@ -232,6 +233,17 @@ def root(graph: Graph, place: np.ndarray) -> bool:
         return False
     graph.roots = np.vstack([graph.roots, near.lines.points[_or_its_node(graph, near, point)]])
     return True
+
+
+def set_class(graph: Graph, path: np.ndarray, number: int) -> bool:
+    """Of the branches that mostly run along `path`."""
+    near = graph.around(path, _MARGIN)
+    shares = near.lines.sums(_runs_along(graph, near, path)) / near.lines.counts
+    for own in (chosen := near.ids[shares > 0.5].tolist()):
+        branch = graph.branches[own]
+        values = np.column_stack([branch.values[:, :5], np.full(len(branch.values), number)])
+        graph.branches[own] = Branch(values, branch.nodes)
+    return bool(chosen)
 
 
 def _nearest(graph: Graph, near: Network, place: np.ndarray, among: np.ndarray) -> int | None:

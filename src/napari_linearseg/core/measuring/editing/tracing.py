@@ -7,9 +7,9 @@ from ...data.image import Image
 from ...data.tiling import Window, shape_of
 from ...data.volume import whole_volumes
 from ...errors import require
-from ..connecting.pieces import corner_of
+from ..edits import Edit, Path, path_of
 from ..paths import cheapest_path, costs_of
-from .edits import Edit, Path, path_of
+from ..pieces import corner_of
 
 MOST_PIXELS = 2**22
 _LEAST_MARGIN = 16

@@ -15,6 +15,8 @@ from ...preprocessing.pyramid import plan_strides
 from ...presets import ContextSettings
 from ...progress import OnProgress
 from ..crops import TrainingSet, mean_width
+from ..noise import noise_crops
+from ..sampling import draw
 from ..strokes import widened
 from ..trainer import Fit, Training, WarmStart, hold_out
 from .context_fit import ContextSamples, fit_context
@@ -54,6 +56,7 @@ def _cascade(training: Training, fit: Fit) -> Fit:
     for _ in range(settings.stages):
         gate = log_odds(fit.threshold) - settings.gate
         samples = [_samples(c, s, gate) for c, s in zip(crops, scores, strict=True)]
+        samples += _of_noise(training, fit, gate, sum(len(one.indices) for one in samples))
         classifier = fit_context(extractor, samples, settings, training.rng, _naming(training, fit))
         if classifier is None:
             break
@@ -138,6 +141,23 @@ def _extractor(settings: ContextSettings, levels: int, data: TrainingSet) -> Ste
 def _samples(crop: Crop, scores: np.ndarray, gate: float) -> ContextSamples:
     indices = np.flatnonzero((scores > gate) & (crop.labels > 0))
     return ContextSamples(crop.pixels, scores, indices, crop.labels.ravel()[indices] == STRUCTURE)
+
+
+def _of_noise(training: Training, fit: Fit, gate: float, others: int) -> list[ContextSamples]:
+    """Or a stage would draw out the faint lines that the one before it sees in an empty field."""
+    if not training.preset.is_aided:
+        return []
+    # New and larger fields, since the first stage knows its own by heart.
+    layout, rng = training.data.layout, np.random.default_rng(0)
+    crops = noise_crops(len(layout.channels), layout.ndim == 3, training.data.normalisation, 2)
+    scores = training.scores(fit.stages, crops)
+    chosen = draw(
+        [own > gate for own in scores], round(training.preset.noise_samples * others), rng
+    )
+    return [
+        ContextSamples(crop.pixels, own, indices, np.zeros(len(indices), bool))
+        for crop, own, indices in zip(crops, scores, chosen, strict=True)
+    ]
 
 
 def _curve(crops: Sequence[Crop], scores: Sequence[np.ndarray]) -> Curve:

@@ -44,39 +44,52 @@ def check_deep(preset: Preset) -> None:
 
 def train_network_stage(training: Training, fit: Fit) -> Fit:
     """Its loss makes one half the best threshold, so no labels are held out to choose one."""
-    from ...network.fitting import device_named, fit_unet
-
-    preset, settings, rng = training.preset, training.preset.deep, training.rng
+    settings = training.preset.deep
     assert settings is not None
     dense = [crop for crop in training.data.labelled if crop.is_dense]
-    require(not (dense and preset.teacher), "A teacher is for strokes. Truth needs none.")
+    require(not (dense and training.preset.teacher), "A teacher is for strokes. Truth needs none.")
     if dense:
-        targets = [
-            Targets(c, c.labels == STRUCTURE, c.labels > 0) for c in dense + training.strokes
-        ]
+        crops = dense + training.strokes
+        targets = [Targets(c, c.labels[None] == STRUCTURE, c.labels > 0) for c in crops]
     else:
         targets = _from_strokes(training)
-    network = _start(training, [one.as_crop() for one in targets])
-    passes = settings.epochs * sum(np.count_nonzero(one.weights) for one in targets)
+    start = _start(training, [one.as_crop() for one in targets])
     most = settings.steps if dense else settings.stroke_steps
-    usual = np.clip(passes / settings.batch / settings.side**2, most / 4, most)
-    steps = max(1, round(preset.effort * usual))
-    losses: list[float] = []
+    pixels = sum(int(np.count_nonzero(one.weights)) for one in targets)
+    network, bank = trained_on(training, start, targets, training.noise, most, pixels)
+    return Fit((NetworkStage(network),), 0.5, bank)
+
+
+def trained_on(
+    training: Training,
+    network: Network,
+    targets: Sequence[Targets],
+    noise: Sequence[Crop],
+    most_steps: int,
+    pixels: int,
+    task: str = "Training the network",
+) -> tuple[Network, Bank]:
+    """With its first layer. Few `pixels` get fewer steps."""
+    from ...network.fitting import device_named, fit_unet
+
+    preset, settings, losses = training.preset, training.preset.deep, list[float]()
+    assert settings is not None
+    passes = settings.epochs * pixels / settings.batch / settings.side**2
+    steps = max(1, round(preset.effort * np.clip(passes, most_steps / 4, most_steps)))
 
     def report(step: int, loss: float, unet: UNet) -> None:
         losses.append(loss)
-        bank = _first_layer(unet, losses)
-        training.progress(LearningProgress("Training the network", step, steps, bank))
+        training.progress(LearningProgress(task, step, steps, _first_layer(unet, losses)))
 
     unet = fit_unet(
         network.unet,
-        batches(network, targets, training.noise, settings, rng),
+        batches(network, targets, noise, settings, training.rng),
         steps=steps,
         rate=settings.rate,
         device=device_named(preset.device),
         report=report,
     )
-    return Fit((NetworkStage(replace(network, unet=unet)),), 0.5, _first_layer(unet, losses))
+    return replace(network, unet=unet), _first_layer(unet, losses)
 
 
 def _start(training: Training, crops: Sequence[Crop]) -> Network:
@@ -127,7 +140,7 @@ def _from_strokes(training: Training) -> list[Targets]:
             is_known = is_painted | ((labels > 0) & (weights == 0))
             probability[is_known] = labels[is_known] == STRUCTURE
             weights[is_known] = preset.deep.stroke_weight
-        targets.append(Targets(crop, probability, weights))
+        targets.append(Targets(crop, probability[None], weights))
     return targets
 
 

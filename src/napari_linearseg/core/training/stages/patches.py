@@ -19,14 +19,14 @@ _ZOOM, _GAIN = 0.15, 0.2
 
 @dataclass(frozen=True, eq=False)
 class Targets:
-    """What a crop should give: the `probability` (Z, Y, X), and how much each pixel counts."""
+    """What a crop should give: the `probability` (outputs, Z, Y, X), and each pixel's weight."""
 
     crop: Crop
     probability: np.ndarray
     weights: np.ndarray
 
     def as_crop(self) -> Crop:
-        labels = np.where(self.probability > 0.5, np.uint8(STRUCTURE), np.uint8(BACKGROUND))
+        labels = np.where(self.probability[0] > 0.5, np.uint8(STRUCTURE), np.uint8(BACKGROUND))
         return replace(self.crop, labels=labels * (self.weights > 0))
 
 
@@ -35,10 +35,10 @@ class _Sheet:
 
     def __init__(self, network: Network, targets: Targets, rng: np.random.Generator) -> None:
         weights = targets.weights.astype(np.float32)
-        wanted = network.shrunk(np.stack([targets.probability * weights, weights]))
+        wanted = network.shrunk(np.stack([*targets.probability * weights, weights]))
         maps = network.maps(network.shrunk(targets.crop.pixels))
         self.layers = np.concatenate([maps, wanted], dtype=np.float16)
-        pools = [np.flatnonzero(wanted[1] > 0), np.flatnonzero(wanted[0] > wanted[1] / 2)]
+        pools = [np.flatnonzero(wanted[-1] > 0), np.flatnonzero(wanted[0] > wanted[-1] / 2)]
         self.sizes = [len(pool) for pool in pools]
         self.centres = [rng.choice(pool, _CENTRES * bool(len(pool))) for pool in pools]
 
@@ -51,13 +51,15 @@ def batches(
     rng: np.random.Generator,
 ) -> Iterator[Batch]:
     sheets = [_Sheet(network, one, rng) for one in targets]
-    empty = [_Sheet(network, Targets(c, np.zeros(c.valid.shape), c.valid), rng) for c in noise]
+    empty = [
+        _Sheet(network, Targets(c, np.zeros((1, *c.valid.shape)), c.valid), rng) for c in noise
+    ]
     stride, longest = network.unet.stride, max(max(s.layers.shape[2:]) for s in sheets)
     side = min(settings.side, -(-longest // stride) * stride)
     sizes = np.array([sheet.sizes for sheet in sheets], float).T
 
     def patch() -> np.ndarray:
-        if rng.random() < settings.noise:
+        if rng.random() < settings.noise and empty:
             sheet, kind = empty[rng.integers(len(empty))], 0
         else:
             kind = int(rng.random() < settings.centred and sizes[1].any())
@@ -70,8 +72,9 @@ def batches(
 
     while True:
         layers = np.stack([patch() for _ in range(settings.batch)])
-        weights = layers[:, -1:]
-        yield Batch(layers[:, :-2], np.minimum(layers[:, -2:-1] / (weights + 1e-6), 1), weights)
+        maps, wanted, weights = np.split(layers, [network.unet.inputs, -1], axis=1)
+        wanted = np.minimum(wanted / (weights + 1e-6), 1)
+        yield Batch(maps, wanted, weights.repeat(network.unet.outputs, axis=1))
 
 
 def _cropped(plane: np.ndarray, centre: np.ndarray, side: int, _: object) -> np.ndarray:
@@ -103,13 +106,14 @@ def _warped(
 def _relit(layers: np.ndarray, network: Network, rng: np.random.Generator) -> np.ndarray:
     """The first map is free of the image's gain, and the others follow its square root or so."""
     colours = slice(Contrast.count, Contrast.count + len(network.mix) * network.sees_colour)
+    maps = layers[: network.unet.inputs]
     layers[0] *= np.exp(rng.normal(0, _GAIN / 3))
-    layers[1:-2] *= np.exp(rng.normal(0, _GAIN))
+    maps[1:] *= np.exp(rng.normal(0, _GAIN))
     layers[colours] += rng.normal(0, 0.15) + rng.normal(0, 0.05, (len(layers[colours]), 1, 1))
     if rng.random() < 0.3:
         hiss = rng.uniform(0, 0.3) * rng.standard_normal(layers.shape[1:], np.float32)
         for layer in layers[: Contrast.count]:
             layer += hiss * layer.std()
     if network.depth and rng.random() < 0.5:
-        layers[colours.stop : -2] = layers[colours.stop : -2][::-1]
+        maps[colours.stop :] = maps[colours.stop :][::-1]
     return layers

@@ -98,7 +98,7 @@ def best_threshold(training: Training, stage: PixelStage) -> float:
 def _perceptron(training: Training, extractor: Extractor, samples: Samples) -> Mlp:
     preset, rng, fits = training.preset, training.rng, training.warm_start.fits
     is_stack, everything = training.data.layout.ndim == 3, preset.strokes.folds
-    noise = _noise(extractor, samples[0], preset.stack_noise) if is_stack else None
+    noise = feature_noise(extractor, samples[0], preset.stack_noise) if is_stack else None
     fits[everything] = fit_mlp(
         augmented(samples, np.arange(len(samples[1])), noise, rng),
         **vars(preset.network),
@@ -157,7 +157,7 @@ def _fit_to_strokes(
     """
     settings, starts = training.preset.strokes, training.warm_start.fits
     (features, targets), crops, count = samples, training.data.crops, settings.folds
-    noise = _noise(extractor, features, settings.noise)
+    noise = feature_noise(extractor, features, settings.noise)
     # Streams of their own, so that another stroke leaves the random pixels as they are.
     anywhere, *streams = training.rng.spawn(count + 3)
     chosen = sampling.draw([crop.valid for crop in crops], settings.unlabelled, anywhere)
@@ -215,7 +215,7 @@ def trust_in(extractor: AidedFeatures, labelled: Samples, settings: StrokeSettin
     return float(min(1, recall / settings.trusted) ** 2)
 
 
-def _noise(extractor: Extractor, features: np.ndarray, share: float) -> np.ndarray:
+def feature_noise(extractor: Extractor, features: np.ndarray, share: float) -> np.ndarray:
     """Labels are many samples of a fine scale but few of a coarse one, so those get more."""
     scale = np.arange(features.shape[1]) * extractor.scales // features.shape[1]
     return share * 1.2**scale * features.std(axis=0)

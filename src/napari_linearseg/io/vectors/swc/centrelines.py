@@ -11,20 +11,23 @@ from ....core.errors import require
 from ....core.guesses import say_guess
 from ....core.measuring.measurement import Measurement
 from ....core.measuring.network import MOST_CENTRELINE_PIXELS
-from ....core.measuring.settings import CleanUp
 from ...atomic import atomic_path
 from ...reading import reading
 from ..scale import stated_unit
 from .reading import SwcFile, nodes_on, parse_swc
-from .trees import NO_PARENT, Trees, network_from, trees_of
+from .trees import NO_PARENT, Trees, network_from, tree_of_cell, trees_of
 
 # A tracing with no image is given pixels so large that it is at most this many long.
 _MOST_POINTS = 200_000
 
 
-def write_swc(path: Path, measured: Measurement) -> None:
-    """A tree for each piece, in the measurement's unit, from the centre of the first pixel."""
-    trees, unit = trees_of(measured.network), measured.unit.replace("µ", "u")
+def write_swc(path: Path, measured: Measurement, cell: int | None = None) -> None:
+    """A tree for each piece, or that of one `cell`, by its index.
+
+    It is in the measurement's unit, from the centre of the first pixel.
+    """
+    trees = trees_of(measured.network) if cell is None else tree_of_cell(measured.arbors, cell)
+    unit = measured.unit.replace("µ", "u")
     size = " ".join(map("{:.9g}".format, measured.spacing[::-1]))
     lines = [
         "# Centrelines from napari-linearseg. A loop is cut by repeating the node that closes it.",
@@ -65,9 +68,7 @@ def measure_swc(
         )
         parents = np.where(file.parents == np.arange(len(values)), NO_PARENT, file.parents)
         network = network_from(Trees(list(values), parents.tolist(), file.loops))
-    return Measurement(
-        path.name, 0, network, is_stack, spacing, unit, 0, 0, CleanUp(), has_pixels=has_pixels
-    )
+    return Measurement(path.name, 0, network, is_stack, spacing, unit, has_pixels=has_pixels)
 
 
 def _alone(

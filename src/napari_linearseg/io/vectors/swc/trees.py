@@ -1,21 +1,19 @@
 """Between a network and the rooted trees of an SWC file."""
 
 from collections import deque
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from ....core.measuring.connecting.pieces import groups_of
+from ....core.measuring.cells.arbors import Arbors
 from ....core.measuring.editing.graph import Branch, Graph
 from ....core.measuring.network import Network
+from ....core.measuring.pieces import groups_of
 
 NO_PARENT = -1
 # A cell body is this many times as wide as its tree usually is, and at most so many of its own
 # widths long. A trunk is wide for much longer.
 _BODY_WIDTH, _BODY_LENGTH = 2.5, 3
-# In pixels: how far a root may lie from its line.
-_ROOT_SLACK = 3
 
 
 @dataclass(eq=False)
@@ -49,28 +47,23 @@ def trees_of(network: Network) -> Trees:
     for index, (root, is_soma) in enumerate(roots):
         number, end = leaving[root][0]
         values, has_soma = graph.branches[number].leaving(end).values[0], is_soma and not index
-        kind = Network.SOMA if has_soma else _neurite(values)[4]
+        kind = Network.SOMA if has_soma else _usual_type(graph.branches[number].values[:, 4])
         rows, queue = {root: trees.add(np.append(values[:4], kind), NO_PARENT)}, deque([root])
         while queue:
             for number, end in leaving[node := queue.popleft()]:
                 if number not in graph.branches:
                     continue
                 branch, row = graph.branches.pop(number).leaving(end), rows[node]
-                # Readers want one type from fork to fork.
-                own = branch.values.copy()
-                own[:, 4] = np.bincount(own[:, 4].astype(int)).argmax()
+                own = branch.values[:, :5].copy()
+                own[:, 4] = _usual_type(own[:, 4])
                 for one in own[int(not (has_soma and node == root and len(own) > 1)) :]:
-                    row = trees.add(_neurite(one), row)
+                    row = trees.add(one, row)
                 if (reached := branch.nodes[1]) not in rows:
                     rows[reached] = row
                     queue.append(reached)
                 elif len(branch.values) > 1:
                     trees.loops.append((rows[reached], row))
     return trees
-
-
-def _neurite(values: np.ndarray) -> np.ndarray:
-    return np.append(values[:4], Network.DENDRITE) if values[4] == Network.SOMA else values
 
 
 def _node_at(graph: Graph, network: Network, point: int) -> int:
@@ -89,7 +82,7 @@ def _roots(network: Network) -> list[tuple[int, bool]]:
     bulk = np.bincount(lines.owners, widths)[lines.owners]
     is_tip = np.zeros(len(widths), bool)
     is_tip[lines.ends[network.degrees[network.nodes] == 1]] = True
-    said = dict(_said_roots(network, pieces))
+    said = network.root_points()
     for own in np.split(order, np.flatnonzero(np.diff(pieces[order])) + 1) if len(lines) else ():
         widest = own[widths[own].argmax()]
         is_body = widths[widest] >= _BODY_WIDTH * np.median(widths[own]) and (
@@ -105,12 +98,26 @@ def _roots(network: Network) -> list[tuple[int, bool]]:
     return [(point, rank > 0) for rank, _, point in sorted(ranked, reverse=True)]
 
 
-def _said_roots(network: Network, pieces: np.ndarray) -> Iterator[tuple[int, int]]:
-    """A piece and its point, for each root that still lies on a line."""
-    for place in network.roots if len(pieces) else ():
-        distances = np.linalg.norm(network.lines.points - place, axis=1)
-        if distances.min() <= network.widths[point := distances.argmin()] / 2 + _ROOT_SLACK:
-            yield pieces[point], int(point)
+def tree_of_cell(arbors: Arbors, cell: int) -> Trees:
+    """A soma, and the branches that grow from it. Its length is the cell's in the table."""
+    network, trees, rows = arbors.network, Trees(), {NO_PARENT: 0}
+    trees.add(np.array([*arbors.centres[cell], 2 * arbors.radii[cell], Network.SOMA]), NO_PARENT)
+    for branch in arbors.order[arbors.cells[arbors.order] == cell].tolist():
+        own = np.arange(*network.lines.offsets[branch : branch + 2])
+        own = own[:: -1 if arbors.is_reversed[branch] else 1]
+        values = np.column_stack([network.lines.points[own], network.widths[own], 0 * own])
+        values[:, 4], parent = _usual_type(network.types[own]), int(arbors.parents[branch])
+        first = np.argmax(np.append(network.types[own][:-1] != Network.SOMA, True))
+        rows[branch] = rows[parent]
+        for one in values[first if parent == NO_PARENT else int(not arbors.gaps[branch]) :]:
+            rows[branch] = trees.add(one, rows[branch])
+    return trees
+
+
+def _usual_type(types: np.ndarray) -> int:
+    """Readers want one type from fork to fork."""
+    own = types[types != Network.SOMA].astype(int)
+    return int(np.bincount(own).argmax()) if len(own) else Network.DENDRITE
 
 
 def network_from(trees: Trees) -> Network:
@@ -118,7 +125,7 @@ def network_from(trees: Trees) -> Network:
 
     The nodes of a soma count as one. A tree that has a soma, or is alone, keeps its root.
     """
-    values, parents = np.array(trees.values), np.array(trees.parents)
+    values, parents = np.pad(trees.values, ((0, 0), (0, 1))), np.array(trees.parents)
     edges = np.stack([parents, np.arange(len(parents))])[:, parents != NO_PARENT]
     is_one = (values[edges[0], :3] == values[edges[1], :3]).all(axis=1)
     is_one |= (values[edges, 4] == Network.SOMA).all(axis=0)
@@ -159,4 +166,7 @@ def _filled_in(values: np.ndarray, kinds: list[float]) -> np.ndarray:
     places = np.append(0, np.cumsum(counts))
     filled = np.transpose([np.interp(np.arange(places[-1] + 1), places, c) for c in values.T])
     filled[:, 4] = np.append(kinds[0], np.repeat(kinds, counts))
+    # The way from a soma to its neurite is no part of the cell's length.
+    filled[: counts[0] * ~is_neurite[0], 4] = Network.SOMA
+    filled[len(filled) - counts[-1] * ~is_neurite[-1] :, 4] = Network.SOMA
     return filled

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..runtime.compiled import compiled
-from .body.solid import Solid
-from .skeleton import Skeleton
+from ...runtime.compiled import compiled
+from ..body.solid import Solid
+from .pixel_graph import Skeleton
 
 
 class Territories:

@@ -9,9 +9,9 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from ..runtime.compiled import compiled
-from .body.solid import Solid
-from .polylines import Polylines
+from ...runtime.compiled import compiled
+from ..body.solid import Solid
+from ..polylines import Polylines
 
 
 @dataclass(frozen=True, eq=False)

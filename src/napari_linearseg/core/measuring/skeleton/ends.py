@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .body.solid import Solid, unit
-from .skeleton import Skeleton
+from ..body.solid import Solid, unit
+from .pixel_graph import Skeleton
 
 # A tip's bend is this many radii long; more where the image's border cuts a line at a slant.
 _BEND, _BORDER_BEND = 1.8, 4.0

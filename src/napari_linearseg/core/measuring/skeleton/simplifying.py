@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .body.solid import Solid
+from ..body.solid import Solid
 from .ends import Stubs, tolerance
-from .skeleton import Skeleton
+from .pixel_graph import Skeleton
 from .territories import Territories
 
 # Lines that cross at 25° share a stretch of about this many radii.

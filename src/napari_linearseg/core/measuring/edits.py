@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ...errors import require
+from ..errors import require
 
 # Indices along Z, Y and X, which hold whatever the pixel size.
 Path = tuple[tuple[float, float, float], ...]
-Kind = Literal["delete", "join", "cut", "uncross", "root", "accept", "reject"]
+Kind = Literal["delete", "join", "cut", "uncross", "root", "accept", "reject", "class"]
 _FARTHEST = 1e7
 
 
@@ -18,11 +18,12 @@ def path_of(points: Iterable[Sequence[float]]) -> Path:
 
 @dataclass(frozen=True)
 class Edit:
-    """`path` is a branch, a new line or a gap, or else one point."""
+    """`path` is a branch, a new line or a gap, or else one point. A class goes by its `name`."""
 
     kind: Kind
     path: Path
     time: int = 0
+    name: str = ""
 
     def __post_init__(self) -> None:
         is_near = all(abs(value) < _FARTHEST for point in self.path for value in point)

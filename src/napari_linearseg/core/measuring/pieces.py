@@ -7,8 +7,8 @@ import numpy as np
 from scipy import ndimage, sparse
 from scipy.sparse.csgraph import connected_components
 
-from ...data.tiling import Window, ends_of, shape_of, tiles
-from ...progress import OnProgress, Progress, silent
+from ..data.tiling import Window, ends_of, shape_of, tiles
+from ..progress import OnProgress, Progress, silent
 
 TILE_PIXELS = 2**23
 # Gives a window (Z, Y, X) of an array.

@@ -1,0 +1,143 @@
+"""Banks and models."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..core.data.labels import binarise
+from ..core.errors import require
+from ..core.filters import bank as core_bank
+from ..core.guesses import guesses_heard, log_guess
+from ..core.model import model as core_model
+from ..core.model.starter import adjusted
+from ..io.archives import model_file
+from ..io.finding import Images
+from ..workflows.evaluation.scoring import Prediction
+from .arguments import ProgressCallback, one_example, reporter
+
+
+class Bank:
+    """Learned filters, from `learn_filters`."""
+
+    def __init__(self, bank: core_bank.Bank) -> None:
+        self._bank = bank
+
+    def __repr__(self) -> str:
+        return f"<Bank of {self._bank.count} filters, {self._bank.size} pixels wide>"
+
+    @property
+    def filters(self) -> np.ndarray:
+        """A float32 copy, as (count, Y, X) or (count, Z, Y, X)."""
+        filters = self._bank.filters
+        return np.array(filters[:, 0] if self._bank.ndim == 2 else filters)
+
+    def save(self, path: str | Path) -> None:
+        """Write a file for `train(filters=path)`, the command line or the dock."""
+        model_file.save_bank(self._bank, path)
+
+
+class Model:
+    """A trained segmenter, from `train` or `load_model`."""
+
+    def __init__(self, model: core_model.Model) -> None:
+        self._model = model
+
+    def __repr__(self) -> str:
+        return f"<Model '{self._model.origin.preset}', threshold {self.threshold:.3g}>"
+
+    @property
+    def threshold(self) -> float:
+        """The probability from which a pixel counts as structure."""
+        return self._model.threshold
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """Their names, in the order in which `classify` numbers them from 1."""
+        return tuple(one.name for one in self._model.classes)
+
+    @guesses_heard(log_guess)
+    def probability(
+        self,
+        image: Images,
+        *,
+        mask: Images | None = None,
+        channel: int | None = None,
+        polarity: str | None = None,
+        finest: float | None = None,
+        widen: float | None = None,
+        progress: ProgressCallback | None = None,
+    ) -> np.ndarray:
+        """float32 in the image's shape without its channels; 0 outside `mask` and at NaN.
+
+        `polarity`, `finest` and `widen` are for the starter, as in `load_model`.
+        """
+        return adjusted(self._model, polarity, finest, widen).probability(
+            one_example(image, mask), channel=channel, progress=reporter(progress)
+        )
+
+    @guesses_heard(log_guess)
+    def segment(
+        self,
+        image: Images,
+        *,
+        mask: Images | None = None,
+        channel: int | None = None,
+        threshold: float | None = None,
+        connect: bool = False,
+        polarity: str | None = None,
+        finest: float | None = None,
+        widen: float | None = None,
+        progress: ProgressCallback | None = None,
+    ) -> np.ndarray:
+        """True where the probability reaches `threshold`, which defaults to the model's.
+
+        `connect` joins the pieces along their most probable paths, and drops what stays a speck.
+        """
+        model, report = adjusted(self._model, polarity, finest, widen), reporter(progress)
+        model = model if threshold is None else replace(model, threshold=threshold)
+        example = one_example(image, mask)
+        probability = model.probability(example, channel=channel, progress=report)
+        if connect:
+            return model.connect(probability, example.image, report).mask
+        return binarise(probability, model.threshold)
+
+    @guesses_heard(log_guess)
+    def classify(
+        self,
+        image: Images,
+        *,
+        mask: Images | None = None,
+        channel: int | None = None,
+        threshold: float | None = None,
+        connect: bool = False,
+        progress: ProgressCallback | None = None,
+    ) -> np.ndarray:
+        """uint8: 0 where `segment` is False, and else the class of each branch or body, from 1."""
+        require(self.classes, "This model has no classes. Train it with `classes`.")
+        model = self._model if threshold is None else replace(self._model, threshold=threshold)
+        example, report = one_example(image, mask), reporter(progress)
+        found = Prediction(model.probability(example, channel=channel, progress=report))
+        found = found.with_classes(model, example, channel, report)
+        found = found.connected(model, example.image, report) if connect else found
+        return np.asarray(found.class_map(model, example.image))
+
+    def save(self, path: str | Path) -> None:
+        model_file.save_model(self._model, path)
+
+
+def load_model(
+    path: str | Path,
+    *,
+    polarity: str | None = None,
+    finest: float | None = None,
+    widen: float | None = None,
+) -> Model:
+    """Open a model saved by `Model.save`, the command line or the dock, or else "starter".
+
+    The starter needs no training. It finds lines of that `polarity` ("auto", "bright" or "dark")
+    that are at least `finest` pixels wide, and draws them `widen` pixels wider.
+    """
+    return Model(adjusted(model_file.load_model(path), polarity, finest, widen))

@@ -1,0 +1,48 @@
+"""The flags of measuring, which `segment` and `measure` share."""
+
+import inspect
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from ..options import CLEAN_UP, MEASURING
+from ..workflows.measuring.settings import parse_nuclei, parse_rings
+from .settings import Command, with_parameters
+
+PANEL, CELLS, GROUPS = "Measuring", "Cells and regions", "Groups and the report"
+
+
+def _flag(name: str, metavar: str | None, panel: str) -> Any:
+    flag = "--" + name.replace("_", "-")
+    return Option(flag, metavar=metavar, help=(CLEAN_UP | MEASURING)[name], rich_help_panel=panel)
+
+
+def _flags(
+    *,
+    min_size: Annotated[float, _flag("min_size", "X", PANEL)] = 0,
+    prune: Annotated[float, _flag("prune", "X", PANEL)] = 0,
+    bridge: Annotated[float, _flag("bridge", "X", PANEL)] = 0,
+    swc: Annotated[bool, _flag("swc", None, PANEL)] = False,
+    geojson: Annotated[bool, _flag("geojson", None, PANEL)] = False,
+    roots: Annotated[Path | None, _flag("roots", "PATH", CELLS)] = None,
+    nuclei: Annotated[str | None, _flag("nuclei", "N|PATH", CELLS)] = None,
+    sholl: Annotated[float | None, _flag("sholl", "STEP", CELLS)] = None,
+    regions: Annotated[Path | None, _flag("regions", "PATH", CELLS)] = None,
+    rings: Annotated[str | None, _flag("rings", "R,R,…", CELLS)] = None,
+    centre: Annotated[Path | None, _flag("centre", "PATH", CELLS)] = None,
+    recursive: Annotated[bool, _flag("recursive", None, GROUPS)] = False,
+    groups: Annotated[Path | None, _flag("groups", "CSV", GROUPS)] = None,
+    report: Annotated[bool, _flag("report", None, GROUPS)] = False,
+    per: Annotated[str | None, _flag("per", "COLUMN", GROUPS)] = None,
+) -> None:
+    """Only its signature is used."""
+
+
+def with_measuring(command: Command) -> Command:
+    """The flags reach the command's `**flags`, which it hands to `parsed`."""
+    return with_parameters(command, [*inspect.signature(_flags).parameters.values()])
+
+
+def parsed(flags: dict[str, Any]) -> dict[str, Any]:
+    return flags | {"nuclei": parse_nuclei(flags["nuclei"]), "rings": parse_rings(flags["rings"])}

@@ -1,0 +1,113 @@
+"""Named classes of structure, and how drawings mark them. This module imports nothing heavy."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from .errors import LinearsegError, require
+
+# Colour-blind people can tell these apart (Okabe and Ito), and none is a stroke's colour.
+PALETTE = ("#d55e00", "#56b4e9", "#009e73", "#cc79a7", "#e69f00", "#ffffff", "#9467ff", "#999999")
+MOST_CLASSES = len(PALETTE)
+UNKNOWN_CLASS, NO_CLASS = "unknown", "background"
+# In scribbles, 1 and 2 are taken.
+FIRST_STROKE_VALUE = 3
+_EXAMPLE = "such as artery=#ff0000,vein=#0000ff or soma=1,neurite=2"
+
+
+@dataclass(frozen=True)
+class StructureClass:
+    """Truth marks it with the `key`: a value, or a colour as #rrggbb. It is shown in `colour`."""
+
+    name: str
+    key: int | str
+    colour: str
+    is_body: bool = False
+
+    def __post_init__(self) -> None:
+        require(
+            re.fullmatch("[^,;]{1,60}", self.name.strip())
+            and self.name.casefold() not in (UNKNOWN_CLASS, NO_CLASS),
+            f"A class needs a name of up to 60 letters with no comma, other than {UNKNOWN_CLASS} "
+            f"or {NO_CLASS}.",
+        )
+        colours = self.colour, *[self.key] * isinstance(self.key, str)
+        require(
+            self.key != 0 and all(re.fullmatch("#[0-9a-f]{6}", str(one)) for one in colours),
+            f"The class {self.name} needs a colour, or a value other than 0, which is background.",
+        )
+
+    def __str__(self) -> str:
+        return f"{self.name}={self.key}" + " (a body)" * self.is_body
+
+
+Classes = tuple[StructureClass, ...]
+# As typed for --classes, or each name with its value or colour.
+TypedClasses = str | Mapping[str, int | str | Sequence[int]] | None
+
+
+def parse_classes(typed: TypedClasses, bodies: str | Sequence[str] | None = None) -> Classes:
+    """`bodies` names those that are not lines."""
+    if isinstance(typed, str):
+        parts = [part.rpartition("=") for part in re.split("[,;]", typed) if part.strip()]
+        require(
+            parts and all(sign for _, sign, _ in parts),
+            f"--classes (or `classes`) takes names with their colours or values, {_EXAMPLE}.",
+        )
+        pairs: list = [(name.strip(), key) for name, _, key in parts]
+    else:
+        pairs = list((typed or {}).items())
+    named = re.split("[,;]", bodies) if isinstance(bodies, str) else bodies or ()
+    wanted = {name.strip() for name in named}
+    for name in wanted - {name for name, _ in pairs}:
+        raise LinearsegError(f"--bodies (or `bodies`) names '{name}', which is not in --classes.")
+    require(len(pairs) <= MOST_CLASSES, f"There can be {MOST_CLASSES} classes, not {len(pairs)}.")
+    keys = [parse_key(key) for _, key in pairs]
+    return checked(
+        StructureClass(name, key, key if isinstance(key, str) else colour, name in wanted)
+        for (name, _), key, colour in zip(pairs, keys, PALETTE, strict=False)
+    )
+
+
+def parse_key(typed: int | str | Sequence[int]) -> int | str:
+    from PIL import ImageColor
+
+    text = f"rgb{tuple(typed)}" if isinstance(typed, tuple | list) else str(typed).strip()
+    if text.isdecimal():
+        return int(text)
+    try:
+        return "#{:02x}{:02x}{:02x}".format(*ImageColor.getrgb(text))
+    except ValueError:
+        raise LinearsegError(f"'{text}' is neither a value nor a colour, {_EXAMPLE}.") from None
+
+
+def checked(classes: Iterable[StructureClass]) -> Classes:
+    classes = tuple(classes)
+    for what, values in (
+        ("name", [one.name.casefold() for one in classes]),
+        ("value or colour", [one.key for one in classes]),
+    ):
+        require(len(set(values)) == len(values), f"Two classes have the same {what}.")
+    require(
+        len({type(one.key) for one in classes}) < 2,
+        "Mark all classes by values, or all by colours.",
+    )
+    return classes
+
+
+def stroke_values(classes: Classes) -> list[int]:
+    """What marks each in scribbles: its own value if all can have theirs, or else 3, 4, and on."""
+    own = [one.key for one in classes if isinstance(one.key, int) and one.key not in (0, 2)]
+    in_order = range(FIRST_STROKE_VALUE, FIRST_STROKE_VALUE + len(classes))
+    return own if len(own) == len(classes) and max(own, default=0) < 256 else list(in_order)
+
+
+def as_marked(own: Classes, typed: TypedClasses) -> Classes:
+    """A model's classes, with the values or colours that other truth marks them by."""
+    keys = {one.name: one.key for one in parse_classes(typed)}
+    known = ", ".join(map(str, own)) or "it has none"
+    require(
+        not keys or keys.keys() == {one.name for one in own},
+        f"--classes (or `classes`) must name the model's: {known}.",
+    )
+    return tuple(replace(one, key=keys.get(one.name, one.key)) for one in own)

@@ -1,0 +1,1 @@
+"""Roots and cell bodies, and the branches that grow from each."""

@@ -1,0 +1,75 @@
+"""Finding nuclei, or bright cell bodies, in one channel."""
+
+import numpy as np
+from scipy import ndimage
+
+from ..pieces import labelled
+
+# In pixels: the blur against noise, and the radius of the smallest nucleus.
+_BLUR, _LEAST_RADIUS = 1.2, 2.0
+# A nucleus stands so many deviations of the noise above the ground, so an empty field has none.
+_CONTRAST = 8
+# What is under this share of the usual nucleus's radius is a speck or a line.
+_SMALLEST = 0.5
+
+
+def smoothed(pixels: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    sigmas = _BLUR / steps * [len(pixels) > 1, 1, 1]
+    return ndimage.gaussian_filter(np.nan_to_num(pixels.astype(np.float32)), sigmas)
+
+
+def find_nuclei(pixels: np.ndarray, valid: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    """Labels (Z, Y, X) of the bright, round things. Those that touch are split at their waist."""
+    from skimage.filters import threshold_otsu
+    from skimage.morphology import h_maxima
+    from skimage.segmentation import watershed
+
+    light = smoothed(pixels, steps)
+    light -= _ground(light, valid)
+    noise = 1.48 * np.median(np.abs(light[valid])) if valid.any() else 0
+    # On the root of the brightness, or a few bright nuclei would hide the dim ones.
+    level = threshold_otsu(np.sqrt(light.clip(0)).ravel()) ** 2
+    bright = valid & (light > max(level, _CONTRAST * noise))
+    pieces, _ = labelled(bright)
+    found, radii = [], []
+    for number, box in enumerate(ndimage.find_objects(pieces), 1):
+        # Each is cut at its own height, since blur widens a bright one.
+        own = (pieces[box] == number) & (
+            light[box] > 0.3 * np.quantile(light[box][pieces[box] == number], 0.9)
+        )
+        margins = [(int(len(pixels) > 1),) * 2, (1, 1), (1, 1)]
+        depths = ndimage.distance_transform_edt(np.pad(own, margins), steps)
+        found.append((box, depths[tuple(slice(low, -high or None) for low, high in margins)]))
+        radii.append(depths.max())
+    labels, count = np.zeros(pixels.shape, np.int32), 0
+    weights = np.square(radii)
+    usual = np.quantile(radii, 0.5, weights=weights, method="inverted_cdf") if found else 0
+    least = max(_SMALLEST * usual, _LEAST_RADIUS)
+    for (box, depths), radius in zip(found, radii, strict=True):
+        if radius < least:
+            continue
+        ball = max(least, _SMALLEST * radius) - 0.5
+        thick = (ndimage.distance_transform_edt(depths <= ball, steps) <= ball) & (depths > 0)
+        peaks, more = labelled(
+            h_maxima(np.pad(depths, 1), 0.15 * usual + 0.5)[1:-1, 1:-1, 1:-1] & thick
+        )
+        own = watershed(-depths, peaks, mask=thick)
+        labels[box][own > 0], count = own[own > 0] + count, count + more
+    return labels
+
+
+def _ground(light: np.ndarray, valid: np.ndarray) -> np.ndarray:
+    """Uneven light, as the low values in squares that are far wider than a nucleus."""
+    from skimage.transform import resize
+
+    plane = np.where(valid, light, np.nan)[:, ::4, ::4]
+    counts = np.clip(np.array(light.shape[1:]) // 192, 1, 16)
+    usual = np.nanmedian(plane) if np.isfinite(plane).any() else 0
+    lows = [
+        [
+            np.nanmedian(part) if np.isfinite(part).any() else usual
+            for part in np.array_split(band, counts[1], axis=2)
+        ]
+        for band in np.array_split(plane, counts[0], axis=1)
+    ]
+    return resize(np.array(lows, np.float32), light.shape[1:], order=1, mode="edge")

@@ -1,0 +1,79 @@
+"""The figures of each cell, and its Sholl profile."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ...errors import require
+from ..cells.arbors import NONE, Arbors
+from ..cells.bodies import Bodies
+from ..network import Network
+
+MOST_RADII = 10_000
+
+
+def cell_figures(arbors: Arbors, scale: float) -> dict[str, np.ndarray]:
+    """Columns, with a row for each cell."""
+    own, count = arbors.order, len(arbors.numbers)
+    cells, (orders, _, distances) = arbors.cells[own], arbors.ranks
+
+    def highest(values: np.ndarray) -> np.ndarray:
+        result = np.zeros(count)
+        np.maximum.at(result, cells, values[own])
+        return result
+
+    def counted(is_counted: np.ndarray) -> np.ndarray:
+        return np.bincount(cells[is_counted[own]], minlength=count)
+
+    return {
+        "cell": arbors.numbers,
+        "total_length": scale * np.bincount(cells, arbors.lengths[own], count),
+        "primary_branches": counted(arbors.parents == NONE),
+        "longest_path": scale * highest(distances + arbors.lengths),
+        "branch_points": counted(arbors.children > 1),
+        "tips": counted(arbors.children == 0),
+        "highest_order": highest(orders).astype(int),
+    }
+
+
+def touches_border(
+    arbors: Arbors, bodies: Bodies, shape: tuple[int, ...], steps: np.ndarray
+) -> np.ndarray:
+    """Whether a cell's body or branches reach the edge of the image or of the field of view."""
+    lines = arbors.network.lines
+    places = np.vstack([lines.points, bodies.outline])
+    cells = np.append(arbors.cells[lines.owners], bodies.owners)
+    margins = np.append(arbors.network.widths / 2 + 1.5, np.full(len(bodies.owners), 0.5))
+    rooms = np.minimum(places, (np.array(shape) - 1) * steps - places)[:, int(shape[0] == 1) :]
+    gaps = rooms.min(axis=1)
+    if len(bodies.edge):
+        gaps = np.minimum(gaps, KDTree(bodies.edge).query(places)[0])
+    return np.isin(np.arange(len(arbors.numbers)), cells[gaps <= margins])
+
+
+def sholl_profiles(arbors: Arbors, step: float, scale: float) -> dict[str, np.ndarray]:
+    """Columns, with a row for each cell and each radius up to the first beyond its branches."""
+    lines, is_soma = arbors.network.lines, arbors.network.types == Network.SOMA
+    is_step = (arbors.cells[lines.owners] != NONE) & ~(is_soma | np.roll(is_soma, -1))
+    starts, stops = lines.points[is_step], (lines.points + lines.steps)[is_step]
+    # The stretches that are shared with a crossing line.
+    later = np.flatnonzero(arbors.gaps)
+    before = arbors.parents[later]
+    starts = np.vstack([starts, lines.points[lines.ends[1 - arbors.is_reversed[before], before]]])
+    stops = np.vstack([stops, lines.points[lines.ends[1 * arbors.is_reversed[later], later]]])
+    cells = arbors.cells[np.append(lines.owners[is_step], later)]
+    radii = np.linalg.norm(np.stack([starts, stops]) - arbors.centres[cells], axis=2) * scale / step
+    require(
+        radii.max(initial=0) <= MOST_RADII,
+        f"A Sholl step of {step:g} gives over {MOST_RADII:,} radii. Choose a larger one.",
+    )
+    inner, outer = np.sort(radii, axis=0).astype(int)
+    counts = np.ones(len(arbors.numbers), int)
+    np.maximum.at(counts, cells, outer + 1)
+    firsts, changes = np.cumsum(counts) - counts, np.zeros(counts.sum(), int)
+    np.add.at(changes, firsts[cells] + inner, 1)
+    np.add.at(changes, firsts[cells] + outer, -1)
+    return {
+        "cell": np.repeat(arbors.numbers, counts),
+        "radius": step * (np.arange(len(changes)) - np.repeat(firsts, counts) + 1.0),
+        "crossings": np.cumsum(changes),
+    }

@@ -1,0 +1,73 @@
+"""The figures of a whole network, or of what lies in a region."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from ..network import Network
+from ..parts import part_of
+from ..passages import headings, meeting_ends
+from .branches import tortuosities
+
+# Boxes are counted from a quarter of the network's extent down to this many pixels.
+_SMALLEST_BOX = 4
+# Which of some places (N, 3) count.
+Contains = Callable[[np.ndarray], np.ndarray]
+
+
+def network_figures(
+    network: Network, scale: float, contains: Contains | None = None
+) -> dict[str, float]:
+    """A branch that leaves a region counts by its length inside, and gains no end there."""
+    part, degrees = replace(network, ids=np.arange(len(network.lines))), network.degrees
+    if contains is not None:
+        part = part_of(part, contains(network.lines.points + network.lines.steps / 2))
+        degrees = degrees * contains(network.places)
+    lengths, components = part.lines.lengths, int(part.components.max(initial=-1)) + 1
+    weights = lengths if lengths.any() else np.ones(len(lengths))
+    return {
+        "total_length": float((scale * lengths).sum()),
+        "mean_width": _mean(scale * part.mean_widths, weights),
+        "junctions": int((degrees > 2).sum()),
+        "end_points": int((degrees == 1).sum()),
+        "branches": len(np.unique(part.ids)),
+        "loops": int(part.degrees.sum()) // 2 - len(part.degrees) + components,
+        "components": components,
+        "tortuosity": _mean(tortuosities(network)[part.ids], lengths),
+        "branching_angle": _mean(_fork_angles(network)[degrees == 3]),
+        "fractal_dimension": _fractal_dimension(part.lines.points),
+    }
+
+
+def _mean(values: np.ndarray, weights: np.ndarray | None = None) -> float:
+    is_known = np.isfinite(values)
+    weights = (np.ones(len(values)) if weights is None else weights)[is_known]
+    return float(np.average(values[is_known], weights=weights)) if weights.any() else math.nan
+
+
+def _fork_angles(network: Network) -> np.ndarray:
+    """For each node, the smallest angle between its branches, in degrees."""
+    (first, second), aheads = meeting_ends(network), headings(network)
+    cosines = np.full(len(network.degrees), -1.0)
+    np.maximum.at(cosines, network.nodes.flat[first], np.sum(aheads[first] * aheads[second], 1))
+    return np.degrees(np.arccos(np.minimum(cosines, 1)))
+
+
+def _fractal_dimension(points: np.ndarray) -> float:
+    """The slope of log(boxes that hold a centreline) over log(boxes along the longest side).
+
+    Each grid is centred on the network, so a turn or a flip changes nothing.
+    """
+    if not len(points):
+        return math.nan
+    extents = np.ptp(points, axis=0)
+    centred, sides, counts = points - points.min(axis=0) - extents / 2, list[int](), list[int]()
+    while (size := extents.max() / (side := 4 << len(sides))) >= _SMALLEST_BOX:
+        shape = np.ceil(extents / size - 1e-6).clip(1).astype(int)
+        boxes = np.clip(centred / size + shape / 2, 0, shape - 1).astype(int)
+        flat = np.ravel_multi_index(tuple(boxes.T), tuple(shape))
+        sides.append(side)
+        counts.append(len(np.unique(flat[np.diff(flat, prepend=-1) != 0])))
+    return float(np.polyfit(np.log(sides), np.log(counts), 1)[0]) if len(sides) > 2 else math.nan

@@ -1,0 +1,82 @@
+"""The ways from one branch into another, and the places where two lines only cross.
+
+With n branches, the first end of branch b has the number b, and its last end n + b.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from .body.solid import unit
+from .network import Network
+
+NO_LINK = -1
+# A line that crosses another turns by less than this.
+_STRAIGHT = np.radians(40)
+
+
+@dataclass(frozen=True, eq=False)
+class Passages:
+    """Each leads out of the end in `sources` into that in `targets`, and `turns` by an angle.
+
+    Lines that cross at a slant share a stretch, and `links` has the end by which a passage enters
+    that. One that `is_across` leaves its own line at a crossing.
+    """
+
+    sources: np.ndarray
+    targets: np.ndarray
+    turns: np.ndarray
+    links: np.ndarray
+    is_across: np.ndarray
+
+
+def headings(network: Network) -> np.ndarray:
+    """(ends, 3): the direction in which each branch leaves each of its ends."""
+    reach = np.minimum(network.lines.lengths, 3 * network.mean_widths + 8) * np.ones((2, 1))
+    return unit(network.lines.at(reach) - network.lines.at(reach / 4)).reshape(-1, 3)
+
+
+def meeting_ends(network: Network) -> np.ndarray:
+    """(2, pairs): all ends that share a node, both ways round, in the order of the first."""
+    nodes = network.nodes.ravel()
+    ends = np.flatnonzero(network.degrees[nodes] > 1)
+    shape = len(nodes), len(network.degrees)
+    at_node = sparse.csr_array((np.ones(len(ends), bool), (ends, nodes[ends])), shape)
+    pairs = np.array((at_node @ at_node.T).nonzero(), int)
+    return pairs[:, pairs[0] != pairs[1]]
+
+
+def passages_of(network: Network) -> Passages:
+    nodes, aheads = network.nodes.ravel(), headings(network)
+
+    def turn(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+        return np.arccos(np.clip(-np.sum(aheads[source] * aheads[target], axis=-1), -1, 1))
+
+    sources, targets = meeting_ends(network)
+    turns, least = turn(sources, targets), np.full(len(nodes), _STRAIGHT)
+    np.minimum.at(least, sources, turns)
+    is_straight = (turns <= least[sources]) & (turns <= least[targets])
+    is_crossing = np.bincount(nodes[sources], is_straight, len(network.degrees)) >= 4
+    is_across = is_crossing[nodes[sources]] & ~is_straight
+
+    is_short = network.lines.lengths <= 6 * network.mean_widths + 8
+    is_link = (network.degrees[network.nodes] == 3).all(axis=0) & is_short
+    links = np.flatnonzero(is_link & (network.nodes[0] != network.nodes[1]))
+    links = links + np.array([[0], [len(network.lines)]])
+    here, there = targets[np.searchsorted(sources, links)[..., None] + (0, 1)]
+    pairings = np.stack([there, there[:, ::-1]])
+    worst = turn(here, pairings).max(axis=-1)
+    there, through = pairings[worst.argmin(axis=0), np.arange(len(here))], []
+    for index in np.argsort(worst.min(axis=0), kind="stable"):
+        forks = nodes[links[:, index]]
+        if worst[:, index].min() < _STRAIGHT and not is_crossing[forks].any():
+            is_crossing[forks] = True
+            for first, second in zip(here[index], there[index], strict=True):
+                through += [(first, second, links[0, index]), (second, first, links[1, index])]
+    is_across |= is_crossing[nodes[sources]] & (network.degrees[nodes[sources]] == 3)
+    plain = np.stack([sources, targets, np.full(len(sources), NO_LINK)])
+    sources, targets, links = np.hstack([plain, np.array(through, int).reshape(-1, 3).T])
+    return Passages(
+        sources, targets, turn(sources, targets), links, np.pad(is_across, (0, len(through)))
+    )

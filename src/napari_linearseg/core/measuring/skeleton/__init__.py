@@ -1,0 +1,1 @@
+"""From thinned pixels to a clean graph of branches."""

@@ -1,0 +1,99 @@
+"""One class for each branch and each body of a mask, from the chances at its pixels."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage, sparse
+from scipy.spatial import KDTree
+
+from ..classes import Classes
+from ..data.arrays import Array, Zeros
+from ..data.image import Image
+from ..data.spacing import spacing_of, steps_of
+from ..data.tiling import surround, tiles
+from ..data.volume import whole_volumes
+from ..measuring.body.solid import Solid
+from ..measuring.network import Network, centrelines_of
+from ..measuring.passages import passages_of
+from ..measuring.pieces import labelled
+
+TILE_PIXELS, HALO = 2**24, (16, 128, 128)
+# A branch's vote weighs the root of its length, and each of its neighbours' so much.
+_NEIGHBOUR, _ROUNDS = 1.0, 6
+# In pixels: a body is nowhere thinner than twice this.
+_LEAST_RADIUS = 2.5
+
+
+def voted(
+    mask: Array, chances: Sequence[Array], image: Image, classes: Classes, zeros: Zeros = np.zeros
+) -> np.ndarray:
+    """uint8 on the grid of `image`: 0 outside the mask, and else a class from 1.
+
+    `chances` are of each class, from 0 to 255. A class that has none anywhere is never given.
+    """
+    result, steps = zeros(image.grid_shape, np.uint8), steps_of(spacing_of(image))
+    is_body = np.array([one.is_body for one in classes])
+    for volume in whole_volumes(image):
+        for window in tiles(volume.shape, TILE_PIXELS, HALO):
+            outer, inner = surround(window, volume.shape, HALO)
+            own = np.ascontiguousarray(volume.take(mask, outer) != 0)
+            if own.any():
+                shares = np.stack([volume.take(grid, outer)[own] for grid in chances], axis=1)
+                numbers = np.zeros(own.shape, np.uint8)
+                numbers[own] = 1 + _vote(Solid(own, steps), shares.astype(np.float32), is_body)
+                volume.put(result, window, numbers[inner])
+    return result
+
+
+def _vote(solid: Solid, shares: np.ndarray, is_body: np.ndarray) -> np.ndarray:
+    """The class, from 0, of each pixel of the mask, whose `shares` are (pixels, classes)."""
+    is_given = shares.any(axis=0)
+    line_classes = np.flatnonzero(is_given & ~is_body)
+    if not len(line_classes):
+        return _by_piece(labelled(solid.mask)[0][solid.mask], shares)
+    numbers, is_line = np.full(len(shares), line_classes[0]), np.ones(len(shares), bool)
+    if (is_given & is_body).any():
+        bodies = _bodies(solid, shares[:, is_body].sum(axis=1) > shares[:, ~is_body].sum(axis=1))
+        is_line = bodies == 0
+        numbers[~is_line] = _by_piece(bodies[~is_line], shares[~is_line] * is_body)
+    if len(line_classes) > 1 and is_line.any():
+        network, own = centrelines_of(solid), shares[is_line][:, line_classes]
+        places = np.argwhere(solid.mask)[is_line] * solid.steps
+        branches = network.lines.owners[KDTree(network.lines.points).query(places)[1]]
+        totals = _totals(branches, own, len(network.lines))
+        numbers[is_line] = line_classes[_by_branch(network, totals)[branches]]
+    return numbers
+
+
+def _bodies(solid: Solid, is_likely: np.ndarray) -> np.ndarray:
+    """The body, from 1, of each pixel of the mask. Specks and threads are none."""
+    likely = np.zeros(solid.mask.shape, np.float32)
+    likely[solid.mask] = is_likely
+    sigmas = _LEAST_RADIUS / solid.steps * [not solid.is_flat, 1, 1]
+    blurred = ndimage.gaussian_filter(likely, sigmas)
+    bodies, count = labelled(solid.mask & (blurred > 0.45))
+    is_thick = np.bincount(bodies[blurred > 0.7], minlength=count + 1) > 0
+    return (bodies * is_thick[bodies])[solid.mask]
+
+
+def _totals(groups: np.ndarray, shares: np.ndarray, count: int = 0) -> np.ndarray:
+    return np.stack([np.bincount(groups, column, count) for column in shares.T], axis=1)
+
+
+def _by_piece(pieces: np.ndarray, shares: np.ndarray) -> np.ndarray:
+    return _totals(pieces, shares).argmax(axis=1)[pieces]
+
+
+def _by_branch(network: Network, totals: np.ndarray) -> np.ndarray:
+    """A doubtful branch follows those that it runs into, but not a line that it only crosses."""
+    count, ways = len(network.lines), passages_of(network)
+    means = (totals + 1) / (totals + 1).sum(axis=1, keepdims=True)
+    own = beliefs = np.sqrt(network.lines.lengths + 1)[:, None] * means
+    ties = (1 + np.cos(ways.turns)) / 2 * ~ways.is_across
+    neighbours = sparse.csr_array(
+        (ties, (ways.sources % count, ways.targets % count)), (count,) * 2
+    )
+    for _ in range(_ROUNDS):
+        odds = np.exp(beliefs - beliefs.max(axis=1, keepdims=True))
+        beliefs = own + _NEIGHBOUR * (neighbours @ (odds / odds.sum(axis=1, keepdims=True)))
+    return beliefs.argmax(axis=1)

@@ -1,0 +1,186 @@
+"""Finding images in folders and lists, and the files that go with each."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+from typing import Any, TypeGuard
+
+from ..core.data.field_of_view import FieldOfViewRule
+from ..core.data.image import Image
+from ..core.errors import LinearsegError, require
+from .images.reader import Scene, list_scenes
+from .names import (
+    IMAGE_SUFFIXES,
+    SWC_SUFFIXES,
+    TRACING_SUFFIXES,
+    VENDOR_ADVICE,
+    is_folder,
+    is_tracing,
+    is_vendor_file,
+    natural_order,
+)
+from .pairing import pair_scenes
+from .sources import ImageLike, Reading, Source
+
+# A file, a folder, an image, an array, or a list of them with None for any that is missing.
+Images = str | os.PathLike[str] | ImageLike | Sequence["Images | None"]
+AUTO, NONE = "auto", "none"
+
+# One file of these kinds may serve every image.
+_SHARED = ("field_of_view", "regions", "centre")
+
+
+def find_sources(
+    images: Images,
+    reading: Reading | None = None,
+    *,
+    below: Sequence[str] = ("",),
+    scenes_of: Callable[[Path], list[Scene]] | None = None,
+    **given: Images | None,
+) -> list[Source]:
+    """Match `images` with each kind of drawing that is `given`.
+
+    Each is a file, a folder, an array or a list of files and arrays. Files and folders pair by
+    name, and lists by position. Images are taken from the subfolders `below` a folder.
+    """
+    if _is_path(images):
+        scenes_of = scenes_of or (lambda path: list_scenes(list_images(path)))
+        items = [(folder, one) for folder in below for one in scenes_of(Path(images, folder))]
+    else:
+        items = [("", one) for one in _listed(images)]
+    require(items, "There are no images.")
+    sources = []
+    for index, (folder, image) in enumerate(items):
+        name = image.name if isinstance(image, Scene | Image) else Image.name
+        name = f"image {index}" if name == Image.name and len(items) > 1 else name
+        name = f"{folder}/{name}" if folder else name
+        sources.append(Source(name, image, {}, reading or Reading(), folder))
+    for kind, drawings in given.items():
+        for source, found in zip(sources, matched(sources, drawings, kind), strict=True):
+            # None in a list of fields of view is a choice, not a missing file.
+            is_choice = kind == "field_of_view" and isinstance(drawings, list | tuple)
+            if drawings is not None and not (found is None and is_choice):
+                source.drawings[kind] = found
+    return sources
+
+
+def subfolders(top: Any, is_recursive: bool, skipped: Collection[Any] = ()) -> list[str]:
+    """Those that hold images, from `top` itself on. Hidden and `skipped` ones are left out."""
+    if not is_recursive:
+        return [""]
+    require(_is_path(top) and is_folder(Path(top)), "--recursive (or `recursive`) needs a folder.")
+    left_out, found = {Path(path).resolve() for path in skipped if _is_path(path)}, []
+    seen = {Path(top).resolve()}
+    for place, folders, files in os.walk(top, onerror=_refuse, followlinks=True):
+        visible = [Path(place, name) for name in folders + files if name[0] != "."]
+        folders[:] = [
+            p.name for p in visible if is_folder(p) and p.resolve() not in left_out | seen
+        ]
+        seen |= {Path(place, name).resolve() for name in folders}
+        if any(path.name.lower().endswith(IMAGE_SUFFIXES + SWC_SUFFIXES) for path in visible):
+            found.append("/".join(Path(place).relative_to(top).parts))
+    return sorted(found, key=natural_order) or [""]
+
+
+def _refuse(error: OSError) -> None:
+    raise LinearsegError(f"Cannot read {error.filename}: {error.strerror}.") from error
+
+
+def matched(sources: Sequence[Source], drawings: Any, kind: str) -> list[Any]:
+    """For each source its drawing, or None. A folder of them may mirror the images' subfolders."""
+    if drawings is None:
+        return [None] * len(sources)
+    folders = {source.folder for source in sources}
+    if not _is_path(drawings) or not any(f and is_folder(Path(drawings, f)) for f in folders):
+        return _match([source.image for source in sources], drawings, kind)
+    found: dict[Source, Any] = {}
+    for folder in (folder for folder in folders if is_folder(Path(drawings, folder))):
+        own = [source for source in sources if source.folder == folder]
+        images = [source.image for source in own]
+        found |= zip(own, _match(images, Path(drawings, folder), kind), strict=True)
+    return [found.get(source) for source in sources]
+
+
+def list_images(path: Path, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> list[Path]:
+    """The file itself, or the images directly inside a folder, hidden ones left out."""
+    require(path.exists(), f"There is no file or folder {path}.")
+    try:
+        if not is_folder(path):
+            return [path]
+        entries = [f for f in path.iterdir() if f.name[0] != "."]
+        visible = [f for f in entries if not is_folder(f)]
+    except OSError as error:
+        raise LinearsegError(f"Cannot read {path}: {error.strerror}.") from error
+    visible.sort(key=lambda file: natural_order(file.name))
+    files = [file for file in visible if file.name.lower().endswith(suffixes)]
+    if not files and (foreign := next(filter(is_vendor_file, visible), None)):
+        raise LinearsegError(f"{foreign} is in an instrument's own format. {VENDOR_ADVICE}.")
+    advice = " To take its subfolders, use --recursive (or `recursive`)." * (
+        len(visible) < len(entries)
+    )
+    require(files, f"{path} holds no images ({', '.join(suffixes)}).{advice}")
+    return files
+
+
+def _match(images: list[Any], drawings: Any, kind: str) -> list[Any]:
+    if kind == "field_of_view" and _is_path(drawings) and str(drawings) in (AUTO, NONE):
+        return [FieldOfViewRule("found" if str(drawings) == AUTO else "whole")] * len(images)
+    are_files = all(isinstance(image, Scene) for image in images)
+    if _is_path(drawings) and (are_files or is_folder(Path(drawings))):
+        require(are_files, f"Arrays have no names to pair with {drawings}. Give a list instead.")
+        return _match_files(images, Path(drawings), kind)
+    found = _listed(drawings)
+    if kind in _SHARED and not isinstance(drawings, list | tuple) and len(found) == 1:
+        return found * len(images)
+    require(
+        len(found) == len(images),
+        f"Each image needs its {_noun(kind)}, or None: there are {len(found)} for {len(images)}.",
+    )
+    return found
+
+
+def _match_files(images: list[Scene], path: Path, kind: str) -> list[Scene | None]:
+    files = list_images(path, IMAGE_SUFFIXES + TRACING_SUFFIXES)
+    both = {file.resolve() for file in files} & {
+        f.resolve() for image in images for f in image.files
+    }
+    if both and kind == "truth" and any(map(is_tracing, files)):
+        files = [file for file in files if is_tracing(file)]  # saved beside their images
+    elif both:
+        raise LinearsegError(
+            f"{min(both).name} is among both the images and the {_noun(kind)} files. "
+            "Keep them in separate folders."
+        )
+    drawings = scenes_in(files)
+    if not is_folder(path) and len(drawings) == 1 and (len(images) == 1 or kind in _SHARED):
+        return [*drawings] * len(images)
+    pairs = pair_scenes(images, drawings, _noun(kind), is_chosen=not is_folder(path))
+    require(
+        pairs,
+        f"No {_noun(kind)} in {path} has a name that fits an image: compare {drawings[0].name} "
+        f"with {images[0].name}.",
+    )
+    return [pairs.get(image) for image in images]
+
+
+def scenes_in(files: Sequence[Path]) -> list[Scene]:
+    tracings = [Scene(file, None, file.name, (file,)) for file in files if is_tracing(file)]
+    return list_scenes([file for file in files if not is_tracing(file)]) + tracings
+
+
+def _noun(kind: str) -> str:
+    return kind.replace("_", " ")
+
+
+def _is_path(value: object) -> TypeGuard[str | os.PathLike[str]]:
+    return isinstance(value, str | os.PathLike)
+
+
+def _listed(value: Any) -> list[Any]:
+    """A file counts as each of its scenes."""
+    items = value if isinstance(value, list | tuple) else [value]
+    return [
+        one for item in items for one in (scenes_in([Path(item)]) if _is_path(item) else [item])
+    ]

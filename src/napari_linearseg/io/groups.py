@@ -1,0 +1,103 @@
+"""A table that says which group, animal or well each image belongs to."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from ..core.errors import require
+from ..core.guesses import say_guess
+from .sheets import ImageNames, read_sheet
+from .sources import Source
+
+GROUP = "group"
+# Ends the name of a column of the user's that results have too.
+RENAMED = " (groups)"
+_GROUP_WORDS = GROUP, "condition", "treatment", "genotype"
+_IMAGE_WORDS = "image", "file", "name", "picture", "photo"
+_NAMED = 12
+
+
+def groups_of(sources: Sequence[Source], table: Path | None) -> dict[str, dict[str, str]]:
+    """By each image's name: its group, and what else its row in the `table` says."""
+    if table is None:
+        return {source.name: {GROUP: source.folder} for source in sources}
+    headings, rows = _read(table, [source.name for source in sources])
+    folded = {heading.casefold(): heading for heading in headings}
+    column = next((folded[word] for word in _GROUP_WORDS if word in folded), None)
+    if column is None and not any(source.folder for source in sources):
+        column = headings[0]
+        say_guess(f"In {table.name}, '{column}' is taken for the group. Or name a column 'group'.")
+    found = {}
+    for source in sources:
+        own = rows.get(source.name, dict.fromkeys(headings, ""))
+        others = {heading: text for heading, text in own.items() if heading.casefold() != GROUP}
+        found[source.name] = {GROUP: own[column] if column else source.folder} | others
+    if blank := [name for name in rows if not found[name][GROUP]]:
+        say_guess(f"{table.name} gives no group for: {_listed(blank)}.")
+    spellings = defaultdict[str, set[str]](set)
+    for own in found.values():
+        spellings[own[GROUP].casefold()].add(own[GROUP])
+    for alike in (alike for alike in spellings.values() if len(alike) > 1):
+        say_guess(f"These are taken for different groups: {_listed(sorted(alike))}.")
+    return found
+
+
+def _read(path: Path, names: Sequence[str]) -> tuple[list[str], dict[str, dict[str, str]]]:
+    """The headings beside the images' column, and each image's row."""
+    sheet, known = read_sheet(path), ImageNames(names)
+    columns = list(zip(*sheet, strict=True))
+    # By the images that it names, since a column of numbers may name a few by chance.
+    at = max(
+        range(len(columns)),
+        key=lambda at: (
+            len({n for cell in columns[at] for n in known.find(cell)}),
+            any(map(_is_image_word, columns[at])),
+        ),
+    )
+    first = next((index for index, cell in enumerate(columns[at]) if known.find(cell)), None)
+    require(first is not None, f"No column of {path.name} names the images, such as {names[0]}.")
+    require(first, f"{path.name} needs a row of headings above its images.")
+    # Above the headings there may be a title, and below them rows of images that are not here.
+    top = max(
+        range(first or 0),
+        key=lambda index: (
+            sum(map(bool, sheet[index])) > 1 and _is_image_word(sheet[index][at]),
+            sum(map(bool, sheet[index])),
+        ),
+    )
+    heading = sheet[top]
+    body = [row for row in sheet[top + 1 :] if row != heading]
+    kept = [index for index, text in enumerate(heading) if text and index != at]
+    headings = [heading[index] for index in kept]
+    require(headings, f"{path.name} needs a column beside the images, such as 'group'.")
+    require(
+        len({text.casefold() for text in headings}) == len(headings),
+        f"Two columns of {path.name} have the same heading.",
+    )
+    rows, strays = dict[str, dict[str, str]](), []
+    for row in body:
+        values, owners = {heading[i]: row[i] for i in kept}, known.find_one(row[at], path)
+        require(
+            not owners or not any(row[max(at, *kept) + 1 :]),
+            f"In {path.name}, the row of {row[at]} has more cells than there are headings.",
+        )
+        for name in owners:
+            require(
+                rows.setdefault(name, values) == values,
+                f"{path.name} has two rows for {name}, and they differ.",
+            )
+        strays += [row[at] or f"({next(filter(None, row))})"] * (not owners)
+    if strays:
+        say_guess(f"These rows of {path.name} name no image: {_listed(strays)}.")
+    if lacking := [name for name in names if name not in rows]:
+        say_guess(f"{path.name} has no row for: {_listed(lacking)}.")
+    return headings, rows
+
+
+def _is_image_word(cell: str) -> bool:
+    return cell.casefold().startswith(_IMAGE_WORDS) and not any(map(str.isdigit, cell))
+
+
+def _listed(names: Iterable[str]) -> str:
+    names = list(names)
+    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)

@@ -1,0 +1,160 @@
+"""Roots, regions and centres, from label images, ImageJ ROIs, GeoJSON and tables of points."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from ..core.data.arrays import Array
+from ..core.data.drawings import require_objects
+from ..core.data.image import Image
+from ..core.data.labels import on_every_plane
+from ..core.data.rasterising import Shape, draw
+from ..core.data.volume import WHOLE, Volume, whole_volumes
+from ..core.errors import LinearsegError, require
+from ..core.measuring.figures.regions import Region, labelled_regions
+from ..core.measuring.pieces import labelled
+from .images.reader import Scene
+from .labels import open_drawing
+from .names import is_tracing
+from .sheets import ImageNames, read_sheet
+from .vectors.tracings import read_marks
+
+POINTS_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
+MOST_REGIONS = 10_000
+
+
+@dataclass(frozen=True)
+class Points:
+    """Pixels as (Y, X) or (Z, Y, X)."""
+
+    pixels: tuple[tuple[float, ...], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Shapes:
+    shapes: tuple[Shape, ...]
+
+
+Marks = Scene | Image | Array | Points | Shapes
+
+
+def read_points(path: Path, names: Sequence[str], is_shared: bool) -> list[Points | None]:
+    """For each image, from columns x, y and z, or napari's, and one that names the images."""
+    sheet, known = read_sheet(path), ImageNames(names)
+    for top, row in enumerate(sheet):  # noqa: B007
+        heading = [cell.casefold() for cell in row]
+        napari = [at for at, cell in enumerate(heading) if cell.startswith("axis-")]
+        if columns := napari or [heading.index(axis) for axis in "zyx" if axis in heading]:
+            break
+    require(len(columns) in (2, 3), f"{path.name} needs the columns x and y, in pixels.")
+    named = next((heading.index(word) for word in ("image", "file") if word in heading), None)
+    require(
+        named is not None or is_shared or len(names) == 1,
+        f"{path.name} needs a column 'image' that says which image each point is in.",
+    )
+    found = defaultdict[str, list[tuple[float, ...]]](list)
+    for row in sheet[top + 1 :]:
+        try:
+            point = tuple(float(row[at].replace(",", ".")) for at in columns)
+        except ValueError:
+            raise LinearsegError(f"In {path.name}, this is no point: {' '.join(row)}.") from None
+        for name in names if named is None else known.find_one(row[named], path):
+            found[name].append(point)
+    return [Points(tuple(found[name])) if name in found else None for name in names]
+
+
+def roots_from(marks: Marks, mask: Image) -> Array:
+    """Labels on the grid of `mask`. Points and outlines count from 1, in their order."""
+    marks = _opened(marks, mask)
+    if not isinstance(marks, Points | Shapes):
+        labels = np.asarray(_labels(marks, mask, "roots"))
+        values = np.unique(labels[labels != 0])
+        if len(values) != 1:
+            return labels
+        # A plain mask of the bodies.
+        numbered = np.zeros(labels.shape, np.int32)
+        for volume in whole_volumes(mask):
+            volume.put(numbered, WHOLE, labelled(volume.take(labels) != 0)[0])
+        return numbered if numbered.max() > 1 or values[0] == 255 else labels
+    labels = np.zeros(mask.grid_shape, np.int32)
+    each: Sequence[Shape | tuple[float, ...]] = (
+        marks.pixels if isinstance(marks, Points) else marks.shapes
+    )
+    for number, one in enumerate(each, 1):
+        if isinstance(one, Shape) and one.rings:
+            labels[draw([one], mask)] = number
+            continue
+        pixel = np.rint(_pixel(_point(one) if isinstance(one, Shape) else one, mask)).astype(int)
+        for volume in whole_volumes(mask):
+            require(
+                np.all((pixel >= 0) & (pixel < volume.shape)),
+                f"Root {number} lies outside {mask.name}. Points are in pixels.",
+            )
+            window = tuple(slice(at, at + 1) for at in pixel.tolist())
+            volume.put(labels, window, np.full((1, 1, 1), number))
+    return labels
+
+
+def centre_from(marks: Marks, mask: Image) -> np.ndarray:
+    """(Z, Y, X): a point, or the middle of one outline or label."""
+    marks = _opened(marks, mask)
+    if isinstance(marks, Points) and len(marks.pixels) == 1:
+        return _pixel(marks.pixels[0], mask)
+    labels = whole_volumes(mask)[0].take(roots_from(marks, mask))
+    count = len(np.unique(labels[labels != 0]))
+    require(count == 1, f"The rings of {mask.name} need one centre, not {count}.")
+    return np.argwhere(labels).mean(axis=0)
+
+
+def regions_from(marks: Marks, mask: Image) -> Callable[[Volume], list[Region]]:
+    """Outlines that share a name are one region. A label's name is its value."""
+    marks = _opened(marks, mask)
+    require(not isinstance(marks, Points), "Points are no regions. For rings, see --rings.")
+    if not isinstance(marks, Shapes):
+        labels = _labels(marks, mask, "regions")
+        return lambda volume: labelled_regions(volume.take(labels))
+    named = defaultdict[str, list[Shape]](list)
+    for number, shape in enumerate(marks.shapes, 1):
+        require(
+            shape.rings, f"A region needs an area, and {shape.name or number} is a line or a point."
+        )
+        named[shape.name or f"region {number}"].append(shape)
+    require(
+        len(named) <= MOST_REGIONS, f"There can be {MOST_REGIONS:,} regions, not {len(named):,}."
+    )
+    return lambda volume: [
+        Region.where(n, volume.take(draw(own, mask))) for n, own in named.items()
+    ]
+
+
+def _opened(marks: Marks, mask: Image) -> Marks:
+    if isinstance(marks, Scene) and is_tracing(marks.path):
+        return Shapes(tuple(read_marks(marks.path, mask)))
+    return (
+        open_drawing(marks.path, marks.index, on_black=True)[0]
+        if isinstance(marks, Scene)
+        else marks
+    )
+
+
+def _labels(marks: Marks, mask: Image, what: str) -> Array:
+    """One plane serves every plane."""
+    data: Array = marks.data if isinstance(marks, Image) else np.asarray(marks)
+    require_objects(data, marks.name if isinstance(marks, Image) else f"The {what} array")
+    return on_every_plane(mask, data, what)
+
+
+def _point(shape: Shape) -> tuple[float, ...]:
+    require(len(shape.segments) == 1, "A root is a point or an area, and not a line.")
+    place = shape.segments[0, 0, :-1].tolist()
+    return (shape.position["Z"], *place[-2:]) if "Z" in shape.position else tuple(place)
+
+
+def _pixel(point: tuple[float, ...], mask: Image) -> np.ndarray:
+    is_stack = mask.length("Z") > 1
+    require(len(point) == 3 or not is_stack, f"{mask.name} is a stack, so a point in it needs a z.")
+    require(np.isfinite(point).all(), f"A point in {mask.name} is not a number.")
+    return np.array(point if is_stack else (0, *point[-2:]), float)

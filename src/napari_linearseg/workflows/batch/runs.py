@@ -1,0 +1,200 @@
+"""A run of `segment` or `measure` as the user asks for it, and as run.json records it."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields, replace
+from importlib import resources
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...core.classes import parse_classes
+from ...core.data.units import PixelSize
+from ...core.errors import LinearsegError, require
+from ...core.guesses import say_guess
+from ...core.model.model import Model
+from ...core.model.starter import adjusted
+from ...core.network import starter
+from ...core.presets import STARTER, package_version
+from ...core.progress import OnProgress, silent
+from ...io.archives.model_file import load_model, means_starter
+from ...io.atomic import check_writable, locks_last
+from ...io.finding import AUTO, NONE, find_sources, subfolders
+from ...io.names import is_folder
+from ...io.results.run_file import IN_MEMORY, RunFile
+from ...io.sources import Reading, Source
+from ..measuring.settings import MeasureSettings
+from .batch import Batch, BatchSettings
+from .guards import sole_use_of
+
+if TYPE_CHECKING:
+    from ..measuring.folder import FolderMeasuring
+    from ..measuring.masks import MaskSource
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Run(MeasureSettings):
+    output: Path
+    recursive: bool = False
+    mask: Path | None = None
+    axes: str | None = None
+    spacing: str | None = None
+
+    @property
+    def _other_folders(self) -> list[Any]:
+        return [self.output, self.mask, self.roots, self.nuclei, self.regions, self.centre]
+
+    def _record(self, command: str, **others: Any) -> RunFile:
+        settings = {field.name: getattr(self, field.name) for field in fields(self)}
+        # These are words, and no files.
+        settings["mask"] = str(self.mask) if str(self.mask) in (AUTO, NONE) else self.mask
+        if "model" in settings and means_starter(settings["model"]):
+            settings["model"] = STARTER
+        return RunFile.of(settings, command=command, **others)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class SegmentRun(_Run):
+    """Each is an argument of `linearseg segment`."""
+
+    model: Path
+    images: Path
+    probability: bool = False
+    threshold: float | None = None
+    connect: bool = False
+    overwrite: bool = False
+    scheduler: str | None = None
+    channel: int | None = None
+    polarity: str | None = None
+    finest: float | None = None
+    widen: float | None = None
+    measure: bool = False
+
+    def sources(self) -> list[Source]:
+        below = subfolders(self.images, self.recursive, self._other_folders)
+        reading = Reading(self.axes, PixelSize.parse(self.spacing))
+        return find_sources(self.images, reading, below=below, field_of_view=self.mask)
+
+    def batch(self, edits: Mapping[tuple[Path, int | None], str] | None = None) -> Batch:
+        """`edits` are as in `BatchSettings`."""
+        model = adjusted(load_model(self.model), self.polarity, self.finest, self.widen)
+        model = model if self.threshold is None else replace(model, threshold=self.threshold)
+        record = self._record("segment", model=_described(self.model, model))
+        options = self.scheduler, self.overwrite, self.connect, edits or {}, record
+        settings = BatchSettings(
+            self.channel, self.probability, self if self.measure else None, *options
+        )
+        return Batch(model, self.sources(), self.output, settings)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class MeasureRun(_Run):
+    """Each is an argument of `linearseg measure`."""
+
+    masks: Path
+    images: Path | None = None
+    structure: str | None = None
+    tracing_unit: str | None = None
+    classes: str | None = None
+    bodies: str | None = None
+
+    @property
+    def masks_folder(self) -> Path | None:
+        if not isinstance(self.masks, Path):
+            return None
+        return self.masks if is_folder(self.masks) else self.masks.parent
+
+    def find(self, probability: Any = None) -> list[MaskSource]:
+        from ..measuring.finding import find_masks
+
+        classes, size = parse_classes(self.classes, self.bodies), PixelSize.parse(self.spacing)
+        return find_masks(
+            self.masks,
+            Reading(self.axes, size, self.structure, self.tracing_unit, classes),
+            probability=probability,
+            field_of_view=self.mask,
+            images=self.images,
+            is_recursive=self.recursive,
+            skipped=self._other_folders,
+        )
+
+    def record(self) -> RunFile:
+        try:
+            before = self.masks_folder and RunFile.in_folder(self.masks_folder)
+        except LinearsegError as error:
+            say_guess(f"{error} So the results do not say how the masks were made.")
+            before = None
+        made_by = before and (before if before.command == "segment" else before.masks_made_by)
+        return self._record("measure", masks_made_by=made_by)
+
+    def measuring(self) -> FolderMeasuring:
+        from ..measuring.folder import FolderMeasuring
+
+        check_writable(self.output)
+        return FolderMeasuring(self.output, self.find(), self)
+
+    @locks_last()
+    def carry_out(self, measuring: FolderMeasuring, progress: OnProgress = silent) -> None:
+        with sole_use_of(self.output):
+            record = self.record()
+            measuring.take_decisions_from(self.masks_folder or self.output)
+            measuring.run(progress)
+            replace(record, problems=tuple(measuring.problems)).write(self.output)
+            measuring.report(progress)
+
+
+def recorded_run(record: RunFile) -> SegmentRun | MeasureRun:
+    from pydantic import TypeAdapter, ValidationError
+
+    kind: Any = SegmentRun if record.command == "segment" else MeasureRun
+    known = {field.name for field in fields(kind)}
+    for name, value in record.settings.items():
+        require(name in known, f"The run has the setting '{name}', which this release lacks.")
+        require(
+            IN_MEMORY not in str(value) and (name == "rings" or not isinstance(value, list)),
+            f"The run took `{name}` from Python or napari, and not from one file or folder.",
+        )
+    try:
+        return TypeAdapter(kind).validate_python(record.settings)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise LinearsegError(
+            f"The run's setting {first['loc'][0]} is wrong: {first['msg']}."
+        ) from error
+
+
+def repeated(path: Path, output: Path | None) -> SegmentRun | MeasureRun:
+    """The run in that file, into its own folder or into another."""
+    record = RunFile.read(path)
+    require("output" in record.settings, f"{path} names no output folder.")
+    run = recorded_run(record.moved_to(path.parent))
+    if record.version != package_version():
+        say_guess(f"The run was made by version {record.version}, and this is {package_version()}.")
+    if isinstance(run, SegmentRun):
+        require(
+            means_starter(run.model) or run.model.is_file(), f"The model {run.model} is not there."
+        )
+        require(
+            _hash(run.model) == (record.model or {}).get("sha256"),
+            f"The model {run.model} has changed since the run, so it cannot be repeated.",
+        )
+        # Once given, leave to replace corrected masks does not hold for ever.
+        run = replace(run, overwrite=False)
+    return replace(run, output=output or run.output)
+
+
+def _described(path: Path, model: Model) -> dict[str, Any]:
+    return {
+        "file": path.name,
+        "sha256": _hash(path),
+        "threshold": model.threshold,
+        "axes": model.layout.axes,
+        "classes": [one.name for one in model.classes],
+        "origin": asdict(model.origin),
+    }
+
+
+def _hash(model: Path) -> str:
+    file = resources.files(starter.__package__) / starter.WEIGHTS if means_starter(model) else model
+    return hashlib.sha256(file.read_bytes()).hexdigest()

@@ -1,0 +1,1 @@
+"""One HTML file that tells of a folder of results."""

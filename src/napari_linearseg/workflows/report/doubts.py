@@ -1,0 +1,54 @@
+"""Which results are most worth a look, and why."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...io.results.listing import Listed
+
+# A figure stands out at this many robust deviations from the median, among at least so many.
+_FAR, _FEWEST = 3.5, 4
+# Deviations count as at least this share of the median, or near-equal images would stand out.
+_LEAST_SPREAD = 0.1
+# A mask is uncertain anywhere if this share of it is a close call.
+_UNCERTAIN = 0.75
+
+
+@dataclass(frozen=True)
+class Doubt:
+    """The higher its `weight`, the sooner a result is shown."""
+
+    reasons: tuple[str, ...]
+    weight: float
+
+
+def doubts_of(listed: Sequence[Listed]) -> dict[Listed, Doubt]:
+    groups = defaultdict[tuple[str, str], list[Listed]](list)
+    for one in listed:
+        groups[one.group, one.text("unit")].append(one)
+    lengths = {o: z for own in groups.values() for o, z in _deviations(own, "total_length").items()}
+    unsure, found = _deviations(listed, "uncertainty"), {}
+    for one in listed:
+        more = "more" if lengths[one] > 0 else "less"
+        signs = {
+            "unlike the training images": one.text("unlike_training") == "yes",
+            "uncertain": unsure[one] > _FAR or one.number("uncertainty") > _UNCERTAIN,
+            f"far {more} length than its group": abs(lengths[one]) > _FAR,
+            "nothing found": one.number("total_length") == 0,
+        }
+        reasons = tuple(reason for reason, holds in signs.items() if holds)
+        strength = abs(lengths[one]) + max(unsure[one], 0)
+        found[one] = Doubt(reasons, len(reasons) + strength / (1 + strength))
+    return found
+
+
+def _deviations(listed: Sequence[Listed], column: str) -> dict[Listed, float]:
+    values = np.array([one.number(column) for one in listed])
+    known = values[np.isfinite(values)]
+    if len(known) < _FEWEST:
+        return dict.fromkeys(listed, 0.0)
+    middle = np.median(known)
+    spread = max(1.48 * np.median(np.abs(known - middle)), _LEAST_SPREAD * abs(middle), 1e-9)
+    return dict(zip(listed, np.nan_to_num((values - middle) / spread).tolist(), strict=True))

@@ -1,0 +1,92 @@
+"""A paragraph that says how the results were made, for a paper."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from ...core.presets import STARTER, package_version
+from ...core.progress import counted
+from ...io.results.run_file import RunFile
+
+CITATION = (
+    "R. Rigamonti, E. Türetken, G. González, P. Fua and V. Lepetit. Filter Learning for Linear "
+    "Structure Segmentation. Technical report, EPFL, 2011."
+)
+_CLEAN_UP = {
+    "bridge": "gaps of up to {:g} {} were bridged",
+    "min_size": "pieces with an area or volume under {:g} (in {}) were dropped",
+    "prune": "side branches shorter than {:g} {} were pruned",
+}
+
+
+def methods_of(run: RunFile | None, rows: list[dict[str, str]], per: str) -> str:
+    """`rows` are those of summary.csv."""
+    made_by = run and (run if run.command == "segment" else run.masks_made_by)
+    sentences = [
+        *(_segmenting(made_by) if made_by and made_by.model else ()),
+        *_measuring(run.settings if run else {}, run.version if run else package_version(), rows),
+        *_review(rows),
+        f"Values were averaged within each {per}, and each group is given as the mean of those "
+        "averages with its 95% confidence interval (Student's t).",
+    ]
+    return " ".join(sentences)
+
+
+def _segmenting(run: RunFile) -> Iterator[str]:
+    model, settings = run.model or {}, run.settings
+    origin = model.get("origin", {})
+    if origin.get("preset") == STARTER:
+        own = ", ".join(f"{key} {value}" for key, value in origin.get("settings", {}).items())
+        kind = f"its starter network, which was trained on generated images ({own})"
+    else:
+        count = len(origin.get("images", ()))
+        kind = f"a model of the preset '{origin.get('preset')}'"
+        kind += f", trained on {counted(count, 'image')}" * bool(count)
+    yield (
+        f"Images were segmented with napari-linearseg {run.version} (Rigamonti et al., 2011), "
+        f"using {kind}, at a threshold of {model.get('threshold', 0):.3g} (SHA-256 of the model: "
+        f"{str(model.get('sha256'))[:12]})."
+    )
+    if settings.get("channel") is not None:
+        yield f"Channel {settings['channel']}, counted from 0, was read."
+    if settings.get("connect"):
+        yield "Pieces were joined along their most probable paths, and specks were dropped."
+    if classes := model.get("classes"):
+        yield f"Each branch was given one class ({', '.join(classes)}) by a vote along it."
+
+
+def _measuring(settings: dict[str, Any], version: str, rows: list[dict[str, str]]) -> Iterator[str]:
+    unit = " or ".join(sorted({row["unit"].replace("um", "µm") for row in rows}))
+    yield f"Centrelines were measured in {unit} with napari-linearseg {version}."
+    steps = [
+        text.format(float(rows[0][key]), unit)
+        for key, text in _CLEAN_UP.items()
+        if float(rows[0][key])
+    ]
+    if steps:
+        yield f"Before that, {', and '.join(steps)}."
+    if any(row.get("cells") for row in rows):
+        roots = "given roots" if settings.get("roots") else "cell bodies or roots"
+        roots = "nuclei" if settings.get("nuclei") is not None else roots
+        yield (
+            f"Cells were identified by their {roots}, and each branch was assigned to the cell "
+            "that reaches it by the straightest way. Cells that touch the border were included."
+        )
+    if settings.get("sholl"):
+        yield f"Sholl profiles have a step of {settings['sholl']:g} {unit}."
+    if rings := settings.get("rings"):
+        yield f"Rings lie between the radii {', '.join(f'{r:g}' for r in rings)} {unit}."
+    if settings.get("regions") or rings:
+        yield "A branch that crosses a region's boundary was shared by length."
+
+
+def _review(rows: list[dict[str, str]]) -> Iterator[str]:
+    images = {row["image"] for row in rows}
+    excluded = {row["image"] for row in rows if row.get("excluded") == "yes"}
+    edited = {
+        row["image"] for row in rows if row.get("edited") == "yes" or row.get("edits", "0") != "0"
+    }
+    yield (
+        f"Of {counted(len(images), 'image')}, {len(excluded) or 'none'} "
+        f"{'was' if len(excluded) < 2 else 'were'} excluded and {len(edited) or 'none'} "
+        "corrected by hand."
+    )

@@ -1,0 +1,130 @@
+"""report.html, means.csv and the figures as SVG, from the tables in a folder."""
+
+import base64
+import io
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import partial
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, StrictUndefined
+from PIL import Image as Picture
+
+from ...core.progress import OnProgress, Progress, silent
+from ...io.atomic import atomic_path
+from ...io.results.listing import Listed, list_results
+from ...io.results.outputs import FIGURES, MEANS, OVERLAY, REPORT, SUMMARY, outdated, stored
+from ...io.results.run_file import RunFile
+from ...io.results.tables import read_table, write_table
+from ..plots.figures import save_plot
+from ..plots.overlays import as_jpeg
+from .doubts import doubts_of
+from .group_plots import NO_GROUP, draw_groups, size_of
+from .means import IMAGE, Comparison, comparisons_in
+from .methods import CITATION, methods_of
+
+MOST_PLOTS = 60
+# All the overlays together have about this many pixels, so that the file stays small.
+_GALLERY_PIXELS, _SIDES = 36e6, (140, 480)
+_TASK = "Writing the report"
+
+
+def write_report(folder: Path, per: str | None = None, progress: OnProgress = silent) -> None:
+    """Means are taken over images, or over the column of the groups' table that `per` names."""
+    per, listed, run = per or IMAGE, list_results(folder), RunFile.in_folder(folder)
+    comparisons, rows = list(comparisons_in(folder, per)), list(read_table(folder / SUMMARY))
+    write_table(folder / MEANS, [row for one in comparisons for row in _mean_rows(one, per)])
+    for path in (folder / FIGURES).glob("*_by_group*.svg"):
+        path.unlink()
+    plots, names = [], set[str]()
+    for done, one in enumerate(comparisons[:MOST_PLOTS]):
+        progress(Progress(_TASK, done, len(comparisons[:MOST_PLOTS]) + 1))
+        path = folder / FIGURES / f"{_free_name(one, names)}_by_group.svg"
+        save_plot(path, partial(draw_groups, comparison=one), size_of(one))
+        plots.append({"of": one, "file": path.name, "data": _inline(path.read_bytes(), "svg+xml")})
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.filters["number"] = _number
+    template = resources.files(__package__).joinpath("report.html").read_text(encoding="utf-8")
+    made_by = run and (run.masks_made_by or run)
+    page = environment.from_string(template).generate(
+        name=folder.resolve().name,
+        per=per,
+        no_group=NO_GROUP,
+        listed=listed,
+        plots=plots,
+        unplotted=len(comparisons) - len(plots),
+        excluded=[one for one in listed if one.text("excluded") == "yes"],
+        unmeasured=[one for one in listed if not one.summary],
+        problems=run.problems if run else (),
+        gallery=_gallery(folder, [one for one in listed if one.summary], progress),
+        methods=methods_of(run, rows, per),
+        citation=CITATION,
+        run=run and asdict(run),
+        model=made_by and made_by.model,
+    )
+    with atomic_path(folder / REPORT) as path, path.open("wb") as file:
+        file.writelines(text.encode(errors="backslashreplace") for text in page)
+    for name in (MEANS, REPORT):
+        outdated(folder / name).unlink(missing_ok=True)
+
+
+def _mean_rows(one: Comparison, per: str) -> Iterator[dict[str, Any]]:
+    for sample in one.samples:
+        yield {
+            "table": one.table,
+            "figure": one.figure,
+            "subset": ", ".join(f"{key} {value}" for key, value in one.subset.items()),
+            "unit": one.unit.replace("µ", "u")
+            .replace("²", "^2")
+            .replace("³", "^3")
+            .replace("°", "deg"),
+            "group": sample.group,
+            "per": per,
+            "n": len(sample.means),
+            "images": sample.images,
+            "mean": sample.mean,
+            **dict(zip(("ci95_low", "ci95_high"), sample.interval, strict=True)),
+        }
+
+
+def _free_name(one: Comparison, taken: set[str]) -> str:
+    words = Path(one.table).stem, one.figure, *one.subset.values()
+    name = re.sub(r"[^a-z0-9]+", "_", "_".join(words).lower())[:100].strip("_")
+    while name in taken:
+        name += "_"
+    taken.add(name)
+    return name
+
+
+def _gallery(folder: Path, listed: list[Listed], progress: OnProgress) -> list[dict[str, Any]]:
+    """A dict for each group. Its pictures are read as they are written."""
+    side = round(min(max(math.sqrt(_GALLERY_PIXELS / len(listed)), _SIDES[0]), _SIDES[1]))
+    doubts, groups = doubts_of(listed), dict[str, list[Listed]]()
+    for one in listed:
+        groups.setdefault(one.group, []).append(one)
+
+    def card(one: Listed) -> dict[str, Any]:
+        progress(Progress(_TASK, 1, 1))
+        path, data = stored(folder, one.mask, OVERLAY), ""
+        if path.is_file():
+            with Picture.open(io.BytesIO(path.read_bytes())) as picture:
+                picture.thumbnail((side, side))
+                data = _inline(as_jpeg(picture, 70), "jpeg")
+        return {"of": one, "data": data, "doubts": doubts[one].reasons}
+
+    return [
+        {"group": group, "count": len(own), "side": min(side, 300), "cards": map(card, own)}
+        for group, own in groups.items()
+    ]
+
+
+def _inline(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+
+
+def _number(value: float) -> str:
+    return "–" if math.isnan(value) else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

@@ -1,0 +1,194 @@
+"""Looking through a folder of results: the most doubtful first, with a decision on each."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from ..core.errors import LinearsegError, require
+from ..core.progress import OnProgress, silent
+from ..io.atomic import atomic_path, locks_last
+from ..io.images.reader import Scene
+from ..io.results.decisions import Decision, add_decisions, read_decisions
+from ..io.results.listing import Listed, list_results
+from ..io.results.outputs import BRANCHES, OVERLAY, SUMMARY, TABLES, mark_outdated, stored
+from ..io.results.run_file import RunFile
+from ..io.results.tables import read_table, write_table
+from ..io.sources import Source
+from .batch.guards import sole_use_of
+from .batch.runs import MeasureRun, SegmentRun, recorded_run
+from .measuring.extras import Extras
+from .measuring.finding import masks_made_of
+from .measuring.folder import FolderMeasuring
+from .measuring.masks import MaskSource
+from .plots.overlays import overlay_of
+from .report.doubts import doubts_of
+
+
+@dataclass(frozen=True)
+class Files:
+    """Those of one result. Its `image` is None if it is not on this machine."""
+
+    mask: Scene
+    image: Source | None
+
+
+class Review:
+    """`images` is their folder, where run.json does not say or they have moved."""
+
+    def __init__(self, folder: Path, images: Path | None = None) -> None:
+        self.folder, self._images = folder, images
+        self.decisions = read_decisions(folder)
+        listed = [one for one in list_results(folder) if one.mask]
+        require(listed, f"{folder} holds no finished result.")
+        self.doubts = doubts_of(listed)
+        self.listed = sorted(listed, key=lambda one: -self.doubts[one].weight)
+
+    def decision_on(self, one: Listed) -> Decision:
+        return self.decisions.get(one.mask, Decision())
+
+    def decide(self, one: Listed, decision: Decision) -> None:
+        """It is on disk when this returns. `mark_tables` has the tables follow."""
+        is_explained = decision.verdict != "excluded" or decision.reason
+        require(is_explained, "Type the reason for excluding this image.")
+        self.decisions = add_decisions(self.folder, {one.mask: decision})
+
+    def overlay(self, one: Listed) -> bytes:
+        """A JPEG. It is made now if the run made none."""
+        if (path := stored(self.folder, one.mask, OVERLAY)).is_file():
+            return path.read_bytes()
+        files = self.files_of(one)
+        mask = MaskSource(
+            Source(one.name, files.mask), one.mask, extras=Extras(files.image, self._like)
+        ).read()
+        picture = overlay_of((mask.drawn, mask.context), None)
+        with suppress(LinearsegError):  # a folder on a server may be read-only
+            if files.image is not None:
+                with atomic_path(path) as partial:
+                    partial.write_bytes(picture)
+        return picture
+
+    def files_of(self, one: Listed) -> Files:
+        if not one.batch:
+            mask = self._measured_masks.get(one.mask)
+            require(mask, f"The mask {one.mask} is no longer where it was measured.")
+            assert mask is not None and isinstance(mask.source.image, Scene)
+            return Files(mask.source.image, mask.extras.image)
+        path = self.folder / one.mask
+        is_inside = path.resolve().is_relative_to(self.folder.resolve())
+        require(is_inside and path.is_file(), f"{self.folder} has no {one.mask}.")
+        return Files(Scene(path, None, path.name, (path,)), self._sources.get(one.name))
+
+    @locks_last()
+    def mark_tables(self) -> None:
+        """Bring the marks in each table up to the decisions."""
+        decisions = read_decisions(self.folder)
+        marks = {
+            row["image"]: decisions.get(one.mask, Decision()).marks
+            for one in self.listed
+            for row in one.summary
+        }
+
+        def changes(table: str) -> Iterator[tuple[dict[str, str], dict[str, str]]]:
+            for row in read_table(self.folder / table):
+                own = marks.get(row["image"], Decision().marks)
+                yield row, own if table == SUMMARY else {"excluded": own["excluded"]}
+
+        differing = [(row, own) for row, own in changes(SUMMARY) if not own.items() <= row.items()]
+        if not differing:
+            return
+        is_pooled_anew = any(row.get("excluded") != own["excluded"] for row, own in differing)
+        with sole_use_of(self.folder):
+            if is_pooled_anew:
+                mark_outdated(self.folder, (), tables=())
+            for table in TABLES if is_pooled_anew else (SUMMARY,):
+                if table != BRANCHES and (first := next(changes(table), None)):
+                    rows = (row | own for row, own in changes(table))
+                    write_table(self.folder / table, rows, list(first[0] | first[1]))
+
+    @locks_last()
+    def measure_again(self, masks: Collection[str], progress: OnProgress = silent) -> list[str]:
+        """After those masks or their centrelines were corrected. Returns what went wrong."""
+        for name in masks:
+            stored(self.folder, name, OVERLAY).unlink(missing_ok=True)
+        if not any(one.summary for one in self.listed):
+            return []
+        with sole_use_of(self.folder):
+            try:
+                measuring = self._measuring()
+            except LinearsegError as error:
+                mark_outdated(self.folder, ())
+                return [f"The tables are out of date, and cannot be made again here. {error}"]
+            measuring.run(progress, only=masks)
+        now = {one.mask: one for one in list_results(self.folder)}
+        for one in self.listed:
+            one.summary[:] = now[one.mask].summary if one.mask in now else []
+        return measuring.problems
+
+    @property
+    def per(self) -> str | None:
+        """The unit that the run's report was asked for."""
+        return self._record.settings.get("per") if self._record else None
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that the table of groups has added."""
+        names = list(next((one.summary[0] for one in self.listed if one.summary), ()))
+        has_them = {"group", "unlike_training"} <= set(names)
+        return names[names.index("group") + 1 : names.index("unlike_training")] if has_them else []
+
+    def _measuring(self) -> FolderMeasuring:
+        run = self._run()
+        if isinstance(run, MeasureRun):
+            return run.measuring()
+        known = [one for one in self.doubts if one.batch]  # in the tables' order
+        require(
+            all(one.name in self._sources for one in known),
+            "Choose the folder of their images, and open the review again.",
+        )
+        made = [(self._sources[one.name], self.folder / one.mask) for one in known]
+        return FolderMeasuring(self.folder, masks_made_of(self.folder, made, self._like), run)
+
+    @cached_property
+    def _record(self) -> RunFile | None:
+        record = RunFile.in_folder(self.folder)
+        return record.moved_to(self.folder) if record and "output" in record.settings else None
+
+    def _run(self) -> SegmentRun | MeasureRun:
+        require(self._record, "The folder has no run.json that says how they were made.")
+        assert self._record is not None
+        return recorded_run(self._record)
+
+    @property
+    def _like(self) -> str:
+        """The axes that the model took for those that an image does not name."""
+        record = self._record and (self._record.masks_made_by or self._record)
+        return str(record.model.get("axes", "")) if record and record.model else ""
+
+    @cached_property
+    def _measured_masks(self) -> dict[str, MaskSource]:
+        run = self._run()
+        run = replace(run, images=self._images) if self._images and not run.images else run
+        return {mask.key: mask for mask in run.find()} if isinstance(run, MeasureRun) else {}
+
+    @cached_property
+    def _sources(self) -> dict[str, Source]:
+        """The images of a batch, by their names."""
+        record = self._record and (self._record.masks_made_by or self._record)
+        settings = record.moved_to(self.folder).settings if record else {}
+        is_nested = any("/" in one.mask for one in self.listed)
+        own: dict = {name: settings.get(name) for name in ("axes", "spacing")}
+        for images in filter(None, (settings.get("images"), self._images)):
+            with suppress(LinearsegError):
+                run = SegmentRun(
+                    model=Path(),
+                    images=Path(images),
+                    output=self.folder,
+                    recursive=is_nested,
+                    **own,
+                )
+                return {source.name: source for source in run.sources()}
+        return {}
