@@ -11,6 +11,7 @@ from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
+from napari_linearseg.core.guesses import guesses_heard
 from napari_linearseg.core.runtime.parallel import CORES
 
 from .bench import Bench
@@ -22,6 +23,7 @@ PARTS = (
     "labels",
     "faults",
     "connecting",
+    "classes",
     "speed",
     "memory",
     "size",
@@ -44,8 +46,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     print(f"# Benchmarks\n\n{_machine()}")
     for name in given.only:
         print(f"\n## {name.capitalize()}", flush=True)
-        for block in import_module(f".parts.{name}", __package__).report(bench):
-            print(f"\n{block}", flush=True)
+        with guesses_heard():
+            for block in import_module(f".parts.{name}", __package__).report(bench):
+                print(f"\n{block}", flush=True)
     if bench.resumed:
         print(f"\n{len(bench.resumed)} measurements were resumed from an earlier run.")
     if bench.stale:

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from napari_linearseg.io.finding import find_sources
-from napari_linearseg.io.sources import Source
+from napari_linearseg.io.sources import Reading, Source
 
 Item = TypeVar("Item")
 
 SETS = ("retina", "cortex", "neurites", "roads", "arteries", "roots")
 LABELS = ("truth", "scribbles")
 _CHANNELS = {"retina": 1, "arteries": 1}
+_CLASSES = {"arteries": "artery=#ff0000,vein=#0000ff"}
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ class Dataset:
     def channel(self) -> int | None:
         return _CHANNELS.get(self.name)
 
+    @property
+    def classes(self) -> str | None:
+        return _CLASSES.get(self.name)
+
     def has(self, labels: str) -> bool:
         return (self.folder / "train" / labels).is_dir()
 
@@ -36,10 +41,12 @@ class Dataset:
         path = self.folder / split / "mask"
         return path if path.is_dir() else None
 
-    def sources(self, split: str, labels: str = "truth") -> list[Source]:
+    def sources(
+        self, split: str, labels: str = "truth", reading: Reading | None = None
+    ) -> list[Source]:
         folder = self.folder / split
         drawings: dict[str, Any] = {labels: folder / labels, "field_of_view": self.mask(split)}
-        return find_sources(folder / "images", **drawings)
+        return find_sources(folder / "images", reading, **drawings)
 
     def arguments(self, split: str) -> list[str]:
         """The images, and the only options that any method is given."""

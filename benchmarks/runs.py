@@ -74,7 +74,11 @@ def train(dataset: Dataset, method: str, labels: str, model: Path) -> dict[str, 
         arguments += ["--preset", "deep", "--teacher", "dinov2"]
     elif method != FOREST:
         warm(method)
-        arguments += ["--preset", method]
+        arguments += [
+            "--preset",
+            method,
+            *(["--classes", dataset.classes] if dataset.classes else []),
+        ]
     return process.measure(*_program(method), "train", *arguments, "-o", model)
 
 

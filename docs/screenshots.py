@@ -59,9 +59,9 @@ def main() -> None:
     click(dock, "Find lines")
     shoot(viewer, "starter")
 
-    dock.painting.live.click()
+    dock.improve.live.click()
     wait(dock)
-    dock.pages.setCurrentIndex(dock.steps.index(dock.filters))
+    dock.pages.setCurrentIndex(dock.steps.index(dock.improve.filters))
     shoot(viewer, "segment-lines")
 
     click(dock, "Train")

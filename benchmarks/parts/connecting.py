@@ -91,7 +91,7 @@ def _scores(dataset: Dataset, path: Path) -> Record:
 
 def _axons(bench: Bench, preset: str) -> Record:
     stacks.run(bench, stacks.AXONS, preset)
-    model, record = load_model(stacks.model_path(bench, stacks.AXONS, preset)), {}
+    model, record = load_model(stacks.model_path(bench, stacks.AXONS, preset)), Record()
     test, steps = bench.main.folder.parent / stacks.AXONS / "test", np.array(stacks.AXON_SPACING)
     reading = Reading("ZYX", PixelSize(stacks.AXON_SPACING))
     for source in find_sources(test / "images", reading, truth=test / "truth"):
@@ -99,7 +99,7 @@ def _axons(bench: Bench, preset: str) -> Record:
         ends = np.array([[row[4:1:-1], nodes.get(row[6], row)[4:1:-1]] for row in nodes.values()])
         lengths = np.linalg.norm((ends[:, 0] - ends[:, 1]) * steps, axis=1)
         # A point for each unit of length.
-        points = np.vstack([np.linspace(*e, round(n)) for e, n in zip(ends, lengths, strict=True)])
+        points = np.vstack([np.linspace(e[0], e[1], round(n)) for e, n in zip(ends, lengths, strict=True)])
         image = source.read().image
         probability = model.probability(image)
         record[source.name] = []
@@ -110,7 +110,7 @@ def _axons(bench: Bench, preset: str) -> Record:
 
 
 def _times(bench: Bench) -> Record:
-    command = ["segment", runs.model_path(bench, bench.main, "deep", "truth")]
+    command: list = ["segment", runs.model_path(bench, bench.main, "deep", "truth")]
     walls: dict[str, list[float]] = {"plain": [], "connected": []}
     for name in [*walls] * 2:
         with TemporaryDirectory() as folder:

@@ -142,7 +142,7 @@ def _live(dataset: Dataset) -> Record:
 
     holds["ticking the box: filters, new layers, the first answer"] = {}
     started = time.perf_counter()
-    dock.painting.live.click()
+    dock.improve.live.click()
     note("plugin", started)
     wait(lambda: LiveUpdate.of(session).is_settled)
     drawn: list[float] = []

@@ -19,6 +19,12 @@ contributions:
     - id: napari-linearseg.branching_lines
       title: Open branching lines with their truth
       python_name: napari_linearseg.plugin.sample_data:branching_lines
+    - id: napari-linearseg.neurons
+      title: Open generated neurons with cell bodies
+      python_name: napari_linearseg.plugin.sample_data:neurons
+    - id: napari-linearseg.vessel_stack
+      title: Open a generated stack of vessels with its ground truth
+      python_name: napari_linearseg.plugin.sample_data:vessel_stack
   widgets:
     - command: napari-linearseg.segment_lines
       display_name: Segment lines
@@ -33,6 +39,12 @@ contributions:
     - command: napari-linearseg.branching_lines
       key: branching_lines
       display_name: Branching lines with truth
+    - command: napari-linearseg.neurons
+      key: neurons
+      display_name: Neurons with cell bodies
+    - command: napari-linearseg.vessel_stack
+      key: vessel_stack
+      display_name: Stack of vessels with truth
   menus:
     napari/layers/segment:
       - command: napari-linearseg.segment_lines

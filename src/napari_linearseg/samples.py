@@ -1,5 +1,6 @@
 """Sample data that needs no download."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +10,9 @@ from skimage import data, draw
 from .core.data.drawings import BACKGROUND, STRUCTURE
 from .core.data.image import Image
 from .core.data.labels import Example
+from .core.data.rasterising import Shape
+from .core.data.rasterising import draw as rasterised
+from .core.data.units import MICRON
 
 RETINA_CHANNEL = 1  # green, where vessels have most contrast
 
@@ -127,6 +131,40 @@ def branching_lines(seed: int = 0, shape: tuple[int, int] = (384, 384)) -> Examp
     picture += random.normal(0, 0.1, shape)
     pixels = np.clip(70 + 170 * picture, 0, 255).astype(np.uint8)
     return Example(Image(pixels, "YX", name="branching lines"), truth=truth.astype(np.uint8))
+
+
+def neurons(seed: int = 0, shape: tuple[int, int] = (448, 448)) -> Example:
+    """Three cells whose neurites cross. The truth is 1 on neurites and 2 on cell bodies."""
+    random = np.random.default_rng(seed)
+    truth, brightness = np.zeros(shape, np.uint8), np.zeros(shape)
+    centres = np.array([(0.3, 0.28), (0.42, 0.74), (0.76, 0.42)]) * shape
+    for centre in centres:
+        for heading in random.uniform(0, 2 * np.pi) + np.arange(3) * 2 * np.pi / 3:
+            for y, x, radius in _tree(random, centre, heading, 2.4, min(shape) / 8):
+                disc = draw.disk((y, x), radius + 0.3, shape=shape)
+                truth[disc], brightness[disc] = 1, 0.2 + 0.12 * radius
+    for centre in centres:
+        body = draw.ellipse(*centre, 11, 15, shape=shape, rotation=random.uniform(0, np.pi))
+        truth[body], brightness[body] = 2, 1
+    pixels = random.poisson(20 + 150 * ndimage.gaussian_filter(brightness, 0.8)).astype(np.uint16)
+    return Example(Image(pixels, "YX", (0.5, 0.5), MICRON, "neurons"), truth=truth)
+
+
+def vessel_stack(seed: int = 0, shape: tuple[int, int, int] = (24, 160, 160)) -> Example:
+    """Trees that wind through the planes of a stack, whose z step is twice its pixel."""
+    random, shapes = np.random.default_rng(seed), []
+    image = Image(np.zeros(shape, np.uint16), "ZYX", (2.0, 1.0, 1.0), MICRON, "vessels")
+    middle = np.array(shape[1:]) / 2
+    for index, side in enumerate(random.uniform(0, 2 * np.pi) + np.arange(2) * np.pi):
+        root = middle + (middle - 1) * (np.sin(side), np.cos(side))
+        discs = np.array(_tree(random, root, side + np.pi, 3.5, min(shape[1:]) / 3.5))
+        depths = shape[0] * (0.3 + 0.4 * index + 0.12 * np.sin(discs[:, :2].sum(axis=1) / 30))
+        balls = np.column_stack([depths, discs + np.array([0, 0, 0.4])])
+        shapes.append(Shape(np.stack([balls, balls], axis=1)))
+    truth = rasterised(shapes, image)
+    light = ndimage.gaussian_filter(truth.astype(float), (0.7, 0.8, 0.8))
+    pixels = random.poisson(15 + 70 * light).astype(np.uint16)
+    return Example(replace(image, data=pixels), truth=truth.astype(np.uint8))
 
 
 def _painted(strokes: tuple[Stroke, ...], shape: tuple[int, ...], radius: int) -> np.ndarray:

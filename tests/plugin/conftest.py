@@ -11,7 +11,7 @@ from qtpy.QtWidgets import QFileDialog, QPushButton
 
 from napari_linearseg import samples
 from napari_linearseg.core import presets
-from napari_linearseg.core.measuring import measurement
+from napari_linearseg.core.measuring import masks
 from napari_linearseg.core.model import segmenting
 from napari_linearseg.core.progress import Progress, silent
 from napari_linearseg.core.training import training
@@ -31,12 +31,12 @@ class User:
         self.viewer, self.qtbot, self.monkeypatch = viewer, qtbot, monkeypatch
         self.frame, self.dock = self.open_dock("Segment lines")
         self.session = self.dock.session
-        self.dock.filters.preset.setCurrentText("fast")
+        self.dock.model.preset.setCurrentText("fast")
 
     def untick_connect(self):
         """For masks that are the probability at the threshold, and no more."""
-        assert self.dock.connect_pieces.isChecked()
-        self.dock.connect_pieces.click()
+        assert self.dock.improve.connect_pieces.isChecked()
+        self.dock.improve.connect_pieces.click()
         self.wait()
 
     def open_dock(self, name):
@@ -102,7 +102,7 @@ class User:
         train_model, window, network_of = (
             training.train_model,
             segmenting.segment_window,
-            measurement.network_of,
+            masks.network_of,
         )
 
         def held(progress):
@@ -125,7 +125,7 @@ class User:
         with self.monkeypatch.context() as patch:
             patch.setattr(training, "train_model", held_training)
             patch.setattr(segmenting, "segment_window", held_window)
-            patch.setattr(measurement, "network_of", held_network)
+            patch.setattr(masks, "network_of", held_network)
             self.start(text, dock)
             try:
                 self.qtbot.waitUntil(reached.is_set, timeout=PATIENCE_MILLISECONDS)

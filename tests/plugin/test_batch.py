@@ -93,7 +93,7 @@ def test_a_folder_with_a_bad_file_and_an_odd_one_and_then_again(
 
     assert "Skipped 3" in trained.click("Segment folder", batch)
     assert rows(batch)[-1] == ("squares.tif", "skipped", "unlike")
-    trained.dock.threshold.number.setValue(0.25)
+    trained.dock.improve.threshold.number.setValue(0.25)
     assert "Skipped" not in trained.click("Segment folder", batch)
 
 

@@ -37,7 +37,7 @@ def test_save_and_measure_use_the_edited_mask(trained, tmp_path, way):
     else:
         layer.data_setitem(STROKE, 1)
     edited = layer.data > 0
-    trained.dock.threshold.number.setValue(0.95)
+    trained.dock.improve.threshold.number.setValue(0.95)
     trained.click("Segment")
     assert "as you edited it" in trained.pick("Save mask…", tmp_path / "a_mask.tif")
     assert np.array_equal(tifffile.imread(tmp_path / "a_mask.tif") > 0, edited)
@@ -113,7 +113,7 @@ def test_a_project_gives_no_labels_to_another_picture(user, lines, tmp_path):
 
 
 def type_size(user, text):
-    field = user.dock.data.pixel_size
+    field = user.dock.bar.pixel_size
     field.setText(text)
     field.setModified(True)
     field.editingFinished.emit()
@@ -136,7 +136,7 @@ def test_a_tracing_is_the_same_before_or_after_the_pixel_size(user, tmp_path):
 
 def test_a_typed_pixel_size_stays_with_the_model(trained):
     type_size(trained, "0.5 um")
-    trained.dock.filters.options["steps"].value = 5
+    trained.dock.model.bank_options["steps"].value = 5
     trained.click("Train")
     layout = trained.session.model.layout
     assert (layout.spacing, layout.is_spacing_stated) == ((0.5, 0.5), True)

@@ -37,13 +37,13 @@ def paint(user, rng):
 
 
 def update_live(user, rng):
-    user.dock.painting.live.setChecked(True)
+    user.dock.improve.live.setChecked(True)
     paint(user, rng)
     assert user.wait_for_live() == "Up to date."
 
 
 def cancel_live(user, rng):
-    user.dock.painting.live.setChecked(True)
+    user.dock.improve.live.setChecked(True)
     paint(user, rng)
     with user.qtbot.waitSignal(LiveUpdate.of(user.session).progressed, timeout=60_000):
         pass

@@ -61,15 +61,15 @@ def test_a_saved_model_keeps_its_threshold_and_opens_in_the_batch_dock(
     trained, lines, lines_model, tmp_path
 ):
     trained.untick_connect()
-    trained.dock.threshold.number.setValue(0.25)
+    trained.dock.improve.threshold.number.setValue(0.25)
     assert trained.pick("Save model…", tmp_path / "m") == "Saved m.linearseg."
-    trained.dock.threshold.number.setValue(0.9)
+    trained.dock.improve.threshold.number.setValue(0.9)
     _, batch = trained.open_dock("Batch segment")
     trained.pick("Open model…", tmp_path / "m.linearseg", dock=batch)
     trained.click("Segment open layers", batch)
     expected = lines_model.probability(lines()[0]) >= 0.25
     assert np.array_equal(trained.viewer.layers["lines mask"].data, expected)
-    assert trained.dock.threshold.number.value() == 0.25
+    assert trained.dock.improve.threshold.number.value() == 0.25
 
 
 def test_saved_filters_are_used_for_training(trained, lines_model, tmp_path):

@@ -43,11 +43,11 @@ def test_stacks_that_name_no_axes_from_strokes_to_a_folder(user, lines, f1, tmp_
     assert "axes" in user.dock.guidance.text()
     assert "does not say which axes" in user.click("New scribbles")
     assert type_in(user, user.dock.data.axes, "zcyx") == ""
-    assert "such as" in type_in(user, user.dock.data.pixel_size, "big")
-    assert "Z Y X" in type_in(user, user.dock.data.pixel_size, "1.5 x 0.5 um")
-    assert type_in(user, user.dock.data.pixel_size, "1.5 x 0.5 x 0.5 um") == ""
+    assert "such as" in type_in(user, user.dock.bar.pixel_size, "big")
+    assert "Z Y X" in type_in(user, user.dock.bar.pixel_size, "1.5 x 0.5 um")
+    assert type_in(user, user.dock.bar.pixel_size, "1.5 x 0.5 x 0.5 um") == ""
 
-    user.dock.painting.live.click()
+    user.dock.improve.live.click()
     strokes, truth = user.viewer.layers["n0 scribbles"], neuron(lines, 0)[1]
     assert (strokes.data.shape, list(strokes.scale)) == (truth.shape, [1.5, 0.5, 0.5])
     # One slider moves through the planes of the image and of the strokes.
@@ -59,10 +59,10 @@ def test_stacks_that_name_no_axes_from_strokes_to_a_folder(user, lines, f1, tmp_
     strokes.data_setitem(where, np.uint8(2 - truth[where]))
     assert user.wait_for_live() == "Up to date."
     assert user.session.bank.ndim == 3
-    assert "voxels" in user.dock.filters.caption.text()
-    before = user.dock.filters.mosaic.grab().toImage()
-    user.dock.filters.plane.setValue(1)
-    assert user.dock.filters.mosaic.grab().toImage() != before
+    assert "voxels" in user.dock.improve.filters.caption.text()
+    before = user.dock.improve.filters.mosaic.grab().toImage()
+    user.dock.improve.filters.plane.setValue(1)
+    assert user.dock.improve.filters.mosaic.grab().toImage() != before
 
     assert user.click("Train") == "Segmented n0."
     layout = user.session.model.layout

@@ -91,12 +91,12 @@ def test_a_lazy_layer_is_used_at_full_resolution_and_never_read_whole(
     image.corner_pixels = np.array([[0, 0], [95, 111]]) // (1 if kind == "dask" else 4)
     counted.reads.clear()
 
-    user.dock.painting.live.click()
+    user.dock.improve.live.click()
     paint(user, truth)
     assert user.wait_for_live().startswith("Up to date in view")
     mask = user.viewer.layers["a mask"]
     assert f1(pixels_of(mask)[:, :100], truth[:, :100]) > 0.7
-    user.dock.painting.live.click()
+    user.dock.improve.live.click()
     assert 0 < sum(counted.reads) < pixels.size / 2
 
     counted.reads.clear()
@@ -111,7 +111,7 @@ def test_a_lazy_layer_is_used_at_full_resolution_and_never_read_whole(
     assert result.curve.tp[0] + result.curve.fp[0] == 8 * 112
     assert not isinstance(pixels_of(mask), np.ndarray)
     user.untick_connect()
-    user.dock.threshold.number.setValue(0.9)
+    user.dock.improve.threshold.number.setValue(0.9)
     user.qtbot.waitUntil(lambda: np.array_equal(pixels_of(mask), result.probability >= 0.9))
     assert mask.multiscale
     assert not isinstance(pixels_of(mask), np.ndarray)

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 from napari.utils.shortcuts import default_shortcuts
+from napari_linearseg.plugin.docks.paint_bar import KEYS
 from qtpy.QtCore import Qt
 
 from napari_linearseg.core.interactive.retraining import LiveTrainer
-from napari_linearseg.plugin.docks.paint_bar import KEYS
 from napari_linearseg.plugin.live.update import LiveUpdate
 from napari_linearseg.plugin.project.autosave import Autosave
 
@@ -48,7 +48,7 @@ def painter(user, lines, lines_model):
     pixels, user.truth = lines()
     user.viewer.add_image(pixels, name="lines")
     user.session.set_bank(lines_model.bank)
-    user.dock.painting.live.click()
+    user.dock.improve.live.click()
     user.strokes = user.viewer.layers["lines scribbles"]
     for value in (1, 2):
         stroke(user.strokes, user.truth, value)
@@ -62,9 +62,9 @@ def probability(user, name="lines"):
 
 def test_from_a_bare_image_to_the_final_model(user, lines, f1):
     pixels, truth = lines()
-    user.dock.filters.preset.setCurrentText("accurate")
+    user.dock.model.preset.setCurrentText("accurate")
     user.viewer.add_image(pixels, name="lines")
-    user.dock.painting.live.click()
+    user.dock.improve.live.click()
     assert "Paint some lines" in user.wait_for_live()
     bank, strokes = user.session.bank, user.viewer.layers["lines scribbles"]
     assert f1(user.viewer.layers["lines mask"].data, truth) > 0.7
@@ -80,7 +80,7 @@ def test_from_a_bare_image_to_the_final_model(user, lines, f1):
     assert user.click("Train") == "Segmented lines."
     model = user.session.model
     assert (model.origin.preset, model.bank) == ("accurate", bank)
-    assert not user.dock.painting.live.isChecked()
+    assert not user.dock.improve.live.isChecked()
     np.testing.assert_array_equal(probability(user), model.probability(pixels))
 
 
@@ -132,7 +132,7 @@ def test_layers_renamed_and_deleted(painter):
         layers.remove(painter.strokes)
     assert "Paint some lines" in painter.wait_for_live()
     layers.remove("other")
-    assert not painter.dock.painting.live.isChecked()
+    assert not painter.dock.improve.live.isChecked()
 
 
 @pytest.mark.parametrize("how", ["viewer", "dock", "cancel"])
@@ -181,7 +181,7 @@ def test_paths_count_as_structure(user, lines_model):
     pixels[[20, 21, 22, 60, 61, 62]] += 1
     user.viewer.add_image(pixels, name="a", scale=(2, 2), translate=(10, 0))
     user.session.set_bank(lines_model.bank)
-    user.dock.painting.live.click()
+    user.dock.improve.live.click()
     user.viewer.layers["a scribbles"].data_setitem((np.full(90, 40), np.arange(90)), 2)
     assert "Paint some lines" in user.wait_for_live()
     # napari's own button makes a layer like this one, in the world's coordinates.
@@ -198,17 +198,17 @@ def test_paths_count_as_structure(user, lines_model):
 
 
 def test_uncertainty_and_the_next_place_across_images(painter, lines):
-    painter.dock.painting.uncertainty.click()
+    painter.dock.improve.uncertainty.click()
     painter.wait_for_live()
     doubt = painter.viewer.layers["lines uncertainty"].data
     distance = np.abs(probability(painter) - painter.session.model.threshold)
     assert doubt.ravel()[distance.argmin()] > 0.99 > 0.01 > doubt.min()
-    assert "Every place" in painter.click("Show me where to label next")
+    assert "Every place" in painter.click("Where next?")
 
     second = painter.viewer.add_image(lines(1)[0], name="second", translate=(500, 0))
     centres = []
     for _ in range(2):
-        assert "second" in painter.click("Show me where to label next")
+        assert "second" in painter.click("Where next?")
         centres.append(np.array(painter.viewer.scene.camera.center[-2:]))
     assert painter.session.data.current.image is second
     assert all(500 <= y < 596 and 0 <= x < 112 for y, x in centres)
@@ -222,7 +222,7 @@ def test_a_stack_painted_on_one_plane(user, lines, f1, axis):
     pixels, truth = lines()
     user.viewer.add_image(np.stack([pixels] * 3), name="stack", axis_labels=(axis, "Y", "X"))
     user.session.set_option("steps", 5)
-    user.dock.painting.live.click()
+    user.dock.improve.live.click()
     labels = np.zeros((3, *truth.shape), np.uint8)
     labels[1, ::12] = 2 - truth[::12]
     user.viewer.layers["stack scribbles"].data = labels

@@ -70,7 +70,7 @@ def test_a_result_is_measured_as_python_would_and_again_in_place(trained, dock):
     assert len(layers["lines junctions"].data) == row["junctions"]
     assert [layer.name for layer in layers] == names
 
-    trained.dock.painting.hide_result.click()
+    trained.dock.improve.hide_result.click()
     assert not layers["lines centrelines"].visible
     set_pixel_size(trained.session, trained.session.data.current, "2 nm")
     assert list(layers["lines junctions"].scale) == [2, 2]

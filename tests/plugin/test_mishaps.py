@@ -43,7 +43,7 @@ def test_labels_that_are_not_where_they_appear(trained):
 
 
 def test_an_even_filter_size_is_refused_and_put_back(user):
-    field = user.dock.filters.options["size"]
+    field = user.dock.model.bank_options["size"]
     before = field.value
     field.value = 8
     assert "odd number" in user.dock.status.text()
@@ -101,7 +101,7 @@ def test_an_unforeseen_error_is_a_sentence(trained, monkeypatch):
 def test_a_failure_of_the_thresholds_worker_is_shown(trained, monkeypatch):
     trained.click("Segment")
     monkeypatch.setattr(Result, "cut", lambda *_: 1 / 0)
-    trained.dock.threshold.number.setValue(0.9)
+    trained.dock.improve.threshold.number.setValue(0.9)
     trained.qtbot.waitUntil(lambda: "ZeroDivisionError" in trained.dock.status.text())
 
 

@@ -52,7 +52,7 @@ def study(user, lines, tmp_path):
 
 
 def settle(user):
-    autosave = user.dock.data.project.autosave
+    autosave = user.dock.notices.autosave
     user.qtbot.waitUntil(lambda: not autosave.is_pending, timeout=60_000)
     return autosave
 
@@ -69,7 +69,7 @@ def test_a_project_opens_whole_after_its_folder_has_moved(
     session.data.choose(session.data.entries[2], "field_of_view", disc)
     user.click("Draw paths")
     session.data.current.paths.add_paths([np.array([[1.0, 2], [30, 40], [50, 9]])])
-    user.dock.filters.options["count"].value = 5
+    user.dock.model.bank_options["count"].value = 5
     session.set_bank(lines_model.bank)
     session.set_model(lines_model, frozenset([viewer.layers["a"].unique_id]))
     session.set_threshold(0.25)
@@ -104,7 +104,7 @@ def test_a_missing_image_is_named_and_keeps_its_labels(user, another_user, study
     later = another_user()
     assert "a.png is missing" in later.pick("Open project…", study / "p.linearproject")
     assert [layer.name for layer in later.viewer.layers] == ["b", "b scribbles"]
-    assert later.dock.data.project.missing.text().startswith("Missing: a.")
+    assert later.dock.notices.missing.text().startswith("Missing: a.")
 
     later.pick("Save project…", tmp_path / "elsewhere/q")
     kept = load_project(tmp_path / "elsewhere/q.linearproject").images[1]
@@ -115,7 +115,7 @@ def test_a_missing_image_is_named_and_keeps_its_labels(user, another_user, study
     later.pick("Open images…", away)
     later.qtbot.waitUntil(lambda: "a scribbles" in later.viewer.layers)
     assert np.array_equal(later.session.data.entries[1].labels.data, strokes)
-    assert later.dock.data.project.missing.isHidden()
+    assert later.dock.notices.missing.isHidden()
 
 
 def test_changed_pixels_and_replaced_labels_are_kept(user, another_user, study):
@@ -150,7 +150,7 @@ def test_autosave_follows_undo_and_says_when_it_cannot_write(user, study):
 
 def test_a_stroke_just_before_the_viewer_closes_is_autosaved(user, study):
     layer = user.viewer.layers["b scribbles"]
-    autosave = user.dock.data.project.autosave
+    autosave = user.dock.notices.autosave
     layer.paint((60, 60), 1)
     user.viewer.close()
     user.qtbot.waitUntil(lambda: not autosave.is_pending, timeout=60_000)
@@ -170,19 +170,19 @@ def test_strokes_are_offered_back_only_once_their_process_is_dead(
 
     try:
         qtbot.waitUntil(lambda: bool(autosaves()) or painter.poll() is not None, timeout=120_000)
-        assert another_user().dock.data.project.offer.isHidden()
+        assert another_user().dock.notices.offer.isHidden()
         assert painter.poll() is None
     finally:
         painter.kill()
         painter.wait()
 
     survivor = another_user()
-    assert not survivor.dock.data.project.offer.isHidden()
+    assert not survivor.dock.notices.offer.isHidden()
     survivor.viewer.open(tmp_path / "a.png")
     assert survivor.click("Restore") == "Restored your strokes."
     (entry,) = survivor.session.data.entries
     assert np.argwhere(entry.labels.data == 2).tolist() == [[3, 5], [4, 6]]
-    assert survivor.dock.data.project.offer.isHidden()
+    assert survivor.dock.notices.offer.isHidden()
     assert [settle(survivor).path] == autosaves()
 
 
@@ -193,4 +193,4 @@ def test_discard_deletes_only_what_was_offered(user, another_user, study, autosa
     assert "damaged" in later.click("Restore")
     later.click("Discard")
     assert list(autosave_folder.glob("*.linearproject")) == [living]
-    assert later.dock.data.project.offer.isHidden()
+    assert later.dock.notices.offer.isHidden()

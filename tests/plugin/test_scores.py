@@ -85,7 +85,11 @@ def test_earlier_models_stay_and_everything_exports(evaluated, lines, f1, tmp_pa
 
 
 def test_a_click_on_a_filter_shows_its_response(trained, lines, lines_model):
-    mosaic, layers, bank = trained.dock.filters.mosaic, trained.viewer.layers, lines_model.bank
+    mosaic, layers, bank = (
+        trained.dock.improve.filters.mosaic,
+        trained.viewer.layers,
+        lines_model.bank,
+    )
     names, active = [layer.name for layer in layers], layers.selection.active
 
     def click(index):

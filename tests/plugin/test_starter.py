@@ -16,15 +16,15 @@ def test_find_lines_needs_no_labels_and_follows_its_controls(user, lines):
     assert np.array_equal(
         np.asarray(mask.data) > 0, load_model("starter").segment(pixels, connect=True)
     )
-    user.dock.starter.widen.setValue(2)
+    user.dock.improve.starter.widen.setValue(2)
     user.wait()
     assert np.array_equal(
         np.asarray(mask.data) > 0, load_model("starter", widen=2).segment(pixels, connect=True)
     )
-    user.dock.starter.widen.setValue(20)
+    user.dock.improve.starter.widen.setValue(20)
     user.wait()
     assert "can be widened by" in user.dock.status.text()
-    assert user.dock.starter.widen.value() == 2
+    assert user.dock.improve.starter.widen.value() == 2
 
 
 def test_the_starter_does_not_cost_a_trained_model(trained):
@@ -38,8 +38,8 @@ def test_the_starter_does_not_cost_a_trained_model(trained):
 def test_live_update_shows_a_mask_before_the_first_stroke_and_strokes_change_it(user, lines, f1):
     pixels, truth = lines()
     user.viewer.add_image(pixels, name="lines")
-    user.dock.filters.preset.setCurrentText("accurate")
-    user.dock.painting.live.click()
+    user.dock.model.preset.setCurrentText("accurate")
+    user.dock.improve.live.click()
     user.wait_for_live()
     assert user.session.model.is_starter and user.session.usable_bank is not None
     assert f1(user.viewer.layers["lines mask"].data, truth) > 0.75
@@ -54,7 +54,7 @@ def test_live_update_shows_a_mask_before_the_first_stroke_and_strokes_change_it(
 
 
 def test_deep_shows_its_first_layer_as_it_learns_and_can_go_on(trained):
-    step, shown = trained.dock.filters, []
+    step, shown = trained.dock.improve.filters, []
     step.preset.setCurrentText("deep")
     step.deep_options["effort"].value = 0.5
     trained.session.runner.progressed.connect(lambda _: shown.append(step.mosaic.bank))

@@ -11,7 +11,7 @@ SMALL = {"count": 4, "size": 5, "steps": 3, "samples": 100, "learners": 10}
 
 
 def fields_of(user):
-    return {**user.dock.filters.options, **user.dock.classifier.options}
+    return {**user.dock.model.bank_options, **user.dock.model.options}
 
 
 def fill_in(user, **options):
@@ -29,15 +29,15 @@ def test_every_option_has_a_field_and_a_project_keeps_it(trained, unusual_option
     assert trained.session.preset == choose("fast", **unusual_options)
     trained.pick("Save project…", tmp_path / "p")
     assert load_project(tmp_path / "p.linearproject").options == unusual_options
-    trained.dock.filters.preset.setCurrentText("paper")
+    trained.dock.model.preset.setCurrentText("paper")
     assert fields["count"].value == 121
     trained.pick("Open project…", tmp_path / "p.linearproject")
     assert {name: field.value for name, field in fields.items()} == unusual_options
 
 
 def test_a_baseline_trains_with_no_bank_and_an_svm_shows_its_search(trained):
-    session, page = trained.session, trained.dock.classifier
-    trained.dock.filters.preset.setCurrentText("paper")
+    session, page = trained.session, trained.dock.model
+    trained.dock.model.preset.setCurrentText("paper")
     fill_in(trained, **SMALL)
     trained.click("Learn filters")
     bank = session.usable_bank
@@ -46,7 +46,7 @@ def test_a_baseline_trains_with_no_bank_and_an_svm_shows_its_search(trained):
 
     fill_in(trained, features="steerable")
     assert not trained.button("Learn filters").isEnabled()
-    assert trained.dock.filters.mosaic.bank is None
+    assert trained.dock.improve.filters.mosaic.bank is None
     assert page.landscape.isHidden()
     assert trained.click("Train") == "Trained on 1 image."
     assert session.model.bank is None

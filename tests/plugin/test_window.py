@@ -86,7 +86,7 @@ def test_the_module_opens_the_dock_on_a_sample_that_is_ready_to_train(
     (entry,) = dock.session.data.entries
     names = [layer.name for layer in entry.layers]
     assert names == ["retina", "retina scribbles", "retina field of view"]
-    assert dock.data.channel.currentText() == "1 (green)"
+    assert dock.bar.channel.currentText() == "1 (green)"
     assert dock.guidance.text().startswith("Click Train")
 
 

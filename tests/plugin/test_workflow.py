@@ -67,7 +67,7 @@ def test_painting_scribbles_trains_a_model_and_keeps_the_brush(user, lines, f1):
 
 def test_filters_are_drawn_while_they_are_learned(user, lines):
     user.viewer.add_image(lines()[0])
-    page, steps_shown = user.dock.filters, set()
+    page, steps_shown = user.dock.improve.filters, set()
     page.options["count"].value = 5
     page.options["steps"].value = 100_000
     user.start("Learn filters")
@@ -99,13 +99,13 @@ def test_filters_are_drawn_while_they_are_learned(user, lines):
 def test_the_presets_are_the_cores(make_napari_viewer, qtbot):
     dock = SegmentDock(make_napari_viewer())
     qtbot.addWidget(dock)
-    box = dock.filters.preset
+    box = dock.model.preset
     assert [box.itemText(index) for index in range(box.count())] == list(PRESETS)
     assert box.currentText() == DEFAULT_PRESET
     for name, preset in PRESETS.items():
         box.setCurrentText(name)
-        assert dock.filters.options["count"].value == preset.filters.count
-        assert dock.filters.options["diversity"].value == preset.filters.diversity
+        assert dock.model.bank_options["count"].value == preset.filters.count
+        assert dock.model.bank_options["diversity"].value == preset.filters.diversity
 
 
 def test_the_threshold_moves_the_mask_errors_and_scores(trained, lines, f1):
@@ -115,7 +115,7 @@ def test_the_threshold_moves_the_mask_errors_and_scores(trained, lines, f1):
     mask = layers["lines probability"].data >= np.float32(0.02)
     assert not np.array_equal(layers["lines mask"].data, mask)
     for position in (900, 300, 20):
-        trained.dock.threshold.slider.setValue(position)
+        trained.dock.improve.threshold.slider.setValue(position)
     trained.qtbot.waitUntil(lambda: np.array_equal(layers["lines mask"].data, mask))
 
     assert trained.session.model.threshold == 0.02
@@ -171,7 +171,7 @@ def test_the_chosen_channel_and_field_of_view_are_used(user, lines, lines_model,
     user.viewer.add_image(np.dstack([pixels[::-1], pixels, pixels[:, ::-1]]), name="a")
     user.viewer.add_labels(field, name="circle")
     user.dock.data.field_choice.setCurrentText("circle")
-    user.dock.data.channel.setCurrentText("1 (green)")
+    user.dock.bar.channel.setCurrentText("1 (green)")
     user.session.set_model(lines_model)
     user.click("Segment")
     assert not user.viewer.layers["a probability"].data[field == 0].any()

@@ -138,8 +138,8 @@ def store_project():
     (entry,) = (entry for entry in dock.session.data.entries if entry.image == copied)
     dock.session.data.choose(entry, "field_of_view", disc)
     dock.session.data.describe(entry, kind=entry.kind, role=Role.HELD_OUT)
-    dock.filters.preset.setCurrentText("fast")
-    dock.filters.options["count"].value = 2
+    dock.model.preset.setCurrentText("fast")
+    dock.model.bank_options["count"].value = 2
     model = model_file.load_model(FOLDER / "plane-fast.linearseg")
     dock.session.set_bank(model.bank)
     dock.session.set_model(model, frozenset([viewer.layers["plane"].unique_id]))

@@ -111,3 +111,25 @@ def as_marked(own: Classes, typed: TypedClasses) -> Classes:
         f"--classes (or `classes`) must name the model's: {known}.",
     )
     return tuple(replace(one, key=keys.get(one.name, one.key)) for one in own)
+
+
+def as_typed(classes: Classes) -> str:
+    """Without the values that `retyped` would give anyway."""
+    is_plain = [one.key for one in classes] == [FIRST_STROKE_VALUE + n for n in range(len(classes))]
+    return ", ".join(one.name if is_plain else f"{one.name}={one.key}" for one in classes)
+
+
+def retyped(before: Classes, typed: str, bodies: str) -> Classes:
+    """A bare name keeps its value, or that of the class it renames, as strokes hold values."""
+    parts = [part.strip() for part in re.split("[,;]", typed) if part.strip()]
+    names = [part.rpartition("=")[0].strip() or part for part in parts]
+    keys = {one.name: one.key for one in before}
+    if len(names) == len(before):
+        keys = {
+            n: one.key for n, one in zip(names, before, strict=True) if one.name not in names
+        } | keys
+    free = (value for value in range(FIRST_STROKE_VALUE, 256) if value not in keys.values())
+    full = [part if "=" in part else f"{part}={keys.get(part) or next(free)}" for part in parts]
+    gone = {one.name for one in before} - set(names)
+    kept = [name for name in map(str.strip, re.split("[,;]", bodies)) if name and name not in gone]
+    return parse_classes(",".join(full) or None, kept)

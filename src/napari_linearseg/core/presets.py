@@ -190,7 +190,7 @@ class DeepSettings:
     second network then learns the classes from truth in `class_steps`.
     """
 
-    steps: int = 2400
+    steps: int = 2800
     epochs: int = 80
     stroke_steps: int = 600
     class_steps: int = 1600

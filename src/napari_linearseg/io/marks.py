@@ -1,11 +1,13 @@
 """Roots, regions and centres, from label images, ImageJ ROIs, GeoJSON and tables of points."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import tifffile
 
 from ..core.data.arrays import Array
 from ..core.data.drawings import require_objects
@@ -16,6 +18,7 @@ from ..core.data.volume import WHOLE, Volume, whole_volumes
 from ..core.errors import LinearsegError, require
 from ..core.measuring.figures.regions import Region, labelled_regions
 from ..core.measuring.pieces import labelled
+from .atomic import atomic_path
 from .images.reader import Scene
 from .labels import open_drawing
 from .names import is_tracing
@@ -158,3 +161,27 @@ def _pixel(point: tuple[float, ...], mask: Image) -> np.ndarray:
     require(len(point) == 3 or not is_stack, f"{mask.name} is a stack, so a point in it needs a z.")
     require(np.isfinite(point).all(), f"A point in {mask.name} is not a number.")
     return np.array(point if is_stack else (0, *point[-2:]), float)
+
+
+def write_regions(marks: Marks, stem: Path) -> Path:
+    """Outlines or labels, as a file that `regions_from` reads as the same."""
+    if isinstance(marks, Shapes):
+        features = [
+            {
+                "type": "Feature",
+                "properties": {"name": shape.name, "objectType": "annotation"},
+                "geometry": {
+                    "type": "Polygon",
+                    "coordinates": [
+                        (ring[[*range(len(ring)), 0], ::-1] + 0.5).tolist() for ring in shape.rings
+                    ],
+                },
+            }
+            for shape in marks.shapes
+        ]
+        with atomic_path(path := stem.with_suffix(".geojson")) as partial:
+            partial.write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+        return path
+    with atomic_path(path := stem.with_suffix(".tif")) as partial:
+        tifffile.imwrite(partial, np.asarray(marks), compression="zlib", photometric="minisblack")
+    return path

@@ -6,7 +6,7 @@ import napari
 def main() -> None:
     viewer = napari.Viewer()
     viewer.window.add_plugin_dock_widget("napari-linearseg", "Segment lines")
-    viewer.open_sample("napari-linearseg", "retina")
+    viewer.open_sample("napari-linearseg", "neurons")
     napari.run()
 
 

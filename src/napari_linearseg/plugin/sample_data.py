@@ -22,6 +22,14 @@ def branching_lines() -> list[LayerData]:
     return _layers(samples.branching_lines(), "lines")
 
 
+def neurons() -> list[LayerData]:
+    return _layers(Example(samples.neurons().image), "neurons")
+
+
+def vessel_stack() -> list[LayerData]:
+    return _layers(samples.vessel_stack(), "vessels")
+
+
 def _layers(example: Example, name: str) -> list[LayerData]:
     data, options = image_layer_data(replace(example.image, name=name))
     place: dict[str, Any] = {key: options[key] for key in ("scale", "units") if key in options}

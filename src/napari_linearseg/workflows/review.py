@@ -2,19 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+import threading
+import time
+from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from ..core.errors import LinearsegError, require
 from ..core.progress import OnProgress, silent
-from ..io.atomic import atomic_path, locks_last
+from ..io.atomic import atomic_path, locks_last, writing
 from ..io.images.reader import Scene
+from ..io.names import is_tracing
 from ..io.results.decisions import Decision, add_decisions, read_decisions
+from ..io.results.journal import Journal
 from ..io.results.listing import Listed, list_results
-from ..io.results.outputs import BRANCHES, OVERLAY, SUMMARY, TABLES, mark_outdated, stored
+from ..io.results.outputs import (
+    BRANCHES,
+    OVERLAY,
+    REPORT,
+    SUMMARY,
+    TABLES,
+    mark_outdated,
+    stored,
+)
 from ..io.results.run_file import RunFile
 from ..io.results.tables import read_table, write_table
 from ..io.sources import Source
@@ -27,13 +39,7 @@ from .measuring.masks import MaskSource
 from .plots.overlays import overlay_of
 from .report.doubts import doubts_of
 
-
-@dataclass(frozen=True)
-class Files:
-    """Those of one result. Its `image` is None if it is not on this machine."""
-
-    mask: Scene
-    image: Source | None
+_CORRECTED = ".corrected"
 
 
 class Review:
@@ -41,7 +47,7 @@ class Review:
 
     def __init__(self, folder: Path, images: Path | None = None) -> None:
         self.folder, self._images = folder, images
-        self.decisions = read_decisions(folder)
+        self.decisions, self._updating = read_decisions(folder), threading.Lock()
         listed = [one for one in list_results(folder) if one.mask]
         require(listed, f"{folder} holds no finished result.")
         self.doubts = doubts_of(listed)
@@ -51,7 +57,7 @@ class Review:
         return self.decisions.get(one.mask, Decision())
 
     def decide(self, one: Listed, decision: Decision) -> None:
-        """It is on disk when this returns. `mark_tables` has the tables follow."""
+        """It is on disk when this returns. `update_tables` has the tables follow."""
         is_explained = decision.verdict != "excluded" or decision.reason
         require(is_explained, "Type the reason for excluding this image.")
         self.decisions = add_decisions(self.folder, {one.mask: decision})
@@ -60,30 +66,50 @@ class Review:
         """A JPEG. It is made now if the run made none."""
         if (path := stored(self.folder, one.mask, OVERLAY)).is_file():
             return path.read_bytes()
-        files = self.files_of(one)
-        mask = MaskSource(
-            Source(one.name, files.mask), one.mask, extras=Extras(files.image, self._like)
-        ).read()
+        mask = self.mask_of(one).read()
         picture = overlay_of((mask.drawn, mask.context), None)
         with suppress(LinearsegError):  # a folder on a server may be read-only
-            if files.image is not None:
+            if mask.context.image is not None:
                 with atomic_path(path) as partial:
                     partial.write_bytes(picture)
         return picture
 
-    def files_of(self, one: Listed) -> Files:
+    def mask_of(self, one: Listed) -> MaskSource:
+        """With its image, if that is on this machine."""
         if not one.batch:
-            mask = self._measured_masks.get(one.mask)
-            require(mask, f"The mask {one.mask} is no longer where it was measured.")
-            assert mask is not None and isinstance(mask.source.image, Scene)
-            return Files(mask.source.image, mask.extras.image)
-        path = self.folder / one.mask
+            require(one.mask in self._measured_masks, f"{one.mask} is not where it was measured.")
+            mask = self._measured_masks[one.mask]
+            require(mask.file and not is_tracing(mask.file), "Open a tracing in the Measure dock.")
+            return mask
+        path, image = self.folder / one.mask, self._sources.get(one.name)
         is_inside = path.resolve().is_relative_to(self.folder.resolve())
         require(is_inside and path.is_file(), f"{self.folder} has no {one.mask}.")
-        return Files(Scene(path, None, path.name, (path,)), self._sources.get(one.name))
+        source = Source(one.name, Scene(path, None, path.name, (path,)))
+        notes = Journal(path.parent).notes_on(path)
+        return MaskSource(source, one.mask, notes=notes, extras=Extras(image, self._like))
+
+    def forget_figures(self, one: Listed) -> None:
+        """Before its mask is corrected, so that even after a crash it is measured again."""
+        with writing(note := stored(self.folder, one.mask, _CORRECTED)):
+            stored(self.folder, one.mask, OVERLAY).unlink(missing_ok=True)
+            note.write_text(str(time.time_ns()))
+
+    def update_tables(self, progress: OnProgress = silent) -> list[str]:
+        """Bring them up to all corrections and decisions. Returns what went wrong."""
+        with self._updating:
+            problems = self._measure_corrected(progress)
+            self._mark_tables()
+        return problems
+
+    def write_report(self, per: str, progress: OnProgress = silent) -> Path:
+        from .report.report import write_report
+
+        require(not (problems := self.update_tables(progress)), " ".join(problems))
+        write_report(self.folder, per, progress)
+        return self.folder / REPORT
 
     @locks_last()
-    def mark_tables(self) -> None:
+    def _mark_tables(self) -> None:
         """Bring the marks in each table up to the decisions."""
         decisions = read_decisions(self.folder)
         marks = {
@@ -110,11 +136,10 @@ class Review:
                     write_table(self.folder / table, rows, list(first[0] | first[1]))
 
     @locks_last()
-    def measure_again(self, masks: Collection[str], progress: OnProgress = silent) -> list[str]:
-        """After those masks or their centrelines were corrected. Returns what went wrong."""
-        for name in masks:
-            stored(self.folder, name, OVERLAY).unlink(missing_ok=True)
-        if not any(one.summary for one in self.listed):
+    def _measure_corrected(self, progress: OnProgress) -> list[str]:
+        notes = {one.mask: stored(self.folder, one.mask, _CORRECTED) for one in self.listed}
+        masks = {mask: note.read_text() for mask, note in notes.items() if note.is_file()}
+        if not masks or not any(one.summary for one in self.listed):
             return []
         with sole_use_of(self.folder):
             try:
@@ -123,6 +148,10 @@ class Review:
                 mark_outdated(self.folder, ())
                 return [f"The tables are out of date, and cannot be made again here. {error}"]
             measuring.run(progress, only=masks)
+        for mask, stamp in masks.items():
+            # Unless it was corrected again meanwhile.
+            if notes[mask].read_text() == stamp:
+                notes[mask].unlink()
         now = {one.mask: one for one in list_results(self.folder)}
         for one in self.listed:
             one.summary[:] = now[one.mask].summary if one.mask in now else []

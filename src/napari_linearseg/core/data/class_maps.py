@@ -5,9 +5,10 @@ from functools import partial
 
 import numpy as np
 
-from ..classes import Classes
+from ..classes import Classes, stroke_values
 from ..errors import require
 from .arrays import Array, blocks, mapped, reduced
+from .drawings import STRUCTURE
 
 # A pixel this far from a class's colour, in steps of 255, is not of that class.
 _OFF_COLOUR = 100
@@ -30,6 +31,14 @@ def class_map_of(values: Array, colours: Array | None, classes: Classes, name: s
 
 def classes_by_value(drawing: Array, values: Sequence[int | str]) -> Array:
     return mapped(partial(_by_value, tuple(values)), drawing)
+
+
+def as_strokes(mask: Array, class_map: Array | None, classes: Classes) -> Array:
+    """uint8 as it is painted: 1 on the `mask`, or the value of the class that it has there."""
+    values = np.array([STRUCTURE, *stroke_values(classes)], np.uint8)
+    if class_map is None:
+        return mapped(lambda own: (own != 0) * values[0], mask)
+    return mapped(lambda own, numbers: (own != 0) * values[numbers], mask, class_map)
 
 
 def _by_value(values: tuple[int | str, ...], drawing: np.ndarray) -> np.ndarray:

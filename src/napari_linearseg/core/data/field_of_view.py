@@ -34,27 +34,43 @@ def find_field_of_view(image: Image, edge: float = FieldOfViewRule.edge) -> np.n
         f"{image.name} is too large to be a photograph whose field of view can be found. "
         "Give a mask file.",
     )
-    colours = slice(3 if image.length("S") > 2 else 1)
-    pixels = np.asarray(image.data[tuple(colours if a == "S" else slice(None) for a in image.axes)])
+    brightest = ndimage.uniform_filter(_brightest(image), 3)
+    if (level := _level(brightest, edge)) is None:
+        return np.ones(brightest.shape, bool)
+    parts, _ = ndimage.label(brightest > level)
+    lit = parts == 1 + np.bincount(parts.ravel())[1:].argmax()
+    # A dark vessel or fovea has lit pixels on both sides, along its row or its column.
+    return _between(lit) | _between(lit.T).T
+
+
+def roughly_lit(image: Image, edge: float, step: int) -> np.ndarray:
+    """A quick look at every `step`th pixel, with the dark places inside the disc left out."""
+    brightest = _brightest(image, step)
+    level = _level(brightest, edge)
+    return np.ones(brightest.shape, bool) if level is None else brightest > level
+
+
+def _brightest(image: Image, step: int = 1) -> np.ndarray:
+    parts = {"S": slice(3 if image.length("S") > 2 else 1)}
+    parts |= dict.fromkeys("YX", slice(None, None, step))
+    pixels = np.asarray(image.data[tuple(parts.get(a, slice(None)) for a in image.axes)])
     others = [index for index, axis in enumerate(image.axes) if axis not in "YX"]
     planes = np.moveaxis(pixels, others, range(len(others)))
     brightest = np.full(planes.shape[-2:], -np.inf, np.float32)
     for index in np.ndindex(planes.shape[:-2]):
         np.fmax(brightest, planes[index], out=brightest)
-    brightest = ndimage.uniform_filter(np.nan_to_num(brightest, neginf=0, posinf=0), 3)
+    return np.nan_to_num(brightest, neginf=0, posinf=0)
 
+
+def _level(brightest: np.ndarray, edge: float) -> float | None:
+    """Where the disc ends, if there is a dark surround."""
     height, width = brightest.shape
     side = max(1, min(height, width) // 20)
     ends = (slice(side), slice(-side, None))
     # A label or a notch may brighten a corner.
     surround = np.median([brightest[rows, columns] for rows in ends for columns in ends])
     disc = np.median(brightest[height // 4 : height - height // 4, width // 4 : width - width // 4])
-    if disc <= 2 * max(surround, 0):
-        return np.ones(brightest.shape, bool)
-    parts, _ = ndimage.label(brightest > surround + edge * (disc - surround))
-    lit = parts == 1 + np.bincount(parts.ravel())[1:].argmax()
-    # A dark vessel or fovea has lit pixels on both sides, along its row or its column.
-    return _between(lit) | _between(lit.T).T
+    return None if disc <= 2 * max(surround, 0) else surround + edge * (disc - surround)
 
 
 def _between(lit: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..data.tiling import Window, ends_of
 from ..guesses import say_guess
+from ..network.contrast import detail_of
 from ..preprocessing.model_input import ModelInput
 from .stages import Block, Stage, logistic
 
@@ -15,7 +16,7 @@ _PLACES = (
     *((0.5, 0.5, 0.5), (0.3, 0.25, 0.3), (0.7, 0.75, 0.7), (0.4, 0.3, 0.8), (0.6, 0.7, 0.2)),
     *((0.1, 0.1, 0.55), (0.9, 0.9, 0.45), (0.2, 0.5, 0.05), (0.8, 0.5, 0.95)),
 )
-_STRIDES = 8
+_STRIDES, _LEVEL = 8, 3
 # The looking ends when one polarity has this many times the other's lines, and this share of a
 # place is line.
 _CLEAR, _ENOUGH = 3, 0.02
@@ -40,15 +41,23 @@ def facing_lines(stage: Stage, inputs: list[ModelInput]) -> list[ModelInput]:
 def are_lines_dark(stage: Stage, samples: Iterable[tuple[np.ndarray, np.ndarray]]) -> bool:
     """Whether `stage`, which finds bright lines, is surer of lines in the inverted pixels.
 
-    Each sample is pixels and where they are valid. No more are read than it takes.
+    A line counts by the square of its contrast, or the faint rims of many cells would outvote a few
+    bright neurites. Each sample is pixels and where they are valid.
+    No more are read than it takes.
     """
-    found = np.zeros(2)
+    found, weighted = np.zeros((2, 2))
     for pixels, valid in samples:
-        for index, signed in enumerate((pixels, -pixels)):
-            found[index] += (logistic(stage.scores(Block(signed, valid))[valid]) ** 4).sum()
-        if found.max() > _CLEAR * found.min() + _ENOUGH * valid.size:
+        detail = detail_of(pixels.mean(axis=0), _LEVEL)[valid]
+        for index, sign in enumerate((1, -1)):
+            sure = logistic(stage.scores(Block(sign * pixels, valid))[valid]) ** 4
+            found[index] += sure.sum()
+            weighted[index] += sure @ np.maximum(sign * detail, 0) ** 2
+        if (
+            weighted.max() > _CLEAR * weighted.min()
+            and found[weighted.argmax()] > _ENOUGH * valid.size
+        ):
             break
-    return bool(found[1] > found[0])
+    return bool(weighted[1] > weighted[0])
 
 
 def _window(shape: tuple[int, ...], where: Sequence[float], side: int) -> Window:

@@ -52,6 +52,11 @@ class Contrast:
         return softened(maps)
 
 
+def detail_of(grey: np.ndarray, level: int) -> np.ndarray:
+    """What that level of the pyramid blurs away."""
+    return grey - _full_size(gaussian_levels(grey, plan_strides(level + 1)))
+
+
 def softened(values: np.ndarray) -> np.ndarray:
     """v / sqrt(1 + |v|), in place."""
     root = np.abs(values)

@@ -65,10 +65,14 @@ def layer_shapes(inputs: int, widths: tuple[int, ...], outputs: int) -> list[tup
 
 @dataclass(frozen=True, eq=False)
 class UNet:
-    """float32 `weights` in the shapes of `layer_shapes`, and their `biases`."""
+    """float32 `weights` in the shapes of `layer_shapes`, and their `biases`.
+
+    With the `ranges` of the maps that its layers read, it runs in 8 bits.
+    """
 
     weights: tuple[np.ndarray, ...]
     biases: tuple[np.ndarray, ...]
+    ranges: tuple[tuple[float, float], ...] = ()
 
     def __post_init__(self) -> None:
         arrays, fault = (*self.weights, *self.biases), "A network's layers do not fit together."
@@ -80,6 +84,11 @@ class UNet:
         )
         shapes = layer_shapes(self.inputs, self.widths, self.outputs)
         require([a.shape for a in arrays] == shapes + [shape[:1] for shape in shapes], fault)
+        require(
+            len(self.ranges) in (0, 8 * self.levels - 1)
+            and all(-1e9 < low <= 0 and 1e-6 < high < 1e9 for low, high in self.ranges),
+            fault,
+        )
 
     @classmethod
     def random(
@@ -126,7 +135,7 @@ class UNet:
             return heads.reshape(-1, *array.shape[1:]).astype(np.float32)
 
         last, bias = mixed(self.weights[-1]), mixed(self.biases[-1])
-        return UNet((*self.weights[:-1], last), (*self.biases[:-1], bias))
+        return UNet((*self.weights[:-1], last), (*self.biases[:-1], bias), self.ranges)
 
     def with_inputs(self, count: int) -> UNet:
         """With further inputs, which it ignores until it is trained on."""

@@ -12,13 +12,14 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.arrays import mapped
-from ..data.field_of_view import MAX_VALUES, FieldOfViewRule, find_field_of_view
+from ..data.field_of_view import MAX_VALUES, FieldOfViewRule, find_field_of_view, roughly_lit
 from ..data.labels import field_on_grid
 from ..data.tiling import tiles
 from ..guesses import say_guess
 from .model_input import ModelInput
 
 _WINDOWS, _WINDOW_PIXELS = 16, 2**20
+_STEP = 4
 
 
 def with_surroundings(inputs: list[ModelInput], rule: FieldOfViewRule) -> list[ModelInput]:
@@ -27,6 +28,11 @@ def with_surroundings(inputs: list[ModelInput], rule: FieldOfViewRule) -> list[M
     if field is None or rule.least_left_out is None:
         return inputs
     can_find = rule.source != "whole" and math.prod(image.data.shape) <= MAX_VALUES
+    if can_find and image.grid_axes == "YX":
+        # The usual case, a mask of the disc itself, is told in a fraction of the time.
+        lit, inside = roughly_lit(image, rule.edge, _STEP), np.asarray(field[::_STEP, ::_STEP])
+        if np.count_nonzero(lit & ~inside) < rule.least_left_out / 3 * np.count_nonzero(inside):
+            return inputs
     own = field_on_grid(image, find_field_of_view(image, rule.edge) if can_find else None)
     own = None if own is None else mapped(np.logical_or, own, field)
     wider = [

@@ -23,5 +23,7 @@ def noise_crops(channels: int, is_stack: bool, rule: Normalisation, size: int = 
         image = Image(np.broadcast_to(field, (channels, *shape)), "CZYX")
         volume = Volume(image, tuple(range(channels)), {})
         pixels, valid = normalised(volume, WHOLE, rule, Statistics.of(volume, rule))
-        crops.append(Crop(pixels, valid, valid * np.uint8(BACKGROUND), True, ("noise", size, index)))
+        crops.append(
+            Crop(pixels, valid, valid * np.uint8(BACKGROUND), True, ("noise", size, index))
+        )
     return crops

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from ...core.classes import StructureClass
 from ...core.errors import require
 from ...core.filters.bank import Bank
 from ...core.model.model import Model
@@ -109,6 +110,7 @@ class Project:
     is_bank_stale: bool = False
     model: Model | None = None
     is_connected: bool = True
+    classes: tuple[StructureClass, ...] = ()
 
     def drawings_checksum(self) -> int:
         """Changes when something is painted, drawn, erased or edited."""

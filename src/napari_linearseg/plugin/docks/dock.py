@@ -19,6 +19,7 @@ from ...core.progress import Progress
 from ..live.update import LiveUpdate
 from ..state.runner import Job
 from ..state.session import Session
+from ..state.showing import Showing
 from ..widgets.controls import NOTICE_STYLE, button, row, text_label
 
 MakeJob = Callable[[Session], Job[Any]]
@@ -31,6 +32,7 @@ class Dock(QWidget):
         super().__init__()
         self.session = Session.of(viewer)
         self.live = LiveUpdate.of(self.session)
+        Showing.of(self.session)
         self._next_step = next_step
         self._actions: list[tuple[QPushButton, str, Callable[[Session], str]]] = []
         self._docking = QTimer(self)
@@ -110,6 +112,17 @@ class Dock(QWidget):
                 # PySide6 would keep it for good, through the functions on its signals.
                 self.deleteLater()
         return super().event(event)
+
+    def lead_on(self, name: str) -> None:
+        """Open the dock of that name, and have it `begin` with what this one has made."""
+        if (window := getattr(self.session.viewer, "window", None)) is not None:
+            frame, dock = window.add_plugin_dock_widget("napari-linearseg", name)
+            frame.show()
+            frame.raise_()
+            dock.begin()
+
+    def begin(self) -> None:
+        """Another dock has led here."""
 
     def closed(self) -> None:
         self._stop_own_job()

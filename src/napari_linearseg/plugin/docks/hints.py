@@ -7,13 +7,14 @@ from ..state.image_settings import channel_layers
 from ..state.session import Session
 
 NO_IMAGE = "Open an image: click Open images, or try File > Open Sample."
-NO_LABELS = "Click New scribbles and paint some examples, or open labels from a file."
-PAINT_MORE = "Paint where the result is wrong (Q line, W background). Then Train the final model."
+NO_LABELS = "Paint some examples first, or open ground truth on the Images tab."
+PAINT_MORE = "Paint where it is wrong, and Live update follows. Then Train the final model."
 NO_MODEL = "Click Find lines or train a model first, or open one."
 FIND = "Click Find lines. It needs no labels."
-CORRECT = "To correct this, tick Live update and paint where it is wrong (Q line, W background)."
+CORRECT = "Paint Structure or Background where it is wrong. If it is right, click Measure it."
 IN_TRAINING = "The network learns its filters in training."
-NO_BANK = "The features chosen under Advanced in step 3 need no filters."
+NO_BANK = "The features chosen on the Model tab need no filters."
+ONWARD = "Measure it, or run the model on all your images."
 
 # Each `before_…` says what has to be done before its step can run, or "" if nothing has.
 
@@ -55,33 +56,48 @@ def before_suggesting(session: Session) -> str:
     return NO_MODEL if session.model is None else ""
 
 
-def next_step(session: Session) -> str:
-    current = session.data.current
-    if current is None:
-        return NO_IMAGE
-    if session.model is None and (question := _about_axes(session)):
-        return question
-    if session.is_live:
-        return before_learning(session) or PAINT_MORE
-    if session.model is None:
-        return FIND if before_training(session) else _before_the_first_model(session)
-    if current.image not in session.results:
-        return f"Click Segment to find the lines in {current.image.name}."
-    if session.model.is_starter and current.likely_kind() is not Kind.TRUTH:
-        return CORRECT
-    if session.data.labelled and all(result.curve is None for result in session.results.values()):
-        return "Adjust the threshold, or click Evaluate to compare the result with the labels."
-    if current.likely_kind() is Kind.TRUTH:
-        return "Save the model in step 3, or open another image and segment it."
-    return "Paint where the result is wrong and train again, or save the model in step 3."
-
-
 def before_batch(session: Session) -> str:
     return "Open a model, or get one in the Segment lines dock." if session.model is None else ""
 
 
-def next_batch_step(session: Session) -> str:
-    return before_batch(session) or "Choose a folder of images, and click Segment folder."
+def next_step(session: Session) -> str:
+    return _next(session)[1]
+
+
+def next_button(session: Session) -> str:
+    """How the text of the button that the hint leads to starts."""
+    return _next(session)[0]
+
+
+def _next(session: Session) -> tuple[str, str]:
+    current, model = session.data.current, session.model
+    if current is None:
+        return "Open", NO_IMAGE
+    if model is None and (question := _about_axes(session)):
+        return "", question
+    if session.is_live:
+        return "Train" * _has_strokes(session), before_learning(session) or PAINT_MORE
+    if model is None:
+        return _before_the_first_model(session) if _has_strokes(session) else ("Find", FIND)
+    if current.image not in session.results:
+        return "Segment", f"Click Segment to find the lines in {current.image.name}."
+    if model.is_starter and _has_strokes(session):
+        return "Train", "This is the starter's mask. Click Train to learn from your labels."
+    if model.is_starter:
+        return "Measure", CORRECT
+    if session.are_labels_newer:
+        return "Train", "The labels have changed. Click Train, or tick Live update."
+    if current.likely_kind() is Kind.TRUTH and session.results[current.image].curve is None:
+        return "Measure", f"Click Evaluate to see its errors. {ONWARD}"
+    return "Measure", f"Save the model. {ONWARD}"
+
+
+def _has_strokes(session: Session) -> bool:
+    for entry in (entry for entry in session.data.training if entry.has_labels):
+        sample = None if entry.labels is None or entry.has_paths else glance(entry.labels)
+        if sample is None or sample.any() or session.are_labels_newer:
+            return True
+    return False
 
 
 def _about_axes(session: Session) -> str:
@@ -90,18 +106,13 @@ def _about_axes(session: Session) -> str:
     try:
         image_of(entry.image).settled()
     except LinearsegError:
-        return "Name this image's axes in step 1, such as ZCYX: Z depth, C channel, T time."
+        return "Name this image's axes on the Images tab, such as ZCYX: Z depth, C channel, T time."
     if not entry.has_labels and channel_layers(session):
-        return "If these layers are channels of one image, click Join channels. Then paint."
+        return "If these layers are channels of one image, click Join channels."
     return ""
 
 
-def _before_the_first_model(session: Session) -> str:
-    samples = [glance(entry.labels) for entry in session.data.training if entry.labels is not None]
-    if all(sample is not None and not sample.any() for sample in samples):
-        return "Paint a few lines as Structure and the space around them as Background, then Train."
-    if not session.preset.has_bank:
-        return "Click Train."
-    if session.usable_bank is None:
-        return "Click Train. It learns filters from your images first."
-    return "Click Train to tell lines from background with these filters."
+def _before_the_first_model(session: Session) -> tuple[str, str]:
+    if session.preset.has_bank and session.usable_bank is None:
+        return "Train", "Click Train. It learns filters from your images first."
+    return "Train", "Click Train to learn from your labels."

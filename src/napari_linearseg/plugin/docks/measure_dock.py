@@ -2,25 +2,30 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from napari.components import ViewerModel
 from napari.layers import Layer
-from qtpy.QtWidgets import QLabel, QLineEdit, QTabWidget
+from qtpy.QtWidgets import QLabel, QLineEdit, QWidget
 
 from ...core.data.drawings import HOW_TO_SAY
-from ...workflows.plots.branch_plots import draw_histogram, heading_of
+from ...core.data.units import PIXEL, PixelSize
+from ...core.errors import LinearsegError
+from ...workflows.plots.branch_plots import heading_of
+from ..layers.conversion import image_of
+from ..measuring.cell_fields import CellFields
 from ..measuring.labelling import copy_centrelines, labelled_entry
 from ..measuring.measuring import Measuring
 from ..measuring.proofreading import Proofreading
+from ..measuring.views import MeasureViews
 from ..state.runner import Job
 from ..state.session import Session
-from ..widgets.column_table import ColumnTable, figure
-from ..widgets.controls import Choice, advanced, button, form, row, text_label
+from ..widgets.column_table import figure
+from ..widgets.controls import Choice, advanced, button, emphasise, fold, form, row, text_label
 from ..widgets.file_dialogs import TRACING, ask_for_folder, file_button
 from ..widgets.measure_fields import MeasureFields
-from ..widgets.plot_view import PlotView
 from .dock import Dock
 from .proofread_bar import TOOLS, ProofreadBar
 
@@ -29,7 +34,6 @@ if TYPE_CHECKING:
 
 NO_MASK = "Segment an image in the Segment lines dock, or open a mask with File > Open."
 STALE = "Out of date: the mask or its pixel size has changed. Click Measure.\n"
-_FIRST_COLUMNS = ("time", "branch", "length", "mean_width")
 
 
 class MeasureDock(Dock):
@@ -37,8 +41,6 @@ class MeasureDock(Dock):
         super().__init__(napari_viewer, _next_step)
         self.measuring = Measuring.of(self.session)
         self._chosen: Layer | None = None
-        self._shown: BranchMap | None = None
-        self._plotted: object = None
         self.mask_choice = Choice(self._choose, "The mask or drawing to measure.")
         self.settings = MeasureFields("as the layer says")
         self.structure = QLineEdit()
@@ -46,14 +48,9 @@ class MeasureDock(Dock):
         self.structure.setToolTip(f"Which values of the mask are structure: {HOW_TO_SAY}.")
         self.summary = text_label()
         self.colour = Choice(self.measuring.colour_by, "The column that colours the centrelines.")
-        self.table = ColumnTable()
-        self.table.setToolTip("Click a row to go to its branch, and a heading to sort.")
-        self.table.picked.connect(self.measuring.centre)
-        self.histogram = PlotView("The column that colours the centrelines.", 90)
-        self.views = QTabWidget()
-        self.views.addTab(self.table, "Branches")
-        self.views.addTab(self.histogram, "Histogram")
-        measure = self.action(
+        self.cells, self.views = CellFields(self.session), MeasureViews(self.measuring)
+        self.cells.sholl.valueChanged.connect(lambda _: self.refresh())
+        self.measure = self.action(
             "Measure", self._measure, _before_measuring, "Find the centrelines, and measure them."
         )
         self.export = button(
@@ -71,13 +68,19 @@ class MeasureDock(Dock):
         self.tools = ProofreadBar(self.session)
         self.body.setSpacing(4)
         self.body.addLayout(row(QLabel("Mask"), self.mask_choice, self.open_tracing, stretch=1))
-        self.body.addWidget(
-            advanced("size and clean-up", {"Structure is": self.structure} | self.settings.rows)
-        )
-        self.body.addLayout(row(measure, self.export, as_labels))
+        self.folds = [
+            fold("Cells and regions", self.cells.rows, "Get figures for each cell or region."),
+            advanced("size and clean-up", {"Structure is": self.structure} | self.settings.rows),
+        ]
+        for one in self.folds:
+            self.body.addWidget(one)
+            one.toggled.connect(partial(self._make_room, one))
+        self.body.addLayout(row(self.measure, self.export, as_labels))
         self.body.addWidget(self.summary)
         self.body.addWidget(self.tools)
-        self.body.addLayout(form({"Colour by": self.colour}))
+        self._colouring = QWidget()
+        self._colouring.setLayout(form({"Colour by": self.colour}))
+        self.body.addWidget(self._colouring)
         self.body.addWidget(self.views, 1)
         self.refresh()
 
@@ -87,8 +90,15 @@ class MeasureDock(Dock):
         masks = self.measuring.masks()
         self._chosen = self._chosen if self._chosen in masks else None
         self.mask_choice.offer([(layer.name, layer) for layer in masks], self._chosen)
-        # Otherwise they are its image's, which are named in step 1.
-        self.settings.axes.setEnabled(not masks or not self.measuring.owner(self._mask()))
+        entry = self.measuring.owner(self._mask()) if masks else None
+        # Otherwise they are its image's.
+        self.settings.axes.setEnabled(entry is None)
+        with suppress(LinearsegError):  # measuring says why
+            image = image_of(entry.image if entry else self._mask()) if masks else None
+            size = PixelSize.parse(self.settings.pixel_size.text())
+            unit = size.unit if size else image.unit if image else PIXEL
+            self.settings.show_unit(unit, "³" if image and image.length("Z") > 1 else "²")
+            self.cells.refresh(entry, unit)
         is_stale = self.measuring.is_stale
         self.export.setEnabled(
             branches is not None and not is_stale and not self.session.runner.busy
@@ -96,20 +106,27 @@ class MeasureDock(Dock):
         self.colour.setEnabled(branches is not None)
         self.open_tracing.setEnabled(not self.session.runner.busy)
         self.tools.refresh()
+        emphasise(self.measure, branches is None or is_stale)
+        # An open fold takes their place, or the window would grow past a small screen.
+        has_room = not any(one.isExpanded() for one in self.folds)
+        for widget in (self.tools, self._colouring):
+            widget.setVisible(branches is not None and has_room)
         if branches is None or (subject := self.measuring.subject) is None:
             return
         columns, unit = branches.columns, branches.found[0].unit
         self.colour.offer([(heading_of(name, unit), name) for name in columns], column)
         self.summary.setText(STALE * is_stale + _describe(subject.name, branches))
-        if branches is not self._shown:
-            self._shown = branches
-            names = [name for name in dict.fromkeys([*_FIRST_COLUMNS, *columns]) if name in columns]
-            self.table.show_columns({heading_of(name, unit): columns[name] for name in names})
-        self.table.show_picked(self.measuring.selected)
-        if self._plotted != (branches, column):
-            self._plotted = branches, column
-            draw = partial(draw_histogram, column=column, values=columns[column], unit=unit)
-            self.histogram.show_plot(draw)
+        self.views.refresh(self.cells.sholl.value())
+
+    def begin(self) -> None:
+        self._chosen = None
+        self.refresh()
+        self.measure.click()
+
+    def _make_room(self, opened: QWidget, is_open: bool) -> None:
+        for other in (one for one in self.folds if is_open and one is not opened):
+            other.collapse(animate=False)
+        self.refresh()
 
     def closed(self) -> None:
         super().closed()
@@ -125,14 +142,22 @@ class MeasureDock(Dock):
     def _measure(self, _session: Session) -> Job[Any]:
         typed = self.settings.axes.text().strip(), self.settings.pixel_size.text()
         return self.measuring.measure(
-            self._mask(), *typed, self.settings.clean_up, self.structure.text().strip()
+            self._mask(),
+            *typed,
+            self.settings.clean_up,
+            self.structure.text().strip(),
+            self.cells.chosen,
         )
 
     def _export(self) -> None:
         from ...io.results.outputs import SUMMARY
 
         if folder := ask_for_folder(self, "Folder for the measurements", SUMMARY):
-            self.run(partial(self.measuring.export, folder=folder))
+            self.run(
+                partial(
+                    self.measuring.export, folder=folder, sholl=self.cells.sholl.value() or None
+                )
+            )
 
 
 def _before_measuring(session: Session) -> str:
@@ -156,14 +181,18 @@ def _describe(name: str, branches: BranchMap) -> str:
     figures = first.summary
     if not figures["branches"] and count == 1:
         return "The mask is empty."
-    heading = name + ", in 3D" * first.is_stack + f", at the first of {count} times" * (count > 1)
+    heading = (
+        name[-40:] + ", in 3D" * first.is_stack + f", at the first of {count} times" * (count > 1)
+    )
     if not figures["branches"]:
         return f"{heading}: empty"
     length, width = (f"{figure(figures[n])} {first.unit}" for n in ("total_length", "mean_width"))
     edits, lost = (
         sum(one.summary[n] for one in branches.found) for n in ("edits", "unplaced_edits")
     )
+    unassigned = f"{figure(figures['unassigned_length'])} {first.unit}"
     notes = [
+        f"Cells: {figures['cells']}, unassigned {unassigned}" * first.has_cells,
         f"Fills {figures['fraction']:.1%} of the field of view" * bool(first.field),
         f"Edits: {edits}" * bool(edits or lost) + f", unplaced: {lost}" * bool(lost),
     ]

@@ -6,7 +6,7 @@ from qtpy.QtWidgets import QButtonGroup, QVBoxLayout, QWidget
 
 from ..measuring.proofreading import JOIN, SELECT, Proofreading
 from ..state.session import Session
-from ..widgets.controls import button, row
+from ..widgets.controls import Choice, button, row
 from .keys import Keys
 
 # The text and the tip of each tool. The tip is also the hint while it is in hand.
@@ -33,6 +33,7 @@ class ProofreadBar(QWidget):
             tool.setCheckable(True)
             group.addButton(tool)
         self.delete = button("Delete branch", own.delete, "Delete the selected branch (key K).")
+        self.set_class = Choice(own.set_class, "Give the selected branch another class.")
         self.undo = button("Undo", own.undo, "Take the last edit back (Ctrl+Z).")
         self.redo = button("Redo", own.redo, "Make it again (Ctrl+Shift+Z).")
         self.next_gap = button(
@@ -48,7 +49,7 @@ class ProofreadBar(QWidget):
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(3)
         column.addLayout(row(*self.tools.values()))
-        column.addLayout(row(self.delete, self.undo, self.redo))
+        column.addLayout(row(self.delete, self.set_class, self.undo, self.redo))
         column.addLayout(row(self.next_gap, self.accept, self.reject))
         buttons = self.delete, self.next_gap, self.accept, self.reject
         self._keys = Keys(
@@ -63,6 +64,10 @@ class ProofreadBar(QWidget):
         self.setEnabled(lines is not None and not self._session.runner.busy)
         self.tools[own.tool].setChecked(True)
         self.delete.setEnabled(own.measuring.selected is not None)
+        names = [one.name for one in history.found[0].classes] if history else []
+        self.set_class.offer([("Set class", ""), *zip(names, names, strict=True)], "")
+        self.set_class.setVisible(bool(names))
+        self.set_class.setEnabled(own.measuring.selected is not None)
         self.undo.setEnabled(bool(history and history.edits))
         self.redo.setEnabled(bool(history and history.can_redo))
         self.next_gap.setEnabled(bool(history and history.open_gaps))

@@ -1,4 +1,4 @@
-"""The "Segment lines" dock: a page for each step, over buttons that are always in reach."""
+"""The "Segment lines" dock: find the lines, improve them, and go on to measure."""
 
 from __future__ import annotations
 
@@ -6,46 +6,52 @@ from functools import partial
 
 from napari.components import ViewerModel
 from qtpy.QtCore import QSize
-from qtpy.QtWidgets import QTabWidget
+from qtpy.QtWidgets import QTabWidget, QWidget
 
-from ..jobs import segmenting, training
-from ..widgets.controls import row, scrolling
-from ..widgets.starter_fields import StarterFields
-from ..widgets.threshold import ThresholdSlider
+from ...core.filters.bank import LearningProgress
+from ...core.progress import Progress
+from ..jobs import files, segmenting, training
+from ..widgets.controls import button, emphasise, row, scrolling
+from ..widgets.file_dialogs import MODEL, file_button
 from . import hints
-from .connect_box import ConnectBox
 from .dock import Dock
-from .paint_bar import PaintBar
-from .steps.classifier import ClassifierStep
 from .steps.data import DataStep
 from .steps.evaluation import EvaluationStep
-from .steps.filters import FiltersStep
+from .steps.image_bar import ImageBar
+from .steps.improve import ImproveStep
+from .steps.model import ModelStep
+from .steps.project_bar import Notices
 from .steps.step import Step
 
 
 class SegmentDock(Dock):
+    """The pages stay out of sight until there is something to show on them, or one asks."""
+
     def __init__(self, napari_viewer: ViewerModel) -> None:
         super().__init__(napari_viewer, hints.next_step)
+        self.notices, self.bar = Notices(self.session, self.run), ImageBar(self.session, self.run)
+        self.improve = ImproveStep(self.session, self.run)
         self.data = DataStep(self.session, self.run)
-        self.filters = FiltersStep(self.session, self.run)
-        self.classifier = ClassifierStep(self.session, self.run)
+        self.model = ModelStep(self.session, self.run)
         self.evaluation = EvaluationStep(self.session, self.run)
-        self.steps: list[Step] = [self.data, self.filters, self.classifier, self.evaluation]
-        self.pages = QTabWidget()
-        self.pages.setStyleSheet("QTabBar::tab { padding: 4px 8px; min-width: 0px }")
+        self.steps: list[Step] = [self.improve, self.data, self.model, self.evaluation]
+        self.pages, self._space = QTabWidget(), QWidget()
+        self.pages.setStyleSheet("QTabBar::tab { padding: 4px 10px; min-width: 0px }")
         # A second dock below must not squeeze the page to nothing.
         self.pages.setMinimumHeight(220)
-        for number, step in enumerate(self.steps, 1):
-            self.pages.addTab(scrolling(step), f"{number} {step.title}")
-
-        find = self.action(
+        for step in self.steps:
+            self.pages.addTab(scrolling(step), step.title)
+        self._are_pages_wanted = False
+        self.more = button(
+            "Labels, models and projects…",
+            partial(self._turn_to, self.data),
+            "Open ground truth, a saved model or a project, or choose a preset.",
+        )
+        self.find_lines = self.action(
             "Find lines",
             segmenting.find_lines,
             hints.before_finding,
-            "Find the lines in the selected image with the starter. This needs no labels.",
-        )
-        self.starter = StarterFields(
-            lambda **controls: self.run(partial(segmenting.find_lines, **controls))
+            "Find the lines in this image with the starter network. This needs no labels.",
         )
         learn = self.action(
             "Learn filters",
@@ -53,17 +59,14 @@ class SegmentDock(Dock):
             hints.before_learning_filters,
             "Learn the patterns that the images are made of. This needs no labels.",
         )
-        train = self.action(
+        self.train = self.action(
             "Train",
             training.train,
             hints.before_training,
-            "Learn from the labels which pixels are lines, after learning filters if need be.",
+            "Train the final model on all the labels, after learning filters if need be.",
         )
-        segment = self.action(
-            "Segment",
-            segmenting.segment,
-            hints.before_segmenting,
-            "Find the lines in the image that is selected in step 1.",
+        self.segment = self.action(
+            "Segment", segmenting.segment, hints.before_segmenting, "Apply the model to this image."
         )
         evaluate = self.action(
             "Evaluate",
@@ -71,54 +74,74 @@ class SegmentDock(Dock):
             hints.before_evaluating,
             "Compare the result with the labels, on every image that has some.",
         )
-        learn.clicked.connect(partial(self._turn_to, self.filters))
-        train.clicked.connect(self._turn_to_training)
-        segment.clicked.connect(partial(self._turn_to, self.classifier))
         evaluate.clicked.connect(partial(self._turn_to, self.evaluation))
-        suggest = self.action(
-            "Show me where to label next",
-            training.suggest,
-            hints.before_suggesting,
-            "Go to the unlabelled place where the model is least sure (key N).",
+        self.save_model = file_button(
+            "Save", MODEL, self.run, files.save_model, "One file holds all that the model is."
         )
-        self.painting = PaintBar(self.session, suggest)
-        self.threshold = ThresholdSlider()
-        self.threshold.moved.connect(self.session.set_threshold)
-        self.connect_pieces = ConnectBox(self.session)
+        self.to_measure = button(
+            "Measure it ►", partial(self.lead_on, "Measure"), "Get lengths, widths and branches."
+        )
+        self.to_batch = button(
+            "Run on all ►", partial(self.lead_on, "Batch segment"), "Apply the model to a folder."
+        )
 
+        self.body.setSpacing(4)
+        self.body.addWidget(self.notices)
+        self.body.addWidget(self.bar)
+        self.body.addLayout(row(self.find_lines, self.improve.live, stretch=0))
+        self.body.addWidget(self.more)
         self.body.addWidget(self.pages, 1)
-        self.body.addLayout(row(find, self.starter, stretch=1))
-        self.body.addWidget(self.painting)
-        self.body.addLayout(row(self.threshold, self.connect_pieces, stretch=0))
-        self.body.addLayout(row(learn, train, segment, evaluate))
+        self.body.addWidget(self._space, 1)
+        self.body.addLayout(row(learn, self.train, self.segment, evaluate))
+        self.body.addLayout(row(self.save_model, self.to_measure, self.to_batch))
+        self._is_learning = False
+        for source in (self.session.runner, self.live):
+            source.progressed.connect(self._watch_learning)
         self.refresh()
 
     def refresh(self) -> None:
         super().refresh()
-        model = self.session.model
-        self.threshold.show_value(None if model is None else model.threshold)
-        self.starter.setVisible(model is not None and model.is_starter)
-        self.starter.setEnabled(not self.session.runner.busy)
-        if model is not None and model.is_starter and self.starter.isEnabled():
-            self.starter.show_settings(model.starter_settings)
-        self.painting.refresh()
-        for step in self.steps:
+        session, is_idle = self.session, not self.session.runner.busy
+        self._is_learning &= not is_idle or self.live.busy
+        self._are_pages_wanted |= bool(session.model or session.bank or session.is_live)
+        self.pages.setVisible(self._are_pages_wanted)
+        for widget in (self.more, self._space):
+            widget.setVisible(not self._are_pages_wanted)
+        for widget in (self.save_model, self.to_measure, self.to_batch):
+            widget.setVisible(session.model is not None)
+            widget.setEnabled(is_idle and session.model is not None)
+        entry = session.data.current
+        self.to_measure.setEnabled(is_idle and entry is not None and entry.image in session.results)
+        named = hints.next_button(session)
+        for widget in (
+            self.bar.open_images,
+            self.find_lines,
+            self.train,
+            self.segment,
+            self.to_measure,
+        ):
+            emphasise(widget, bool(named) and widget.text().startswith(named))
+        for step in (self.notices, self.bar, *self.steps):
             step.refresh()
+        is_scored = bool(self.evaluation.history.models) or bool(session.data.labelled)
+        self.pages.setTabVisible(self.steps.index(self.evaluation), is_scored)
 
     def closed(self) -> None:
         super().closed()
-        self.painting.release()
+        self.improve.release()
 
     def minimumSizeHint(self) -> QSize:
-        tabs = self.pages.tabBar()
-        width = 0 if tabs is None else tabs.sizeHint().width() + 16
+        width = self.improve.minimumSizeHint().width() + 20
         return super().minimumSizeHint().expandedTo(QSize(width, 0))
 
     def _turn_to(self, step: Step, _checked: bool = False) -> None:
+        self._are_pages_wanted = True
+        self.refresh()
         self.pages.setCurrentIndex(self.steps.index(step))
 
-    def _turn_to_training(self) -> None:
-        # Someone who is painting and retraining keeps the brushes in view.
-        preset = self.session.preset
-        if preset.deep or (preset.has_bank and self.session.usable_bank is None):
-            self._turn_to(self.filters)
+    def _watch_learning(self, progress: Progress) -> None:
+        if isinstance(progress, LearningProgress):
+            if not self._is_learning:
+                self._turn_to(self.improve)
+            self._is_learning = True
+            self.improve.filters.show_bank(progress.bank)

@@ -7,11 +7,13 @@ import numpy as np
 from napari.layers import Labels, Layer
 
 from ...core.data.arrays import fill
+from ...core.data.class_maps import as_strokes
 from ...core.data.drawings import STRUCTURE
 from ...io.scratch import blank
 from ..layers.conversion import FROM_RESULT, drawing_options, pick_brush, pixels_of, placement
+from ..state.brushes import set_classes
 from ..state.entries import Entry
-from ..state.masks import masks_of
+from ..state.masks import classes_of, masks_of
 from ..state.runner import Job
 from ..state.session import Session
 from ..state.training_list import SCRIBBLE_BRUSH_PIXELS
@@ -27,7 +29,14 @@ def copy_result(session: Session) -> Job[np.ndarray]:
     entry, mask = session.data.current, current_mask(session)
     assert entry is not None and mask is not None
     values, place = pixels_of(mask), placement(mask, "Y" * mask.ndim)
-    return truth_job(session, entry, place, lambda: fill(blank(values.shape, np.uint8), values))
+    read_classes = classes_of(session, entry, mask)
+
+    def copy() -> np.ndarray:
+        classed = read_classes()
+        painted = values if classed is None else as_strokes(values, classed[1], classed[0])
+        return fill(blank(values.shape, np.uint8), painted)
+
+    return truth_job(session, entry, place, copy)
 
 
 def truth_job(
@@ -48,6 +57,7 @@ def truth_job(
                 covering.visible = False
         session.data.choose(entry, "labels", session.viewer.add_layer(layer))
         pick_brush(layer, STRUCTURE)
+        set_classes(session, session.classes)
         session.say("Add missed lines with Structure, and rub out wrong ones with Background.")
 
     return one_job("Copying the result", make, receive)

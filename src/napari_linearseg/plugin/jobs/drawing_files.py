@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from napari.layers import Labels
 
-from ...core.data.arrays import Array, mapped
-from ...core.data.drawings import Meaning, are_strokes, mask_from, meaning_of
+from ...core.classes import Classes
+from ...core.data.arrays import Array, blocks, mapped, reshaped
+from ...core.data.class_maps import as_strokes, class_map_of
+from ...core.data.drawings import Meaning, mask_from, meaning_of
 from ...core.data.field_of_view import find_field_of_view
 from ...core.data.image import Image
 from ...core.errors import LinearsegError, require
@@ -18,9 +21,11 @@ from ...core.runtime.cache import checksum
 from ...io.names import is_tracing, stem_of
 from ...io.pairing import owners_by_name
 from ..layers.conversion import (
+    COLOURED,
     IS_FOUND,
     LAYER_WORDS,
     SCENE,
+    STRUCTURE_VALUES,
     TRACING,
     TRACING_UNIT,
     drawing_from,
@@ -28,11 +33,12 @@ from ..layers.conversion import (
     image_of,
 )
 from ..layers.geometry import arrange, lay_over
-from ..state.entries import Entry
+from ..state.brushes import set_classes
+from ..state.entries import Entry, Kind, kind_of
 from ..state.runner import Job
 from ..state.session import Session
 from .files import image_at
-from .kinds import each_job, one_job
+from .kinds import each_job
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +57,7 @@ def open_drawings(session: Session, paths: Sequence[Path], slot: str) -> Job[Ope
     target = session.data.current if len(paths) == 1 else None
     images = _images(session.data.entries if target is None else [target])
     scenes = {entry: entry.image.metadata.get(SCENE) for entry in images}
+    classes = session.classes
     units = {entry: entry.image.metadata.get(TRACING_UNIT) for entry in images}
 
     def read(path: Path, _: OnProgress) -> Opened:
@@ -77,34 +84,86 @@ def open_drawings(session: Session, paths: Sequence[Path], slot: str) -> Job[Ope
         if owner is None:
             return Opened(stem, drawing_from(_whole_numbers(drawn, path), False), "", owner)
         drawn = images[owner].on_grid(drawn, f"labels in {path.name}")
-        if are_strokes(drawn, images[owner]):
+        if (
+            any(block.any() for block in blocks(drawn))
+            and kind_of(drawn, images[owner], classes) is Kind.SCRIBBLES
+        ):
             return Opened(stem, drawing_from(drawn, False), "scribbles", owner)
-        return Opened(stem, drawing_from(_whole_numbers(drawn, path), False), "truth", owner)
+        by_value = bool(classes) and isinstance(classes[0].key, int)
+        values = drawing_from(drawn if by_value else _whole_numbers(drawn, path), False)
+        notes: dict[str, object] = {COLOURED: (path, scene)}
+        if (painted := _in_classes(values, path, scene, classes)) is not None:
+            values, notes[STRUCTURE_VALUES] = painted, "nonzero"
+        return Opened(stem, values, "truth", owner, notes)
 
     needed = [] if target is None else [target.image]
     named = [(path.name, image_at(path)) for path in paths]
     return each_job(session, "Opening labels", named, read, partial(_show, session, slot), needed)
 
 
-def redraw_tracing(session: Session, entry: Entry) -> Job[np.ndarray]:
-    """On the image's grid as it is now, since radii and units depend on its pixel size."""
+def with_tracings(entries: Sequence[Entry]) -> list[Entry]:
+    return [e for e in entries if e.labels is not None and TRACING in e.labels.metadata]
+
+
+def redraw_tracings(session: Session, entries: Sequence[Entry]) -> Job[Any]:
+    """On each image's grid as it is now, since radii and units depend on its pixel size."""
     from ...io.vectors.tracings import read_tracing
 
-    layer, image = entry.labels, image_of(entry.image)
-    assert layer is not None
-    path, drawn = layer.metadata[TRACING]
-    require(
-        checksum(layer.data) == drawn,
-        f"'{layer.name}' was drawn at the earlier scale, and is kept because you edited it.",
-    )
+    def draw(item: tuple[Any, Image, str | None], _: OnProgress) -> tuple[Any, np.ndarray]:
+        (layer, image, unit), (path, drawn) = item, item[0].metadata[TRACING]
+        require(
+            checksum(layer.data) == drawn,
+            f"'{layer.name}' was drawn at the earlier scale, and is kept because you edited it.",
+        )
+        return layer, read_tracing(path, image, unit).view(np.uint8)
 
-    def receive(values: np.ndarray) -> None:
-        layer.data, layer.metadata[TRACING] = values, (path, checksum(values))
+    def receive(drawn: tuple[Any, np.ndarray]) -> None:
+        layer, values = drawn
+        layer.data, layer.metadata[TRACING] = values, (layer.metadata[TRACING][0], checksum(values))
 
-    unit = entry.image.metadata.get(TRACING_UNIT)
-    return one_job(
-        "Drawing the tracing", lambda: read_tracing(path, image, unit).view(np.uint8), receive
+    items = [
+        ("", (e.labels, image_of(e.image), e.image.metadata.get(TRACING_UNIT))) for e in entries
+    ]
+    return each_job(session, "Drawing the tracing", items, draw, receive)
+
+
+def with_coloured_truth(session: Session) -> list[Entry]:
+    """Those whose ground truth may get its classes from its file's colours."""
+    by_colour = bool(session.classes) and isinstance(session.classes[0].key, str)
+    entries = session.data.entries if by_colour else []
+    return [e for e in entries if e.labels is not None and COLOURED in e.labels.metadata]
+
+
+def read_classes(session: Session, entries: Sequence[Entry]) -> Job[Any]:
+    """For ground truth that was opened before the classes were named."""
+    classes = session.classes
+
+    def read(layer: Any, _: OnProgress) -> tuple[Any, np.ndarray | None]:
+        path, scene = layer.metadata[COLOURED]
+        return layer, _in_classes(layer.data, path, scene, classes)
+
+    def receive(found: tuple[Any, np.ndarray | None]) -> None:
+        if found[1] is not None:
+            found[0].data, found[0].metadata[STRUCTURE_VALUES] = found[1], "nonzero"
+
+    items = [(entry.image.name, entry.labels) for entry in entries]
+    return each_job(session, "Reading the classes", items, read, receive)
+
+
+def _in_classes(
+    values: np.ndarray, path: Path, scene: int | None, classes: Classes
+) -> np.ndarray | None:
+    """Ground truth with its file's colours as the classes' values. What was rubbed out stays so."""
+    from ...io.labels import open_colours, open_drawing
+
+    if not classes or isinstance(classes[0].key, int):
+        return None
+    if (colours := open_colours(path, scene, classes)) is None:
+        return None
+    numbers = reshaped(
+        class_map_of(open_drawing(path, scene)[0].data, colours, classes, path.name), values.shape
     )
+    return drawing_from(as_strokes(values, numbers, classes), False)
 
 
 def _whole_numbers(drawn: Array, path: Path) -> Array:
@@ -162,6 +221,9 @@ def _show(session: Session, slot: str, opened: Opened) -> None:
         data.choose(opened.owner, slot, layer)
         if current in data.entries:
             data.current = current
+            if opened.owner is not current and active is not None:
+                session.viewer.layers.selection.active, layer.visible = active, False
     for entry in data.entries:
         if layer in entry.layers and entry is not opened.owner:
             lay_over(layer, entry.image)
+    set_classes(session, session.classes)

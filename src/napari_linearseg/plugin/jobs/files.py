@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from ...core.data.arrays import mapped
+from ...core.data.image import Image
 from ...core.errors import require
 from ...core.filters.bank import Bank
 from ...core.guesses import say_guess
@@ -19,10 +20,12 @@ from ...core.progress import OnProgress, Progress
 from ...io.names import EDITS_NOTE, is_zarr
 from ..layers.conversion import FILE, SCENE, file_of, image_layer_data
 from ..layers.pyramids import image_levels
-from ..state.masks import mask_reader, masks_of
+from ..state.masks import classes_of, mask_reader, masks_of
 from ..state.runner import Job
 from ..state.session import Session
+from ..state.showing import Showing
 from .kinds import each_job, one_job, saving_job
+from .segmenting import show_model
 
 if TYPE_CHECKING:
     from ...core.model.model import Model
@@ -50,7 +53,7 @@ def open_images(session: Session, paths: Sequence[Path]) -> Job[Any]:
         seen.update(file.resolve() for file in first.files)
         if others:
             say_guess(f"{path.name} holds {len(others) + 1} scenes. Choose among them under Scene.")
-        return _layer_data(first, report)
+        return layer_data(first, report)
 
     named = [(path.name, image_at(path)) for path in paths]
     return each_job(session, "Opening images", named, read, partial(_add, session))
@@ -59,17 +62,18 @@ def open_images(session: Session, paths: Sequence[Path]) -> Job[Any]:
 def open_scenes(session: Session, scenes: Sequence[Scene]) -> Job[LayerData | None]:
     def receive(layer: LayerData) -> None:
         _add(session, layer)
-        session.bring_forward(session.data.entries[-1])
+        Showing.of(session).bring_forward(session.data.entries[-1])
 
-    return each_job(session, "Opening scenes", [(s.name, s) for s in scenes], _layer_data, receive)
+    return each_job(session, "Opening scenes", [(s.name, s) for s in scenes], layer_data, receive)
 
 
-def _layer_data(scene: Scene, report: OnProgress) -> LayerData:
+def layer_data(scene: Scene, report: OnProgress, image: Image | None = None) -> LayerData:
+    """`image` is the scene's, if the caller has read it in its own way."""
     from ...io.images.reader import read_image
     from ...io.pairing import stem_in
     from ...io.reading import reading
 
-    image = replace(read_image(scene.path, scene=scene.index), name=stem_in(scene.name))
+    image = image or replace(read_image(scene.path, scene=scene.index), name=stem_in(scene.name))
     data, options = image_layer_data(image)
     options["metadata"] |= {FILE: str(scene.path.absolute()), SCENE: scene.index}
     with reading(scene.path):
@@ -91,7 +95,7 @@ def save_mask(session: Session, path: Path) -> Job[object]:
         f"{path.name} is an open image, and the mask would replace it. Choose another name.",
     )
     layer = masks_of(session, entry)[0]
-    read = mask_reader(session, entry, layer)
+    read, read_classes = mask_reader(session, entry, layer), classes_of(session, entry, layer)
     result, noted = session.results.get(entry.image), entry.image.metadata.get(EDITS_NOTE)
     shown = result and session.shown(result)
 
@@ -109,10 +113,13 @@ def save_mask(session: Session, path: Path) -> Job[object]:
         record = replace(
             ResultRecord.of(mask, drawn, field_of_view), gaps=shown.gaps if shown else ()
         )
+        numbers = None
+        if (classed := read_classes()) is not None:
+            numbers = mapped(lambda own, marked: own * (marked != 0), classed[1], drawn.data)
+            record = record.with_classes(classed[0], numbers)
         # No mask has the checksum -1, so it counts as edited wherever it is met.
-        write_mask(
-            path, mask, drawn, field_of_view, replace(record, checksum=-1) if is_edited else record
-        )
+        record = replace(record, checksum=-1) if is_edited else record
+        write_mask(path, mask, drawn, field_of_view, record, numbers)
         if noted:
             write_edits(path, parse_edits(noted))
         yield None
@@ -137,7 +144,7 @@ def open_model(session: Session, path: Path) -> Job[Model]:
         has_choice = len(channels) == 1 and not set("CS").isdisjoint(model.layout.axes)
         session.set_channel(channels[0] if has_choice else None)
         session.set_model(model)
-        session.say(f"Opened {path.name}.")
+        show_model(session, f"Opened {path.name}.")
 
     return one_job("Opening the model", lambda: _archives().load_model(path), receive)
 

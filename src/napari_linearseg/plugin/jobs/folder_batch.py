@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...core.progress import OnProgress
 from ...io.names import EDITS_NOTE
@@ -15,12 +15,13 @@ from ..state.runner import UNDER_ADVANCED, Job, in_dock_words
 from ..state.session import Session
 
 if TYPE_CHECKING:
+    from ...io.marks import Marks
     from ...workflows.batch.batch import Batch, FileResult
 
 Row = tuple[str, ...]
 
 
-def edits_by_file(session: Session) -> dict[tuple[Path, int | None], str]:
+def _edits_by_file(session: Session) -> dict[tuple[Path, int | None], str]:
     """Those of the open images, by their file and scene."""
     return {
         (file.resolve(), layer.metadata.get(SCENE)): layer.metadata[EDITS_NOTE]
@@ -30,13 +31,27 @@ def edits_by_file(session: Session) -> dict[tuple[Path, int | None], str]:
 
 
 def segment_folder(
-    session: Session, make_batch: Callable[[], Batch], show: Callable[[list[Row]], None]
+    session: Session,
+    settings: dict[str, Any],
+    read_regions: Callable[[], Marks] | None,
+    show: Callable[[list[Row]], None],
+    finish: Callable[[Path], None],
 ) -> Job[list[Row] | Batch]:
-    """`show` gets a row for each file that has ended: name, status, flag and problem."""
-    rows: list[Row] = []
+    """`settings` are a `SegmentRun`'s. `show` gets a row for each file that has ended."""
+    rows, model, edits = list[Row](), session.current_model, _edits_by_file(session)
 
     def work(report: OnProgress) -> Iterator[list[Row] | Batch]:
-        batch, unsent = make_batch(), []
+        from ...io.marks import write_regions
+        from ...io.results.outputs import STORE
+        from ...workflows.batch.runs import SegmentRun
+
+        run = SegmentRun(model=Path(), **settings)
+        run.sources()  # a mistake in a folder's name must leave no files behind
+        if read_regions is not None:
+            run = replace(
+                run, regions=write_regions(read_regions(), run.output / STORE / "regions")
+            )
+        batch, unsent = run.with_model(model).batch(edits), []
         with closing(batch.run(lambda s: report(replace(s, task=batch.describe(s))))) as results:
             for result in results:
                 unsent.append(_row(result))
@@ -53,6 +68,7 @@ def segment_folder(
         else:
             problems = [in_dock_words(problem, UNDER_ADVANCED) for problem in news.problems]
             done = "\n".join(news.summary).replace(str(news.folder), news.folder.name)
+            finish(news.folder)
             session.conclude(in_dock_words(done, UNDER_ADVANCED), problems)
 
     return Job("Segmenting", work, receive)

@@ -39,7 +39,10 @@ class MethodComparison(Companion):
         training = session.data.training
         aside = [entry for entry in session.data.labelled if entry.role is Role.HELD_OUT]
         require(training, "Every image is held out. Set one to be trained on.")
-        readers = [[entry.reader() for entry in entries] for entries in (training, aside)]
+        readers = [
+            [entry.reader(classes=session.classes) for entry in entries]
+            for entries in (training, aside)
+        ]
         outcomes: list[MethodScores] = []
 
         def work(report: OnProgress) -> Iterator[tuple[list[str], MethodScores]]:

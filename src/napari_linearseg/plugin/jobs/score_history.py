@@ -62,7 +62,7 @@ class ScoreHistory(Companion):
         known = self._centrelines_at(model, shown)
         images = tuple(
             replace(
-                ImageScores(result.image.name, found.curve, *known.get(found, ())),
+                ImageScores(result.image.name, found.curve, **known.get(found, {})),
                 is_trained_on=result.image.unique_id in session.trained_on,
                 is_traced=self._is_traced(result),
             )
@@ -103,7 +103,9 @@ class ScoreHistory(Companion):
 
         def work(_: OnProgress) -> Iterator[dict[_Key, Any]]:
             for key, image in missing.items():
-                yield {key: key[0].centreline_scores(threshold, image, layout, within)}
+                overlap, network = key[0].centreline_scores(threshold, image, layout, within)
+                confusion = key[0].confusion(model, key[0].class_map(model, image))
+                yield {key: {"overlap": overlap, "network": network, "confusion": confusion}}
 
         if not missing.keys() <= self._failed and not self.thinner.busy:
             self._started = set(missing)

@@ -5,20 +5,24 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ...core.data.arrays import blocks
+from ...core.data.arrays import blocks, is_large
 from ...core.data.volume import valid_pixels
 from ...core.progress import OnProgress, counted, silent
 from ...workflows.evaluation.scoring import predict
 from ...workflows.faults import attempts
+from ..layers.conversion import pixels_of
 from ..layers.results import Result
+from ..layers.view import look_at_all
 from ..state.entries import Entry, layers_of
 from ..state.examples import channel_in
 from ..state.runner import Job
 from ..state.session import Session
+from ..state.showing import Showing
 from .kinds import each_job, one_job
 
 if TYPE_CHECKING:
@@ -27,7 +31,7 @@ if TYPE_CHECKING:
 Cut = tuple[Result, dict[str, Any]]
 
 
-def segment(session: Session) -> Job[Cut]:
+def segment(session: Session, done: str = "") -> Job[Cut]:
     entry = session.data.current
     assert entry is not None
     run, made_with = _predictor(session, entry), session.cut
@@ -36,11 +40,33 @@ def segment(session: Session) -> Job[Cut]:
         yield run(report)
 
     def receive(cut: Cut) -> Iterator[None]:
-        yield from session.result_layers.add_gradually(*cut)
-        session.add_result(*cut, made_with)
-        session.say(f"Segmented {entry.image.name}.")
+        yield from session.add_result(*cut, made_with)
+        session.say(done or f"Segmented {entry.image.name}.")
 
     return Job("Segmenting", work, receive, entry.layers)
+
+
+def lacks_result(session: Session) -> bool:
+    """Whether the image in sight should be segmented unasked. A huge one would take too long."""
+    entry = session.data.current
+    if entry is None or session.model is None or session.is_live or entry.image in session.results:
+        return False
+    return not is_large(pixels_of(entry.image).shape)
+
+
+def show_model(session: Session, done: str) -> None:
+    """At the end of a job that brought a new model: say so, and show what it finds."""
+    session.say(done)
+    if lacks_result(session):
+        session.run_next(partial(segment, done=done))
+
+
+def turn_to(session: Session, entry: Entry, run: Callable[[Any], None]) -> None:
+    """Show another image, with what the model finds in it."""
+    Showing.of(session).bring_forward(entry)
+    look_at_all(session.viewer, entry.image)
+    if lacks_result(session):
+        run(segment)
 
 
 def find_lines(session: Session, **controls: Any) -> Job[Model]:
@@ -66,6 +92,7 @@ def evaluate(session: Session) -> Job[Cut | None]:
 
 
 def segment_all(session: Session) -> Job[Cut | None]:
+    session.keeps_layers |= {entry.image.unique_id for entry in session.data.entries}
     return _for_each(session, session.data.entries, "Segmenting", "Segmented", scored=False)
 
 
@@ -80,14 +107,13 @@ def _for_each(
 
     def receive(cut: Cut) -> Iterator[None]:
         if cut[0].image in session.viewer.layers:
-            yield from session.result_layers.add_gradually(*cut)
             if scored and not finished:
                 session.are_scores_stale = False
                 # Scores against labels that have since been taken away must not be pooled.
                 for image, result in session.results.items():
                     session.results[image] = replace(result, labels=None, curve=None)
             finished.append(cut[0])
-            session.add_result(*cut, made_with)
+            yield from session.add_result(*cut, made_with)
             session.say(f"{done} {counted(len(finished), 'image')}.")
 
     layers = layers_of(entries) if scored else ()
@@ -97,15 +123,18 @@ def _for_each(
 def _predictor(session: Session, entry: Entry, scored: bool = False) -> Callable[[OnProgress], Cut]:
     model, layer, is_connected = session.current_model, entry.image, session.is_connected
     chosen = session.channel if len(model.layout.channels) == 1 else None
-    read = entry.reader(model.layout.axes, with_labels=scored)
+    read = entry.reader(model.layout.axes, with_labels=scored, classes=session.classes)
+    names = [one.name for one in session.classes]
     earlier = None if scored else session.results.get(layer)
 
     def run(report: OnProgress) -> Cut:
         example = model.prepared(read())
-        found, axes = (
-            predict(model, example, channel_in(example, chosen), report),
-            example.image.axes,
+        channel, axes = channel_in(example, chosen), example.image.axes
+        found = predict(model, example, channel, report).with_classes(
+            model, example, channel, report
         )
+        if names != [one.name for one in model.classes]:
+            found = replace(found, true_classes=None)
         result = Result(
             **vars(found),
             image=layer,
@@ -113,6 +142,7 @@ def _predictor(session: Session, entry: Entry, scored: bool = False) -> Callable
             is_dense=example.truth is not None,
             field_of_view=valid_pixels(example),
             read=example.image,
+            classes=model.classes,
         )
         if earlier is not None and _are_equal(earlier.probability, found.probability):
             result = earlier  # the same answer keeps its scores

@@ -13,7 +13,8 @@ from ..state.entries import Kind, layers_of
 from ..state.examples import alike, channel_in, learn_from
 from ..state.runner import Job
 from ..state.session import Session
-from .segmenting import segment
+from ..state.showing import Showing
+from .segmenting import show_model
 
 if TYPE_CHECKING:
     from ...core.interactive.suggestions import Spot
@@ -22,7 +23,10 @@ if TYPE_CHECKING:
 
 def learn(session: Session) -> Job[Bank]:
     entries, preset, channel = session.data.training, session.preset, session.channel
-    readers, origin = [entry.reader() for entry in entries], session.bank_origin()
+    readers, origin = (
+        [entry.reader(classes=session.classes) for entry in entries],
+        session.bank_origin(),
+    )
 
     def receive(bank: Bank) -> None:
         session.set_bank(bank, origin)
@@ -34,11 +38,13 @@ def learn(session: Session) -> Job[Bank]:
 
 def train(session: Session) -> Job[Model]:
     entries, preset, channel = session.data.training, session.preset, session.channel
-    readers, origin = [entry.reader() for entry in entries], session.bank_origin()
+    readers, origin = (
+        [entry.reader(classes=session.classes) for entry in entries],
+        session.bank_origin(),
+    )
     bank = session.usable_bank if preset.has_bank else None
     labelled = frozenset(entry.image.unique_id for entry in entries if entry.has_labels)
-    # Someone who watched the live result expects to see the final one in its place.
-    was_live = session.is_live
+    classes = session.classes
     earlier = session.model if preset.deep and session.goes_on else None
 
     def work(report: OnProgress) -> Iterator[Model]:
@@ -50,6 +56,7 @@ def train(session: Session) -> Job[Model]:
             preset,
             bank=bank,
             earlier=earlier,
+            classes=classes,
             channel=channel_in(examples[0], channel),
             progress=report,
         )
@@ -58,9 +65,7 @@ def train(session: Session) -> Job[Model]:
         if bank is None and preset.has_bank:
             session.set_bank(model.bank, origin)
         session.set_model(model, labelled)
-        session.say(f"Trained on {counted(len(labelled), 'image')}.")
-        if was_live and session.data.current is not None:
-            session.run_next(segment)
+        show_model(session, f"Trained on {counted(len(labelled), 'image')}.")
 
     return Job("Training", work, receive, layers_of(entries))
 
@@ -68,7 +73,7 @@ def train(session: Session) -> Job[Model]:
 def suggest(session: Session) -> Job[Spot]:
     model, channel = session.current_model, session.channel
     entries = [entry for entry in session.data.training if entry.likely_kind() is not Kind.TRUTH]
-    readers = [entry.reader(model.layout.axes) for entry in entries]
+    readers = [entry.reader(model.layout.axes, classes=session.classes) for entry in entries]
     seen = [list(session.suggested.get(entry.image.unique_id, ())) for entry in entries]
 
     def work(report: OnProgress) -> Iterator[Spot]:
@@ -80,7 +85,7 @@ def suggest(session: Session) -> Job[Spot]:
         entry = entries[spot.example]
         session.suggested.setdefault(entry.image.unique_id, []).append(spot.position)
         if len(session.data.entries) > 1:
-            session.bring_forward(entry)
+            Showing.of(session).bring_forward(entry)
         session.viewer.dims.ndisplay = 2  # for painting
         look_at(session.viewer, entry.image, spot.axes, spot.position)
         session.say(f"The model is unsure in the middle of this view of {entry.image.name}.")

@@ -38,6 +38,8 @@ STRUCTURE_VALUES = "linearseg_structure"
 TRACING_UNIT = "linearseg_tracing_unit"
 # The file of a tracing, and the checksum of what it drew.
 TRACING = "linearseg_tracing"
+# The file of ground truth that was drawn in colours, and its scene.
+COLOURED = "linearseg_coloured"
 # Set on labels that began as a model's mask.
 FROM_RESULT = "linearseg_from_result"
 # Set on a field of view that was found in its image.
@@ -248,9 +250,10 @@ def drawing_options(name: str, purpose: str) -> dict[str, Any]:
 
 
 def colormap(colours: dict[int, str]) -> CyclicLabelColormap:
-    """Colours for the values 1, 2, … in a row."""
+    """A value in between that has no colour gets that of the lowest."""
     # The first use of a DirectLabelColormap compiles code on the GUI thread, for seconds.
-    return CyclicLabelColormap(colors=["transparent", *(colours[key] for key in sorted(colours))])
+    listed = (colours.get(value, colours[min(colours)]) for value in range(1, max(colours) + 1))
+    return CyclicLabelColormap(colors=["transparent", *listed])
 
 
 def pick_brush(layer: Labels, value: int) -> None:

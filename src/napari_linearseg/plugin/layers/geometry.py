@@ -1,5 +1,6 @@
 """Telling the viewer an image's axes, channels and pixel size, where its reader did not."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -128,19 +129,29 @@ def vertices_on(layer: Layer, image: Image, shapes: Shapes | None) -> list[np.nd
     paths = [vertices for vertices, kind in drawn if kind in ("path", "line")]
     if not paths:
         return []
-    kept = [i for i, axis in enumerate(image.axes[: layer.ndim]) if axis not in "CS"]
+    lacking = [
+        n
+        for n, a in zip(image.data.shape, image.axes[: layer.ndim - shapes.ndim], strict=False)
+        if a not in "CS"
+    ]
     require(
-        all(image.data.shape[i] == 1 for i in kept if i < layer.ndim - shapes.ndim),
+        shapes.ndim >= layer.ndim or all(length == 1 for length in lacking),
         f"'{shapes.name}' does not say which plane of '{layer.name}' its paths lie in. "
         "Delete it, and click Draw paths.",
     )
+    return list(map(grid_mapping(layer, image, shapes), paths))
+
+
+def grid_mapping(layer: Layer, image: Image, other: Layer) -> Callable[[np.ndarray], np.ndarray]:
+    """From points of the `other` layer to the grid of `image`, which `layer` shows."""
+    kept = [i for i, axis in enumerate(image.axes[: layer.ndim]) if axis not in "CS"]
 
     def in_grid(point: np.ndarray) -> np.ndarray:
-        world = np.concatenate([layer.data_to_world([0] * layer.ndim), shapes.data_to_world(point)])
-        world = np.delete(world, range(max(layer.ndim - shapes.ndim, 0), layer.ndim))
+        world = np.concatenate([layer.data_to_world([0] * layer.ndim), other.data_to_world(point)])
+        world = np.delete(world, range(max(layer.ndim - other.ndim, 0), layer.ndim))
         return np.asarray(layer.world_to_data(world[-layer.ndim :]))[kept]
 
     # The mapping is affine, and napari is too slow to ask for each vertex.
-    origin = in_grid(np.zeros(shapes.ndim))
-    matrix = np.array([in_grid(step) - origin for step in np.eye(shapes.ndim)])
-    return [path @ matrix + origin for path in paths]
+    origin = in_grid(np.zeros(other.ndim))
+    matrix = np.array([in_grid(step) - origin for step in np.eye(other.ndim)])
+    return lambda points: points @ matrix + origin

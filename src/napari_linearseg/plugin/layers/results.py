@@ -11,6 +11,7 @@ from napari.components import ViewerModel
 from napari.layers import Layer
 from napari.utils import Colormap
 
+from ...core.classes import Classes
 from ...core.data.arrays import Array, is_large, mapped
 from ...core.data.image import Image
 from ...core.interactive.uncertainty import uncertainty
@@ -29,11 +30,16 @@ from .conversion import (
 )
 from .pyramids import result_levels
 
+# The first can be told apart with any kind of colour blindness, also from strokes and a fundus.
 ERROR_COLOURS = {
-    TRUE_POSITIVE: "red",
-    FALSE_POSITIVE: "lime",
-    FALSE_NEGATIVE: "blue",
+    name: dict(zip((TRUE_POSITIVE, FALSE_POSITIVE, FALSE_NEGATIVE), colours, strict=True))
+    for name, colours in {
+        "clear colours": ("#ffffff", "#5a00e0", "#ff9ad0"),
+        "red, green, blue": ("red", "lime", "blue"),
+    }.items()
 }
+# Those that are cut from the probability, and can be made again.
+CUTS = "probability", "mask", "classes", "errors", "uncertainty"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -47,6 +53,7 @@ class Result(Prediction):
     field_of_view: Array | None = None
     # The image as the model read it.
     read: Image | None = None
+    classes: Classes = ()
     # The last that was connected, by its threshold.
     _connected: dict[float, Prediction] = field(default_factory=dict, init=False)
 
@@ -64,6 +71,8 @@ class Result(Prediction):
             self._connected.clear()
             self._connected[threshold] = shown
         arrays = {"mask": mapped(lambda mask: mask.view(np.uint8), shown.mask(threshold))}
+        if self.read is not None and (numbers := shown.class_map(model, self.read)) is not None:
+            arrays["classes"] = numbers
         if self.labels is not None:
             arrays["errors"] = shown.errors(threshold)
         if with_uncertainty:
@@ -78,6 +87,7 @@ class ResultLayers:
         self._viewer = viewer
         self._layers: dict[tuple[Layer | None, str], Layer] = {}
         self._made: set[Any] = set()
+        self.error_colours = next(iter(ERROR_COLOURS))
         # Of each image's mask as it was last drawn here, to notice any edit, however it was made.
         self._checksums: dict[Layer, int] = {}
 
@@ -88,7 +98,7 @@ class ResultLayers:
         source = layer.name.removesuffix(" probability")
         return source != layer.name and source in self._viewer().layers
 
-    def of(self, image: Layer) -> dict[str, Layer]:
+    def of(self, image: Layer | None) -> dict[str, Layer]:
         return {name: layer for (source, name), layer in self._layers.items() if source is image}
 
     def is_edited(self, image: Layer) -> bool:
@@ -121,8 +131,13 @@ class ResultLayers:
         """For results that are out of date. A mask that someone edited stays in sight."""
         self.keep_corrections(image)
         for name, layer in self.of(image).items():
-            if name in ("probability", "mask", "errors", "uncertainty"):
+            if name in CUTS:
                 layer.visible = False
+
+    def colour_errors(self, name: str) -> None:
+        self.error_colours = name
+        for layer in (own for key, own in self._layers.items() if key[1] == "errors"):
+            layer.colormap = colormap(ERROR_COLOURS[name])
 
     def forget(self, removed: Layer) -> None:
         self._checksums.pop(removed, None)
@@ -130,20 +145,21 @@ class ResultLayers:
             key: layer for key, layer in self._layers.items() if removed not in (layer, key[0])
         }
 
-    def show(self, result: Result, arrays: dict[str, Array]) -> None:
+    def show(self, result: Result, arrays: dict[str, Array], under: Layer | None) -> None:
         """Show `result` and its `cut`."""
         for name, data in {"probability": result.probability, **arrays}.items():
-            self.put(result, name, data)
+            self.put(result, name, data, under)
         shown = self.of(result.image)
-        shown["mask"].visible = result.image.visible and "errors" not in arrays
-        if "errors" in shown:
-            shown["errors"].visible = result.image.visible and "errors" in arrays
+        for name in shown.keys() & {"mask", "classes", "errors"}:
+            shown[name].visible = result.image.visible and name in arrays
 
-    def add_gradually(self, result: Result, arrays: dict[str, Array]) -> Iterator[None]:
+    def add_gradually(
+        self, result: Result, arrays: dict[str, Array], under: Layer | None
+    ) -> Iterator[None]:
         """Add the layers that `show` would, pausing after each, since napari is slow at it."""
         for name, data in {"probability": result.probability, **arrays}.items():
             if result.image in self._viewer().layers and name not in self.of(result.image):
-                self.put(result, name, data)
+                self.put(result, name, data, under)
                 if not result.image.visible:
                     self.of(result.image)[name].visible = False
                 yield
@@ -154,6 +170,7 @@ class ResultLayers:
         for name, layer in self.of(image).items():
             if name in arrays:
                 layer.data = result_levels(arrays[name])
+                layer.editable = layer.editable and name != "classes"
         self.note_drawn(image)
 
     def put(self, result: Result, name: str, data: Array, under: Layer | None = None) -> None:
@@ -161,6 +178,9 @@ class ResultLayers:
         options = {"name": f"{result.image.name} {name}", **placement(result.image, result.axes)}
         layer = self._layers.get((result.image, name))
         levels, options["multiscale"] = result_levels(data), is_large(data.shape)
+        colours = {number: one.colour for number, one in enumerate(result.classes, 1)}
+        if layer is not None and name == "classes":
+            layer.colormap = colormap(colours)
         if layer is not None and pixels_of(layer).shape == data.shape:
             del options["multiscale"]
             if pixels_of(layer) is not data:
@@ -189,7 +209,10 @@ class ResultLayers:
         elif name == "mask":
             layer = layers.Labels(levels, colormap=colormap({1: "cyan"}), opacity=0.6, **options)
         else:
-            layer = layers.Labels(levels, colormap=colormap(ERROR_COLOURS), opacity=1, **options)
+            colours = colours if name == "classes" else ERROR_COLOURS[self.error_colours]
+            layer = layers.Labels(levels, colormap=colormap(colours), opacity=1, **options)
+            # A branch's class is set in the Measure dock, where that is kept.
+            layer.editable = name != "classes"
         self.keep_corrections(result.image)
         self.replace(result.image, name, layer, under)
         self.note_drawn(result.image)
@@ -203,7 +226,9 @@ class ResultLayers:
     ) -> None:
         """Add `layer` where the image's last of that name was, and leave the selection alone."""
         stack, before = self._viewer().layers, self._layers.get((image, name))
-        index = next((stack.index(at) for at in (before, under) if at in stack), len(stack))
+        # Errors lie on the strokes, and would be hidden under them.
+        places = before, None if name == "errors" else under
+        index = next((stack.index(at) for at in places if at in stack), len(stack))
         if before in stack:
             stack.remove(before)
         self._layers[image, name] = layer

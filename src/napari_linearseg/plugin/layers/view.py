@@ -39,3 +39,14 @@ def look_at(viewer: ViewerModel, layer: Layer, axes: str, position: tuple[int, .
         np.subtract(layer.data_to_world(point + np.eye(layer.ndim)[-1]), world[-layer.ndim :])
     )
     camera.zoom = max(camera.zoom, PAINTING_ZOOM / float(pixel))
+
+
+def look_at_all(viewer: ViewerModel, layer: Layer) -> None:
+    """Fit the view to this layer, and not to the hidden ones too."""
+    viewer.fit_to_view(layers=[layer])
+    low, high = layer.extent.world
+    for axis, first, last in zip(
+        range(viewer.dims.ndim - layer.ndim, viewer.dims.ndim), low, high, strict=True
+    ):
+        if axis not in viewer.dims.displayed and not first <= viewer.dims.point[axis] <= last:
+            viewer.dims.set_point(axis, (first + last) / 2)

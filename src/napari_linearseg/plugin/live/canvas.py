@@ -28,6 +28,8 @@ class LiveCanvas:
     def __init__(self, entry: Entry, layers: ResultLayers, with_uncertainty: bool) -> None:
         self.entry, self._layers = entry, layers
         self.shows: Model | None = None
+        # Of its classes, once all of it is filled.
+        self.chances: tuple[Array, ...] = ()
         arrange(entry.image)
         image = image_of(entry.image)
         self._arrays = {
@@ -63,11 +65,9 @@ class LiveCanvas:
                 self._layers.put(self.result, name, array)
         if self._is_new and "mask" in layers:
             layers["mask"].visible = self.entry.image.visible
-        if "errors" in layers and layers["errors"].visible:
-            # They are those of an earlier model, and stood in for the mask.
-            layers["errors"].visible = False
-            if "mask" in layers:
-                layers["mask"].visible = True
+        # They are those of an earlier model.
+        for name in layers.keys() & {"errors", *["classes"] * (not self.chances)}:
+            layers[name].visible = False
         if self._is_new:
             self._is_new = False
             self.entry.uncover()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from qtpy.QtCore import Qt, QTimer, Signal
 from qtpy.QtWidgets import QApplication
 
@@ -16,6 +17,7 @@ from ...core.errors import LinearsegError
 from ...core.filters.bank import Bank
 from ...core.presets import PRESETS, Preset
 from ...core.progress import OnProgress, Progress
+from ...io.scratch import sparse
 from ..layers.conversion import AXES
 from ..layers.view import view_of
 from ..state.examples import alike, channel_in, learn_from
@@ -114,6 +116,7 @@ class LiveUpdate(Companion):
         sources = (
             id(self._bank),
             session.channel,
+            session.classes,
             [
                 (
                     e.image.unique_id,
@@ -240,7 +243,7 @@ class LiveUpdate(Companion):
 
     def _learning(self) -> Job[Bank]:
         session, preset, shares = self.session, self._preset, self._shares_bank
-        readers = [entry.reader() for entry in session.data.training]
+        readers = [entry.reader(classes=session.classes) for entry in session.data.training]
         channel, origin = session.channel, session.bank_origin()
 
         def receive(bank: Bank) -> None:
@@ -253,12 +256,14 @@ class LiveUpdate(Companion):
 
     def _updating(self, bank: Bank | None, canvas: LiveCanvas) -> Job[Any]:
         session, preset, memory, entry = self.session, self._preset, self._memory, canvas.entry
-        readers = {e.image.unique_id: e.reader() for e in session.data.training}
+        readers = {
+            e.image.unique_id: e.reader(classes=session.classes) for e in session.data.training
+        }
         labelled = frozenset(e.image.unique_id for e in session.data.training if e.has_labels)
         key, read_shown = entry.image.unique_id, entry.reader(with_labels=False)
         view = view_of(session.viewer, entry.image, canvas.result.axes)
         channel, with_uncertainty = session.channel, session.shows_uncertainty
-        current, shown = session.model, canvas.shows
+        current, shown, classes = session.model, canvas.shows, session.classes
 
         def work(report: OnProgress) -> Iterator[Any]:
             from ...core.interactive.retraining import LiveTrainer, is_covered
@@ -268,17 +273,24 @@ class LiveUpdate(Companion):
             keys, used = {e: name for name, e in examples.items()}, alike([*examples.values()])
             chosen = channel_in(used[0], channel)
             if memory.trainer is None or memory.trainer.channel != chosen:
-                memory.trainer = LiveTrainer(bank, preset, chosen)
+                memory.trainer = LiveTrainer(bank, preset, chosen, classes=classes)
             starter = current if current is not None and current.is_starter else None
             model = fitted = memory.trainer.fit({keys[e]: e for e in used}, report, starter)
             if current is not None and current.stages is model.stages:
                 model = current  # with any threshold that the user has set since
             yield model, None, None
+            # The canvas gets its tiles later, in the window's own time.
+            probability = sparse(canvas.result.probability.shape, np.float32)
             if shown is None or shown.stages is not model.stages:
                 for volume, tile in memory.trainer.tiles(fitted, key, example, view, report):
+                    if model.classing is not None:
+                        volume.put(probability, tile.window, tile.probability)
                     part = replace(canvas.result, probability=tile.probability)
                     yield model, (volume, tile), part.cut(model, False, with_uncertainty)
-            yield model, None, is_covered(example)
+            is_whole = is_covered(example)
+            if is_whole and (shown is None or shown.stages is not model.stages):
+                canvas.chances = memory.trainer.chances(fitted, key, example, probability)
+            yield model, None, is_whole
 
         def receive(step: tuple[Model, tuple[Volume, Tile] | None, Any]) -> None:
             model, place, extra = step
@@ -301,9 +313,10 @@ class LiveUpdate(Companion):
         self._is_due |= self._bank is None
         if is_whole:
             canvas.shows = model
-            session.results.setdefault(canvas.entry.image, replace(canvas.result))
+            result = replace(canvas.result, chances=canvas.chances, classes=model.classes)
+            session.results.setdefault(canvas.entry.image, result)
             # Tiles are drawn as they come, and only the whole can be connected.
-            if session.cut != (model.threshold, False):
+            if session.cut != (model.threshold, False) or canvas.chances:
                 session.cut_again()
         # What another action said, such as where to label, stays until the next model.
         if session.is_problem or session.message in ("", WHOLE_DONE, VIEW_DONE, UNTAUGHT):

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
-from napari.layers import Labels, Layer, Vectors
+from napari.layers import Image, Labels, Layer, Vectors
 from qtpy.QtCore import QTimer, Signal
 
 from ...core.data.arrays import is_large
@@ -37,9 +37,10 @@ from ..project.autosave import Autosave
 from ..state.assignment import fits
 from ..state.entries import Entry, Kind
 from ..state.image_settings import typed_size
-from ..state.masks import mask_reader, masks_of
-from ..state.runner import IN_STEP_ONE, UNDER_ADVANCED, Job, in_dock_words
+from ..state.masks import classes_of, mask_reader, masks_of
+from ..state.runner import IN_SEGMENT, UNDER_ADVANCED, Job, in_dock_words
 from ..state.session import Companion, Session
+from .marks import Chosen
 from .overlay import Overlay
 from .subject import Subject, earlier_edits, file_with_edits, free_name_beside, held
 
@@ -104,14 +105,20 @@ class Measuring(Companion):
         return None
 
     def measure(
-        self, layer: Layer, axes: str, pixel_size: str, clean_up: CleanUp, structure: str = ""
+        self,
+        layer: Layer,
+        axes: str,
+        pixel_size: str,
+        clean_up: CleanUp,
+        structure: str = "",
+        chosen: Chosen | None = None,
     ) -> Job[tuple[Subject, History]]:
         """`axes` are only for a mask that belongs to no image."""
         session, entry = self.session, self.owner(layer)
         source, result = (
             (layer, None) if entry is None else (entry.image, session.results.get(entry.image))
         )
-        with _naming(UNDER_ADVANCED if entry is None else IN_STEP_ONE):
+        with _naming(UNDER_ADVANCED if entry is None else IN_SEGMENT):
             image = image_of(source, result.axes if result else "", "" if entry else axes).settled()
         require(
             entry or image.length("C") == 1,
@@ -120,7 +127,10 @@ class Measuring(Companion):
         )
         size = typed_size(pixel_size, image.length("Z") > 1)
         read = mask_reader(session, entry, layer) if entry else lambda: (image, None)
-        is_result = entry is not None and layer in masks_of(session, entry)
+        read_extras = (chosen := chosen or Chosen()).reader(source, image)
+        read_classes = classes_of(session, entry, layer) if entry else lambda: None
+        # A reviewed result has a file, which knows its field of view and keeps its edits.
+        is_result = entry is not None and layer in masks_of(session, entry) and not file_of(layer)
         is_edited = is_result and (
             layer not in session.result_layers or session.result_layers.is_edited(source)
         )
@@ -140,24 +150,38 @@ class Measuring(Companion):
             holder=held(holder),
         )
         # Weak, so that a deleted layer's pixels go. Its figures then stay as they were.
-        state = partial(_state_of, session, weakref.ref(layer), weakref.ref(source))
+        marks = [weakref.ref(own) for own in chosen.layers if not isinstance(own, Image)]
+        state = partial(_state_of, session, weakref.ref(layer), weakref.ref(source), marks)
         before = state()
 
         def work(report: OnProgress) -> Iterator[tuple[Subject, History]]:
             from ...core.measuring.editing.history import History
-            from ...workflows.measuring.masks import annotated, map_beside, measure_drawing
+            from ...io.results.journal import Journal
+            from ...io.sources import Source
+            from ...workflows.measuring.masks import map_beside, read_mask, with_classes
 
-            drawn, field = read()
+            (drawn, field), mask_file = read(), file_with_edits(file)
             chances = probability if probability is not None else map_beside(file, drawn)
             with _naming(UNDER_ADVANCED):
                 example = Example(drawn, field_of_view=field, structure=structure or None)
-                found = measure_drawing(example, file, size, clean_up, chances, report)
-            found, mask_file = (
-                annotated(found, is_edited, shown.gaps if shown else ()),
-                file_with_edits(file),
-            )
+                record = Journal(file.parent).record_of(file) if file else None
+                own = read_mask(example, file, record, size, chances)
+                context, classed = own.context, read_classes()
+                if classed is not None:
+                    context = with_classes(
+                        context, own.drawn, classed[0], own.drawn.on_grid(classed[1], "classes")
+                    )
+                extras = replace(read_extras(), image=Source(image.name, image) if entry else None)
+                context, gaps = (
+                    extras.added_to(context, own.drawn),
+                    shown.gaps if shown else own.gaps,
+                )
+                own = replace(own, context=context, is_edited=is_edited or own.is_edited, gaps=gaps)
+                found = own.measure(clean_up, report)
             history = History(found, earlier_edits(noted, mask_file))
-            # Here, so that the window does not wait for matplotlib's import.
+            # Here, so that the window waits neither for the figures nor for matplotlib's import.
+            for one in history.found:
+                _ = one.branches, one.summary
             colours_of(FIRST_COLOURING, np.ones(1))
             mask = drawn.data if is_result else None
             yield (
@@ -170,13 +194,17 @@ class Measuring(Companion):
                 self._measured, self._state = lambda: state() or before, before
                 yield from self._show(*found)
                 # Faint, so that the colours show on it.
-                for cover in filter(None, (layer, session.result_layers.of(source).get("errors"))):
+                for cover in filter(
+                    None, (layer, *map(session.result_layers.of(source).get, ("errors", "classes")))
+                ):
                     cover.opacity = min(cover.opacity, 0.3)
 
         for event in (layer.events.set_data, layer.events.data, source.events.scale):
             event.connect(self._look_again)
         if isinstance(layer, Labels):
             layer.events.paint.connect(self._look_again)
+        for own in chosen.layers:
+            own.events.data.connect(self._look_again)
         return Job("Measuring", work, receive, [layer, source])
 
     def _look_again(self, _event: object) -> None:
@@ -187,11 +215,15 @@ class Measuring(Companion):
         if self.session.viewer is not None:
             self.session.changed.emit()
 
-    def export(self, session: Session, folder: Path) -> Job[object]:
-        from ...workflows.measuring.measurements import Measurements
-
+    def export(self, session: Session, folder: Path, sholl: float | None) -> Job[object]:
         assert self.branches is not None
-        save = partial(Measurements(self.branches.found).save, folder, swc=True, geojson=True)
+        found = self.branches.found
+
+        def save() -> None:
+            from ...workflows.measuring.measurements import in_memory
+
+            in_memory(found, sholl).save(folder, swc=True, geojson=True)
+
         done = f"Saved the tables and the centrelines in {folder.name}."
         return saving_job(session, "Exporting", save, done)
 
@@ -230,6 +262,7 @@ class Measuring(Companion):
         """Show the history as it now stands, and keep it."""
         assert self.history and self.subject and self.overlay
         self.branches, self.selected = self._map(self.subject, self.history), None
+        self.column = self.column if self.column in self.branches.columns else FIRST_COLOURING
         self.overlay.update(self.branches, self._colours())
         try:
             self.subject.keep(self.history)
@@ -263,7 +296,12 @@ class Measuring(Companion):
 
     def _colours(self) -> np.ndarray:
         assert self.branches is not None
+        from matplotlib.colors import to_rgba
+
         colours = colours_of(self.column, self.branches.columns[self.column])
+        if self.column == "class":
+            for one in self.branches.found[0].classes:
+                colours[self.branches.columns["class"] == one.name] = to_rgba(one.colour)
         colours[np.arange(len(colours)) == self.selected] = _PICKED
         return colours[self.branches.segments[1]]
 
@@ -276,7 +314,9 @@ class Measuring(Companion):
     def _show(self, subject: Subject, history: History) -> Iterator[None]:
         self.subject, self.history, self.selected = subject, history, None
         self.branches, self.overlay = self._map(subject, history), Overlay(self.session, subject)
-        self.column = self.column if self.column in self.branches.columns else FIRST_COLOURING
+        new = [name for name in ("cell", "class") if name in self.branches.columns]
+        column = new[0] if new and self.column == FIRST_COLOURING else self.column
+        self.column = column if column in self.branches.columns else FIRST_COLOURING
         yield from self.overlay.add(self.branches, self._colours())
         self.replaced.emit()
         source, lost = subject.source(), len(history.unplaced)
@@ -292,7 +332,12 @@ class Measuring(Companion):
         self.session.say(" ".join(notes), is_problem=bool(lost))
 
 
-def _state_of(session: Session, mask: weakref.ref[Layer], source: weakref.ref[Layer]) -> object:
+def _state_of(
+    session: Session,
+    mask: weakref.ref[Layer],
+    source: weakref.ref[Layer],
+    marks: list[weakref.ref[Layer]],
+) -> object:
     """Equal while the figures hold, and None once a layer has gone."""
     layer, image = mask(), source()
     if layer is None or image is None or layer not in session.viewer.layers:
@@ -300,7 +345,14 @@ def _state_of(session: Session, mask: weakref.ref[Layer], source: weakref.ref[La
     data, model = pixels_of(layer), session.model if layer in session.result_layers else None
     is_small = isinstance(data, np.ndarray) and not is_large(data.shape)
     made_by = model and (id(model.stages), model.threshold, image in session.results)
-    return checksum(data) if is_small else id(data), made_by, tuple(image.scale), image.units
+    drawn = [own.data for own in (mark() for mark in marks) if own is not None]
+    sums = [
+        checksum(
+            np.concatenate([np.ravel(a) for a in own] or [np.zeros(0)]) if isinstance(own, list) else own
+        )
+        for own in drawn
+    ]
+    return checksum(data) if is_small else id(data), sums, made_by, tuple(image.scale), image.units
 
 
 @contextmanager

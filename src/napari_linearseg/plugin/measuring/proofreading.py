@@ -33,6 +33,7 @@ _DONE = {
     "root": "Set the root.",
     "accept": "Accepted.",
     "reject": "Rejected.",
+    "class": "Changed its class.",
 }
 
 
@@ -78,7 +79,12 @@ class Proofreading(Companion):
     def delete(self) -> None:
         branches, row = self.measuring.branches, self.measuring.selected
         if branches is not None and row is not None:
-            self._make(branches.deletion_of(row))
+            self._make(branches.edit_of("delete", row))
+
+    def set_class(self, name: str) -> None:
+        branches, row = self.measuring.branches, self.measuring.selected
+        if branches is not None and row is not None and name:
+            self._make(replace(branches.edit_of("class", row), name=name))
 
     def undo(self) -> None:
         if (history := self.measuring.history) is not None and history.edits:

@@ -27,9 +27,11 @@ from ..layers.conversion import (
     transposed,
 )
 from ..layers.pyramids import image_levels
+from ..state.brushes import set_classes
 from ..state.entries import Entry, Kind, Role
 from ..state.runner import Job
 from ..state.session import BankOrigin, Companion, Session
+from ..state.showing import Showing
 
 if TYPE_CHECKING:
     from ...io.archives.project_file import Drawing, Project, ProjectImage
@@ -125,7 +127,7 @@ class ProjectKeeper(Companion):
         def finish(project: Project) -> None:
             _apply_settings(session, project, frozenset(trained_on))
             if session.data.current is not None:
-                session.bring_forward(session.data.current)
+                Showing.of(session).bring_forward(session.data.current)
             if on_restored is None:
                 self.path = path
             else:
@@ -239,3 +241,5 @@ def _apply_settings(session: Session, project: Project, trained_on: frozenset[An
         )
     if project.model is not None:
         session.set_model(project.model, trained_on)
+    set_classes(session, project.classes or session.classes)
+    session.are_labels_newer = False

@@ -51,6 +51,7 @@ def snapshot(
         is_bank_stale=session.usable_bank is None,
         model=session.model,
         is_connected=session.is_connected,
+        classes=session.classes,
     )
     return lambda: replace(
         settings,

@@ -7,14 +7,24 @@ from functools import cache
 import numpy as np
 from napari.layers import Labels, Shapes
 
+from ...core.classes import Classes
 from ...core.data.drawings import BACKGROUND, STRUCTURE
 from ...core.data.image import Image
 from ...core.errors import LinearsegError
 from ...io.scratch import sparse
-from ..layers.conversion import drawing_options, image_of, pick_brush, placement
+from ..layers.conversion import (
+    DRAWING_COLOURS,
+    colormap,
+    drawing_options,
+    image_of,
+    pick_brush,
+    placement,
+)
 from ..layers.geometry import arrange
-from .entries import Entry, Kind
+from .entries import Entry, Kind, painted_values
 from .session import Session
+
+_MOST_VALUES = 256
 
 
 @cache
@@ -43,6 +53,25 @@ def take_brush(session: Session, value: int | None) -> None:
     else:
         # In truth, background is whatever is not drawn.
         pick_brush(layer, 0 if value == BACKGROUND and entry.likely_kind() is Kind.TRUTH else value)
+
+
+def take_class_brush(session: Session, index: int) -> None:
+    take_brush(session, STRUCTURE)
+    if (entry := session.data.current) is not None and entry.labels is not None:
+        pick_brush(entry.labels, painted_values(session.classes, entry.likely_kind())[index])
+        set_classes(session, session.classes)
+
+
+def set_classes(session: Session, classes: Classes) -> None:
+    """Labels are shown in their colours."""
+    session.are_labels_newer |= classes != session.classes and session.model is not None
+    session.classes = classes
+    for entry in session.data.entries if classes else ():
+        if isinstance(entry.labels, Labels) and (kind := entry.likely_kind()):
+            own = zip(painted_values(classes, kind), classes, strict=True)
+            colours = {value: one.colour for value, one in own if value < _MOST_VALUES}
+            entry.labels.colormap = colormap(DRAWING_COLOURS[kind] | colours)
+    session.changed.emit()
 
 
 def take_pen(session: Session) -> None:

@@ -8,8 +8,10 @@ from enum import StrEnum
 import numpy as np
 from napari.layers import Labels, Layer, Shapes
 
+from ...core.classes import Classes, stroke_values
 from ...core.data.arrays import Array, blocks, fill, mapped
-from ...core.data.drawings import BACKGROUND, are_strokes, meaning_of
+from ...core.data.class_maps import class_map_of, classes_by_value
+from ...core.data.drawings import BACKGROUND, STRUCTURE, are_strokes, meaning_of
 from ...core.data.field_of_view import FieldOfViewRule
 from ...core.data.image import Image
 from ...core.data.labels import Example
@@ -69,7 +71,12 @@ class Entry:
 
     @property
     def has_labels(self) -> bool:
-        return self.labels is not None or (self.paths is not None and self.paths.nshapes > 0)
+        return self.labels is not None or self.has_paths
+
+    @property
+    def has_paths(self) -> bool:
+        """Other shapes, such as regions, are no labels."""
+        return self.paths is not None and not {"path", "line"}.isdisjoint(self.paths.shape_type)
 
     def uncover(self) -> None:
         """Hide truth or a field of view that was opened as an image, and so hides the picture."""
@@ -94,7 +101,9 @@ class Entry:
                 )
         return self._kinds.get(self.labels.unique_id)
 
-    def reader(self, like: str = "", *, with_labels: bool = True) -> Callable[[], Example]:
+    def reader(
+        self, like: str = "", *, with_labels: bool = True, classes: Classes = ()
+    ) -> Callable[[], Example]:
         """Notes the layers' state now; the function returned reads the pixels on any thread."""
         arrange(self.image, like)
         image, stated = image_of(self.image, like), self._stated_kind()
@@ -107,6 +116,7 @@ class Entry:
         is_found = self.field_of_view is not None and IS_FOUND in self.field_of_view.metadata
         rule = FieldOfViewRule("found") if is_found else None
         structure = None if labels is None else structure_of(labels)
+        colours = pixels_of(labels) if labels is not None and is_rgb(labels) else None
         # Strokes were aimed at what was on screen; a file without a pixel size was not.
         astray = ""
         if labels is not None and not file_of(labels) and not lies_over(labels, self.image):
@@ -116,7 +126,7 @@ class Entry:
             values, example = read_labels(), Example(image, None, None, read_field(), rule)
             if values is None and not paths:
                 return example
-            kind = Kind.SCRIBBLES if values is None else stated or kind_of(values, image)
+            kind = Kind.SCRIBBLES if values is None else stated or kind_of(values, image, classes)
             require(kind is Kind.TRUTH or not astray, astray)
             values = np.asarray(
                 image.on_grid(
@@ -125,14 +135,15 @@ class Entry:
             )
             if kind is Kind.SCRIBBLES:
                 draw_paths(values, paths)
-                return replace(example, scribbles=values)
+                return replace(example, scribbles=values).with_classes(classes)
             # Someone who says that it is truth is not asked whether it is scribbles.
             own = structure or ("1,2" if stated and are_strokes(values, image) else None)
+            numbered = painted_classes(values, classes, colours)
             if paths:
                 meaning = meaning_of(values, f"the truth of {image.name}", own)
                 values, own = fill(blank(values.shape, bool), mapped(meaning.mask, values)), None
                 draw_paths(values, paths)
-            return replace(example, truth=values, structure=own)
+            return replace(example, truth=values, structure=own, class_map=numbered)
 
         return read
 
@@ -160,7 +171,25 @@ def layers_of(entries: Iterable[Entry]) -> list[Layer]:
     return [layer for entry in entries for layer in entry.layers]
 
 
-def kind_of(values: Array, image: Image) -> Kind:
+def kind_of(values: Array, image: Image, classes: Classes = ()) -> Kind:
     if not any(block.any() for block in blocks(values)):
         return Kind.SCRIBBLES
+    if classes and all(one.key != BACKGROUND for one in classes):
+        own = stroke_values(classes)
+        values = mapped(lambda part: np.where(np.isin(part, own), STRUCTURE, part), values)
+    elif classes:
+        return Kind.TRUTH
     return Kind.SCRIBBLES if are_strokes(values, image) else Kind.TRUTH
+
+
+def painted_values(classes: Classes, kind: Kind | None) -> list[int]:
+    """What marks each class in a labels layer."""
+    own = [one.key for one in classes if isinstance(one.key, int)]
+    return own if own and kind is Kind.TRUTH else stroke_values(classes)
+
+
+def painted_classes(truth: Array, classes: Classes, colours: Array | None = None) -> Array | None:
+    """The class map of ground truth in a layer, which may be shown in its `colours`."""
+    if classes and colours is not None:
+        return class_map_of(truth, colours, classes, "this image")
+    return classes_by_value(truth, painted_values(classes, Kind.TRUTH)) if classes else None

@@ -1,5 +1,7 @@
 """Correcting an image's axes, pixel size and channels."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -33,10 +35,11 @@ from .session import Session
 def name_axes(entry: Entry, axes: str) -> None:
     """With no letters, go back to guessing."""
     layer = entry.image
+    axes = re.sub("C$", "S", axes) if is_rgb(layer) else axes
     named = Image(pixels_of(layer), axes, name=layer.name).axes if axes else ""
     require(
         not (is_rgb(layer) and named) or named[-1] in "CS",
-        f"The last axis of {layer.name} holds colours: name it S.",
+        f"The last axis of {layer.name} holds colours: name it C.",
     )
     named = named if is_rgb(layer) else named.replace("S", "C")
     if named and FILE_AXES in layer.metadata:
@@ -47,10 +50,16 @@ def name_axes(entry: Entry, axes: str) -> None:
     arrange(layer)
 
 
-def set_pixel_size(session: Session, entry: Entry, text: str) -> None:
+def set_pixel_size(session: Session, entries: Sequence[Entry], text: str) -> None:
     """With no text, go back to pixels."""
+    sizes = [typed_size(text, "Z" in image_of(entry.image).axes) for entry in entries]
+    for entry, size in zip(entries, sizes, strict=True):
+        _resize(session, entry, size or PixelSize((1, 1), PIXEL))
+    session.viewer.reset_view()
+
+
+def _resize(session: Session, entry: Entry, size: PixelSize) -> None:
     image = image_of(entry.image)
-    size = typed_size(text, "Z" in image.axes) or PixelSize((1, 1), PIXEL)
     options = size_options(image.with_pixel_size(size), entry.image.ndim)
     entry.image.metadata.pop(IS_SIZE_TYPED, None)
     if size.unit != PIXEL:
@@ -63,7 +72,6 @@ def set_pixel_size(session: Session, entry: Entry, text: str) -> None:
             lay_over(layer, entry.image)
     for layer in session.result_layers.of(entry.image).values():
         lay_over(layer, entry.image)
-    session.viewer.reset_view()
 
 
 def channel_layers(session: Session) -> list[Layer]:

@@ -5,14 +5,45 @@ from dataclasses import replace
 
 from napari.layers import Labels, Layer
 
-from ...core.data.arrays import Array
+from ...core.classes import Classes
+from ...core.data.arrays import Array, blocks
 from ...core.data.image import Image
 from ...core.data.labels import field_on_grid
 from ...core.data.volume import valid_pixels
 from ...core.errors import require
 from ..layers.conversion import CORRECTED, FROM_RESULT, drawing_from, is_rgb, pixels_of
-from .entries import Entry
+from .entries import Entry, painted_classes
 from .session import Session
+
+
+def classes_of(
+    session: Session, entry: Entry, layer: Layer
+) -> Callable[[], tuple[Classes, Array] | None]:
+    """Gives the classes of a result or of ground truth, with their map, if it has any."""
+    result, model = session.results.get(entry.image), session.model
+    shown = (
+        result
+        and layer in masks_of(session, entry)
+        and layer is not entry.labels
+        and (session.shown(result) or result)
+    )
+    classes, data, rgb = session.classes, pixels_of(layer), is_rgb(layer)
+    is_labels = layer is entry.labels
+
+    def read() -> tuple[Classes, Array] | None:
+        if is_labels:
+            numbers = painted_classes(data[..., 0] if rgb else data, classes, data if rgb else None)
+            return (
+                (classes, numbers)
+                if numbers is not None and any(b.any() for b in blocks(numbers))
+                else None
+            )
+        if shown and result and model and result.read is not None:
+            numbers = shown.class_map(model, result.read)
+            return None if numbers is None else (model.classes, numbers)
+        return None
+
+    return read
 
 
 def masks_of(session: Session, entry: Entry) -> list[Layer]:

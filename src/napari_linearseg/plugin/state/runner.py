@@ -16,8 +16,13 @@ from ...workflows.faults import explain
 
 POLL_MILLISECONDS = 40
 PROBLEMS_SHOWN = 3
-IN_STEP_ONE, UNDER_ADVANCED = "in step 1 of Segment lines", "under Advanced"
-_COMMAND_LINE_HINT = re.compile(r"with --\w+ \(or `\w+`\)")
+IN_SEGMENT, UNDER_ADVANCED = "on the Images tab of Segment lines", "under Advanced"
+_COMMAND_LINE_HINT = re.compile(r"with --([\w-]+) \(or `\w+`\)")
+_FLAG = re.compile(r"--([\w-]+) \(or `\w+`\)")
+_ELSEWHERE = {
+    **dict.fromkeys(("spacing", "channel"), "at the top of Segment lines"),
+    **dict.fromkeys(("polarity", "classes"), "on the Improve tab of Segment lines"),
+}
 
 T = TypeVar("T")
 
@@ -130,13 +135,16 @@ class Runner(QObject):
 
 
 def dock_sentence(error: Exception) -> str:
-    return in_dock_words(explain(error), IN_STEP_ONE)
+    return in_dock_words(explain(error), IN_SEGMENT)
 
 
 def in_dock_words(problem: str, place: str) -> str:
     """Name the `place` of a setting where the sentence names an option of the command line."""
     problem = problem.replace("Give it as --scribbles, or", "Set its Kind to scribbles, or")
-    return _COMMAND_LINE_HINT.sub(place, problem).replace(" (--spacing)", "")
+    places = _ELSEWHERE if place == IN_SEGMENT else {}
+    problem = _COMMAND_LINE_HINT.sub(lambda flag: places.get(flag[1], place), problem)
+    problem = problem.replace("use --recursive (or `recursive`)", "tick Subfolders")
+    return _FLAG.sub(lambda flag: f"'{flag[1].capitalize()}'", problem).replace(" (--spacing)", "")
 
 
 def list_problems(problems: list[str]) -> str:

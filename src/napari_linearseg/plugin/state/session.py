@@ -11,16 +11,17 @@ from napari.components import ViewerModel
 from napari.layers import Layer
 from qtpy.QtCore import QObject, Signal
 
+from ...core.classes import Classes
 from ...core.errors import LinearsegError
 from ...core.filters.bank import Bank
 from ...core.guesses import guesses_heard
 from ...core.presets import DEFAULT_PRESET, Preset, choose
 from ...core.progress import OnProgress
 from ..layers.conversion import BEST_CHANNEL, IS_SIZE_TYPED, in_file_order, is_rgb
-from ..layers.results import Result, ResultLayers
-from .entries import Entry
+from ..layers.results import CUTS, Result, ResultLayers
+from .entries import Kind
 from .runner import (
-    IN_STEP_ONE,
+    IN_SEGMENT,
     PROBLEMS_SHOWN,
     Job,
     Runner,
@@ -94,7 +95,10 @@ class Session(QObject):
         self.is_live = False
         self.is_connected = True
         self.shows_uncertainty = False
-        self._hidden: list[Layer] = []
+        self.classes: Classes = ()
+        # Images whose result has no layers for now, and those whose layers always stay.
+        self._put_away: set[Any] = set()
+        self.keeps_layers: set[Any] = set()
         # The places that were proposed for labelling, by the image's id.
         self.suggested: dict[Any, list[tuple[int, ...]]] = {}
 
@@ -102,6 +106,8 @@ class Session(QObject):
         self._guesses: list[str] = []
         # Whether labels were painted after the scores were taken.
         self.are_scores_stale = False
+        # And after the model was made.
+        self.are_labels_newer = False
         self.runner = Runner()
         self.runner.started.connect(self.changed)
         self.runner.ended.connect(self._job_ended)
@@ -139,12 +145,12 @@ class Session(QObject):
 
     def conclude(self, message: str, problems: list[str]) -> None:
         """Say what was done, and then what could not be."""
-        problems = [in_dock_words(problem, IN_STEP_ONE) for problem in problems]
+        problems = [in_dock_words(problem, IN_SEGMENT) for problem in problems]
         self.say(f"{message}\n{list_problems(problems)}".strip(), is_problem=bool(problems))
 
     def tell_guesses(self, guesses: Iterable[str]) -> None:
         """Below the last message."""
-        notes = [f"Note: {in_dock_words(guess, IN_STEP_ONE)}" for guess in dict.fromkeys(guesses)]
+        notes = [f"Note: {in_dock_words(guess, IN_SEGMENT)}" for guess in dict.fromkeys(guesses)]
         rest = len(notes) - PROBLEMS_SHOWN
         lines = [self.message, *notes[:PROBLEMS_SHOWN], f"{rest} more notes." * (rest > 0)]
         self.say("\n".join(filter(None, lines)), is_problem=self.is_problem)
@@ -188,21 +194,6 @@ class Session(QObject):
                 layer.visible = is_shown and entry.image.visible
         self._is_cut_stale = is_shown or self._is_cut_stale
         self._follow_threshold()
-        self.changed.emit()
-
-    @property
-    def is_result_hidden(self) -> bool:
-        return any(not layer.visible for layer in self._hidden)
-
-    def set_result_hidden(self, is_hidden: bool) -> None:
-        """Hide every result layer, or bring back those that this hid."""
-        if is_hidden:
-            made = [layer for layer in self.viewer.layers if layer in self.result_layers]
-            self._hidden = [layer for layer in made if layer.visible or layer in self._hidden]
-        for layer in self._hidden:
-            layer.visible = not is_hidden
-        if not is_hidden:
-            self._hidden = []
         self.changed.emit()
 
     def set_preset(self, name: str) -> None:
@@ -258,22 +249,51 @@ class Session(QObject):
             self.set_aside = None
         elif model.is_starter and self.model and not (self.model.is_starter or self._is_model_live):
             self.set_aside = self.model, self.trained_on
-        self._is_model_live = is_live
+        self._is_model_live, self.classes = is_live, model.classes or self.classes
+        self.are_labels_newer &= model.is_starter
         self.model, self.trained_on, self.results = model, trained_on, {}
         self.changed.emit()
 
-    def add_result(self, result: Result, arrays: dict[str, Any], cut: object) -> None:
-        """Show a result whose `arrays` were made with that `cut`, if its image is still open."""
-        if result.image not in self.viewer.layers:
+    def add_result(self, result: Result, arrays: dict[str, Any], cut: object) -> Iterator[None]:
+        """Take a result whose `arrays` were made with that `cut`. Only some images get layers."""
+        image, current = result.image, self.data.current
+        is_shown = bool(current and image is current.image) or image.unique_id in self.keeps_layers
+        if is_shown:
+            yield from self.result_layers.add_gradually(result, arrays, self._strokes_on(image))
+        if image not in self.viewer.layers:
             return
-        self.results[result.image] = result
-        self.result_layers.show(result, arrays)
-        for entry in self.data.entries:
-            if entry.image is result.image:
-                entry.uncover()
+        self.results[image] = result
+        if is_shown:
+            self._show(result, arrays)
+        else:
+            self.put_away(image)
         if self.cut != cut or self.shows_uncertainty:
             self.cut_again()
         self.changed.emit()
+
+    def put_away(self, image: Layer | None) -> None:
+        """Take its result's layers out of the viewer until `bring_out`. An edited mask stays."""
+        if image is not None and image.unique_id not in self.keeps_layers:
+            self._put_away.add(image.unique_id)
+            self.result_layers.keep_corrections(image)
+            for name in CUTS:
+                self.result_layers.remove(image, name)
+
+    def bring_out(self, image: Layer) -> None:
+        if image.unique_id in self._put_away:
+            self.cut_again()
+
+    def _show(self, result: Result, arrays: dict[str, Any]) -> None:
+        self._put_away.discard(result.image.unique_id)
+        self.result_layers.show(result, arrays, self._strokes_on(result.image))
+        for entry in self.data.entries:
+            if entry.image is result.image:
+                entry.uncover()
+
+    def _strokes_on(self, image: Layer) -> Layer | None:
+        """Results go under them, so that what is painted can be seen."""
+        entries = (e for e in self.data.entries if e.image is image)
+        return next((e.labels for e in entries if e.likely_kind() is Kind.SCRIBBLES), None)
 
     @property
     def cut(self) -> object:
@@ -304,31 +324,6 @@ class Session(QObject):
             self.model = replace(self.model, threshold=threshold)
             self.cut_again()
 
-    def bring_forward(self, entry: Entry) -> None:
-        """Show this entry and hide the others, which lie over and under it."""
-        for other in sorted(self.data.entries, key=lambda other: other is entry):
-            for layer in (other.image, other.labels, other.paths):
-                if layer is not None:
-                    layer.visible = other is entry
-            result = self.results.get(other.image)
-            best = "errors" if result is not None and result.labels is not None else "mask"
-            is_live = self.is_live and other is self.data.current
-            wanted = [
-                *[best] * (result is not None or is_live),
-                "centrelines",
-                "junctions",
-                "joins",
-                *["uncertainty"] * self.shows_uncertainty,
-            ]
-            for name, layer in self.result_layers.of(other.image).items():
-                layer.visible = other is entry and name in wanted
-        self._hidden = []
-        if entry.image in self.results:
-            entry.uncover()
-        self.data.current = entry
-        self.viewer.layers.selection.active = entry.image if entry.labels is None else entry.labels
-        self.changed.emit()
-
     def _cut_ended(self, problem: str) -> None:
         if problem:
             self.say(f"The mask does not follow the threshold. {problem}", is_problem=True)
@@ -348,13 +343,18 @@ class Session(QObject):
 
         def receive(cuts: list[dict[str, Any]]) -> None:
             for result, arrays in zip(results, cuts, strict=True):
-                if self.results.get(result.image) is result:
-                    self.result_layers.update(result.image, arrays)
-                    is_new = "uncertainty" not in self.result_layers.of(result.image)
-                    if is_new and with_uncertainty and self.shows_uncertainty:
-                        self.result_layers.put(result, "uncertainty", arrays["uncertainty"])
-                        layer = self.result_layers.of(result.image)["uncertainty"]
-                        layer.visible = result.image.visible
+                image, current = result.image, self.data.current
+                if self.results.get(image) is not result:
+                    continue
+                if image.unique_id in self._put_away and current and image is current.image:
+                    self._show(result, arrays)
+                self.result_layers.update(image, arrays)
+                wanted = {"classes", *["uncertainty"] * self.shows_uncertainty} & arrays.keys()
+                for name in wanted if "mask" in self.result_layers.of(image) else ():
+                    is_new = name not in self.result_layers.of(image)
+                    self.result_layers.put(result, name, arrays[name], self._strokes_on(image))
+                    if is_new or self.is_live:
+                        self.result_layers.of(image)[name].visible = image.visible
 
         self._cutter.start(Job("Thresholding", work, receive))
 
@@ -376,12 +376,12 @@ class Session(QObject):
             result = self.results.get(entry.image)
             if layer in entry.layers and result is not None and result.curve is not None:
                 self.are_scores_stale = True
+            self.are_labels_newer |= layer is entry.labels and entry in self.data.training
         self.changed.emit()
 
     def _layer_removed(self, event: Any) -> None:
         layer = event.value
         self.results.pop(layer, None)
-        self._hidden = [other for other in self._hidden if other is not layer]
         self.result_layers.forget(layer)
         if self.runner.job is not None and layer in self.runner.job.layers:
             self.runner.cancel(f"Stopped, because the layer '{layer.name}' was deleted.")
@@ -392,7 +392,9 @@ class Session(QObject):
         if stop_reason:
             self.say(stop_reason, is_problem=True)
         elif following is not None and self.data.current is not None:
+            earlier = [*self._guesses, *self.runner.guesses]
             self.run(*following)
+            self._guesses += earlier
         else:
             self.tell_guesses([*self._guesses, *self.runner.guesses])
 

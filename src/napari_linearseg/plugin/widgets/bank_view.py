@@ -16,7 +16,7 @@ class BankPicture(QWidget):
         super().__init__()
         self.bank: Bank | None = None
         self.setToolTip(tip)
-        self.setMinimumSize(90, 120)
+        self.setMinimumSize(90, 80)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def show_bank(self, bank: Bank | None) -> None:
@@ -97,12 +97,10 @@ def _columns(bank: Bank) -> int:
 
 
 class ObjectiveCurve(BankPicture):
-    name = "objective"
-
     def __init__(self) -> None:
         super().__init__(
-            "How badly the filters describe the images, step by step. It levels off when they "
-            "have learned what they can."
+            "The error that learning lowers, step by step. It levels off when the filters have "
+            "learned what they can."
         )
 
     def paint(self, painter: QPainter, bank: Bank) -> None:
@@ -113,7 +111,7 @@ class ObjectiveCurve(BankPicture):
         side = min(self.height(), 1.5 * self.width())
         frame = QRectF(2, (self.height() - side) / 2, self.width() - 4, side)
         box = frame.adjusted(0, line + 2, 0, -line - 2)
-        painter.drawText(frame, Qt.AlignmentFlag.AlignTop, f"{self.name} {values[-1]:.3g}")
+        painter.drawText(frame, Qt.AlignmentFlag.AlignTop, "error")
         corner = Qt.AlignmentFlag.AlignBottom | Qt.AlignmentFlag.AlignRight
         painter.drawText(frame, corner, "steps")
         painter.drawPolyline(QPolygonF([box.topLeft(), box.bottomLeft(), box.bottomRight()]))

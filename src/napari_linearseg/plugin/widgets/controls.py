@@ -22,6 +22,7 @@ from superqt.utils import signals_blocked
 
 NOTICE_STYLE = "border-left: 3px solid orange; padding-left: 4px"
 NAMES_SHOWN = 3
+_NEXT_STYLE = "QPushButton:enabled { background: #1670c9; color: white }"
 
 
 class Choice(QComboBox):
@@ -105,16 +106,32 @@ def form(rows: dict[str, Any]) -> QFormLayout:
 
 
 def advanced(subject: str, rows: dict[str, Any]) -> QCollapsible:
+    return fold(f"Advanced: {subject}", rows, "Settings that most images do not need.")
+
+
+def fold(title: str, rows: dict[str, Any], tip: str) -> QCollapsible:
     """Settings that are folded away at first."""
     content = QWidget()
     content.setLayout(form(rows))
-    fold = QCollapsible(f"Advanced: {subject}", expandedIcon=_arrow("▼"), collapsedIcon=_arrow("►"))
-    fold.toggleButton().setToolTip("Settings that most images do not need.")
-    if (layout := fold.layout()) is not None:
+    folded = QCollapsible(title, expandedIcon=_arrow("▼"), collapsedIcon=_arrow("►"))
+    folded.toggleButton().setToolTip(tip)
+    if (layout := folded.layout()) is not None:
         layout.setContentsMargins(0, 0, 0, 0)
-    fold.addWidget(content)
-    fold.collapse(animate=False)
-    return fold
+    folded.addWidget(content)
+    folded.collapse(animate=False)
+    return folded
+
+
+def emphasise(widget: QPushButton, is_next: bool) -> None:
+    """The one button that the hint leads to stands out."""
+    if (style := _NEXT_STYLE * is_next) != widget.styleSheet():
+        widget.setStyleSheet(style)
+
+
+def swatch(colour: str) -> QIcon:
+    square = QPixmap(12, 12)
+    square.fill(QColor(colour))
+    return QIcon(square)
 
 
 def _arrow(symbol: str) -> QIcon:

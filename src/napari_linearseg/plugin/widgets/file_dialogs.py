@@ -6,7 +6,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from qtpy.QtWidgets import QFileDialog, QLineEdit, QMessageBox, QPushButton, QWidget
+from qtpy.QtWidgets import (
+    QFileDialog,
+    QLineEdit,
+    QMenu,
+    QMessageBox,
+    QPushButton,
+    QToolButton,
+    QWidget,
+)
 
 from .controls import button, row
 
@@ -73,15 +81,24 @@ def file_button(
     return widget
 
 
-class FolderField(QWidget):
-    """A folder's path, typed or chosen."""
+class PathField(QWidget):
+    """A path, typed or chosen. With a text to `choose` by, it is a folder's."""
 
     def __init__(self, title: str, choose: str, placeholder: str) -> None:
         super().__init__()
         self._title = title
         self.text = QLineEdit()
         self.text.setPlaceholderText(placeholder)
-        self.setLayout(row(self.text, button(choose, self._choose, title), stretch=0))
+        opener: QWidget = button(choose, self._choose, title)
+        if not choose:
+            opener = QToolButton()
+            opener.setText("…")
+            menu = QMenu(opener)
+            menu.addAction("A file…", self._choose_file)
+            menu.addAction("A folder…", self._choose)
+            opener.setMenu(menu)
+            opener.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
+        self.setLayout(row(self.text, opener, stretch=0))
 
     @property
     def path(self) -> Path | None:
@@ -92,4 +109,8 @@ class FolderField(QWidget):
 
     def _choose(self) -> None:
         if name := QFileDialog.getExistingDirectory(self, self._title, self.text.text()):
+            self.text.setText(name)
+
+    def _choose_file(self) -> None:
+        if name := QFileDialog.getOpenFileName(self, self._title, self.text.text())[0]:
             self.text.setText(name)

@@ -18,12 +18,7 @@ class MeasureFields:
         self.pixel_size.setToolTip(HOW_TO_TYPE)
         for text in (self.axes, self.pixel_size):
             text.setPlaceholderText(placeholder)
-        self.numbers = {name: QDoubleSpinBox() for name in CLEAN_UP}
-        for name, field in self.numbers.items():
-            field.setRange(0, 1e9)
-            field.setDecimals(3)
-            field.setSpecialValueText("off")
-            field.setToolTip(CLEAN_UP[name])
+        self.numbers = {name: length_field(tip) for name, tip in CLEAN_UP.items()}
 
     @property
     def rows(self) -> dict[str, QWidget]:
@@ -33,3 +28,18 @@ class MeasureFields:
     @property
     def clean_up(self) -> CleanUp:
         return CleanUp(**{name: field.value() for name, field in self.numbers.items()})
+
+    def show_unit(self, unit: str, power: str) -> None:
+        for name, field in self.numbers.items():
+            field.setSuffix(f" {unit}{power * (name == 'min_size')}")
+
+
+def length_field(tip: str) -> QDoubleSpinBox:
+    """It is off at 0."""
+    field = QDoubleSpinBox()
+    field.setRange(0, 1e9)
+    field.setDecimals(3)
+    field.setSpecialValueText("off")
+    field.setKeyboardTracking(False)
+    field.setToolTip(tip)
+    return field

@@ -9,7 +9,7 @@ from ...core.presets import MAX_FINEST, StarterSettings
 from ...options import STARTER_CONTROLS
 from .controls import Choice, row
 
-_POLARITIES = [("any", "auto"), ("bright", "bright"), ("dark", "dark")]
+_POLARITIES = [("any lines", "auto"), ("bright lines", "bright"), ("dark lines", "dark")]
 
 
 class StarterFields(QWidget):

@@ -18,10 +18,11 @@ from ...core.model.starter import adjusted
 from ...core.network import starter
 from ...core.presets import STARTER, package_version
 from ...core.progress import OnProgress, silent
-from ...io.archives.model_file import load_model, means_starter
+from ...io.archives.model_file import MODEL_SUFFIX, load_model, means_starter, save_model
 from ...io.atomic import check_writable, locks_last
 from ...io.finding import AUTO, NONE, find_sources, subfolders
 from ...io.names import is_folder
+from ...io.results.journal import fingerprint
 from ...io.results.run_file import IN_MEMORY, RunFile
 from ...io.sources import Reading, Source
 from ..measuring.settings import MeasureSettings
@@ -70,6 +71,17 @@ class SegmentRun(_Run):
     finest: float | None = None
     widen: float | None = None
     measure: bool = False
+
+    def with_model(self, model: Model) -> SegmentRun:
+        """A model that is in memory is saved beside the results, so the run can be repeated."""
+        if model.is_starter:
+            return replace(
+                self, model=Path(STARTER), threshold=model.threshold, **vars(model.starter_settings)
+            )
+        check_writable(self.output)
+        if not (path := self.output / f"model_{fingerprint(model)[:8]}{MODEL_SUFFIX}").exists():
+            save_model(model, path)
+        return replace(self, model=path)
 
     def sources(self) -> list[Source]:
         below = subfolders(self.images, self.recursive, self._other_folders)

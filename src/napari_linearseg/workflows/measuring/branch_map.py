@@ -9,7 +9,9 @@ import numpy as np
 from ...core.measuring.edits import Edit, Gap, Kind, path_of
 from ...core.measuring.measurement import Measurement
 from ...core.measuring.polylines import Polylines
+from ...io.results.outputs import CLASS_REGIONS, CLASSES, REGIONS
 from .sight import Sight
+from .tables import tables_of
 
 # More than this many pieces of line would stall the viewer.
 _MOST_SEGMENTS = 100_000
@@ -26,10 +28,37 @@ class BranchMap:
 
     @cached_property
     def columns(self) -> dict[str, np.ndarray]:
-        tables = [one.branches for one in self.found]
-        columns = {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
-        times = np.repeat(np.arange(len(tables)), [len(table["branch"]) for table in tables])
-        return columns | ({"time": times} if len(tables) > 1 else {})
+        return self._joined([one.branches for one in self.found])
+
+    @cached_property
+    def cells(self) -> dict[str, np.ndarray]:
+        return self._joined([one.cells for one in self.found])
+
+    @cached_property
+    def parts(self) -> dict[str, np.ndarray]:
+        """The figures of each region and class."""
+        tables = tables_of(self.found)
+        table = next(tables[name] for name in (CLASS_REGIONS, REGIONS, CLASSES) if name in tables)
+        hidden = "unit", "dimensions", *["time"] * (len(self.found) == 1)
+        return {name: table[name] for name in table.dtype.names or () if name not in hidden}
+
+    def sholl(self, step: float) -> dict[str, np.ndarray]:
+        """Of the first time point that has cells. With no `step`, it is ten pixels."""
+        one = next((one for one in self.found if one.has_cells), self.found[0])
+        return one.sholl(step or 10 * one.scale)
+
+    @staticmethod
+    def _joined(tables: list[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
+        counts = [len(next(iter(table.values()))) for table in tables]
+        columns = {
+            name: np.concatenate(
+                [t.get(name, np.full(n, np.nan)) for t, n in zip(tables, counts, strict=True)]
+            )
+            for name in dict.fromkeys(name for table in tables for name in table)
+        }
+        return columns | (
+            {"time": np.repeat(range(len(tables)), counts)} if len(tables) > 1 else {}
+        )
 
     @cached_property
     def lines(self) -> Polylines:
@@ -74,10 +103,8 @@ class BranchMap:
         pixels = np.column_stack([columns.get(axis, np.zeros(len(points))) for axis in "ZYX"])
         return Edit(kind, path_of(pixels), round(columns.get("T", [0])[0]))
 
-    def deletion_of(self, branch: int) -> Edit:
-        return self.edit(
-            "delete", self.lines.points[slice(*self.lines.offsets[branch : branch + 2])]
-        )
+    def edit_of(self, kind: Kind, branch: int) -> Edit:
+        return self.edit(kind, self.lines.points[slice(*self.lines.offsets[branch : branch + 2])])
 
     def placed(self, time: int, pixels: np.ndarray) -> np.ndarray:
         """From indices along Z, Y and X to the grid's axes."""

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ...core.measuring.measurement import Measurement
 from ...core.progress import OnProgress
 from ...io.atomic import locks_last
 from ...io.results import outputs
@@ -20,7 +21,7 @@ from .folder import checked_groups, headings_of, measured
 from .masks import MaskSource
 from .settings import MeasureSettings
 from .store import Heading, Measured, write_tables
-from .tables import Row, rows_of
+from .tables import Row, rows_of, tables_of
 
 
 class Measurements:
@@ -139,3 +140,10 @@ def measure_sources(
 
     found = attempts(named, work, "Measuring", progress, None)
     return Measurements(list(zip(headings, found, strict=True)), keys, settings, run)
+
+
+def in_memory(found: Sequence[Measurement], sholl: float | None) -> Measurements:
+    """Of one mask, as it stands after any edits."""
+    name = found[0].name
+    part = Heading(name, name), Measured(found, tables_of(found, sholl))
+    return Measurements([part], outputs.distinct_stems([name]), MeasureSettings())

@@ -10,15 +10,20 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # The columns that are in the image's unit, and those in degrees.
-LENGTHS, ANGLES = ("length", "mean_width", "min_width"), ("orientation", "elevation")
-_NAMES = ("branch", "component", "kind")
+LENGTHS = ("length", "width", "path", "distance_from_root")
+ANGLES = ("orientation", "elevation", "branching_angle")
+_NAMES = ("branch", "component", "kind", "class", "cell")
+_MOST_PROFILES = 200
 _UNKNOWN = (0.6, 0.6, 0.6, 1)
 _BINS = 24
 
 
-def heading_of(column: str, unit: str) -> str:
-    suffix = f" ({unit})" if column in LENGTHS else " (°)" * (column in ANGLES)
-    return column.replace("_", " ") + suffix
+def heading_of(column: str, unit: str, is_stack: bool = False) -> str:
+    size = unit + "²³"[is_stack]
+    units = dict.fromkeys(ANGLES, "°") | dict.fromkeys("zyx", "px")
+    units |= {"length_density": f"{unit}/{size}", "body_size": size, "field_size": size}
+    own = unit if column.endswith(LENGTHS) else units.get(column)
+    return column.replace("_", " ") + f" ({own})" * bool(own)
 
 
 def colours_of(column: str, values: np.ndarray, at: np.ndarray | None = None) -> np.ndarray:
@@ -27,7 +32,10 @@ def colours_of(column: str, values: np.ndarray, at: np.ndarray | None = None) ->
 
     at = values if at is None else at
     if column in _NAMES:
-        return colormaps["tab10"](np.searchsorted(np.unique(values), at) % 10)
+        # Its grey is kept for what has no value.
+        order = np.array([0, 1, 2, 3, 4, 5, 6, 8, 9])
+        colours = colormaps["tab10"](order[np.searchsorted(np.unique(values), at) % len(order)])
+        return np.where((at == at)[:, None], colours, _UNKNOWN)
     if column == "orientation":
         colours = colormaps["hsv"](at / 180)
     else:
@@ -41,7 +49,8 @@ def colours_of(column: str, values: np.ndarray, at: np.ndarray | None = None) ->
 def draw_histogram(ax: Axes, column: str, values: np.ndarray, unit: str) -> None:
     if values.dtype.kind == "U":
         names, counts = np.unique(values, return_counts=True)
-        ax.barh(names, counts, color=colours_of(column, values, names))
+        ax.barh(range(len(names)), counts, color=colours_of(column, values, names))
+        ax.set_yticks(range(len(names)), names, parse_math=False)
         ax.set(xlabel="branches")
         return
     known = values[np.isfinite(values)]
@@ -52,3 +61,18 @@ def draw_histogram(ax: Axes, column: str, values: np.ndarray, unit: str) -> None
     ax.bar(centres, counts, np.diff(edges), color=[colours] if column in _NAMES else colours)
     ax.set_xlabel(heading_of(column, unit), parse_math=False)
     ax.set(ylabel="branches")
+
+
+def draw_sholl(ax: Axes, profiles: dict[str, np.ndarray], unit: str) -> None:
+    """Each cell as a thin line, and their mean."""
+    cells, (radii, columns) = (
+        np.unique(profiles["cell"]),
+        np.unique(profiles["radius"], return_inverse=True),
+    )
+    table = np.zeros((len(cells), len(radii)))
+    table[np.searchsorted(cells, profiles["cell"]), columns] = profiles["crossings"]
+    if len(cells):
+        ax.plot(radii, table[:_MOST_PROFILES].T, color=_UNKNOWN, linewidth=0.6)
+        ax.plot(radii, table.mean(axis=0), color="#2b8fe8", linewidth=2)
+    ax.set_xlabel(f"distance from the centre ({unit})", parse_math=False)
+    ax.set(ylabel="crossings", xlim=(0, None), ylim=(0, None))

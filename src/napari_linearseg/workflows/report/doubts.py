@@ -1,6 +1,6 @@
 """Which results are most worth a look, and why."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -30,12 +30,16 @@ def doubts_of(listed: Sequence[Listed]) -> dict[Listed, Doubt]:
         groups[one.group, one.text("unit")].append(one)
     lengths = {o: z for own in groups.values() for o, z in _deviations(own, "total_length").items()}
     unsure, found = _deviations(listed, "uncertainty"), {}
+    ((usual, count),) = Counter(one.text("notes") for one in listed).most_common(1) or [("", 0)]
     for one in listed:
         more = "more" if lengths[one] > 0 else "less"
         signs = {
             "unlike the training images": one.text("unlike_training") == "yes",
             "uncertain": unsure[one] > _FAR or one.number("uncertainty") > _UNCERTAIN,
             f"far {more} length than its group": abs(lengths[one]) > _FAR,
+            f"read otherwise than most: {one.text('notes').partition('. ')[0]}": (
+                count > len(listed) / 2 and one.text("notes") not in (usual, "")
+            ),
             "nothing found": one.number("total_length") == 0,
         }
         reasons = tuple(reason for reason, holds in signs.items() if holds)

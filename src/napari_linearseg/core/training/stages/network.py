@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from importlib.util import find_spec
+from itertools import islice
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ...data.drawings import STRUCTURE
 from ...errors import require
 from ...filters.bank import Bank, LearningProgress
 from ...model.stages import NetworkStage, log_odds, logistic
+from ...network.inference import in_eight_bits
 from ...network.network import Network
 from ...network.starter import output_shares
 from ...network.unet import UNet
@@ -25,6 +27,8 @@ from .smoothing import smooth_strokes
 INSTALL = 'pip install "napari-linearseg[deep]"'
 # An earlier model is not believed within so many pixels of a stroke that it contradicts.
 _DOUBTED = 12
+# The ranges of a network's maps are taken on this many.
+_RANGE_BATCHES = 16
 
 
 def check_deep(preset: Preset) -> None:
@@ -81,15 +85,17 @@ def trained_on(
         losses.append(loss)
         training.progress(LearningProgress(task, step, steps, _first_layer(unet, losses)))
 
+    drawn = batches(network, targets, noise, settings, training.rng)
     unet = fit_unet(
         network.unet,
-        batches(network, targets, noise, settings, training.rng),
+        drawn,
         steps=steps,
         rate=settings.rate,
         device=device_named(preset.device),
         report=report,
     )
-    return replace(network, unet=unet), _first_layer(unet, losses)
+    samples = (maps for batch in islice(drawn, _RANGE_BATCHES) for maps in batch.maps)
+    return replace(network, unet=in_eight_bits(unet, samples)), _first_layer(unet, losses)
 
 
 def _start(training: Training, crops: Sequence[Crop]) -> Network:

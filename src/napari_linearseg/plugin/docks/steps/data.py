@@ -1,22 +1,18 @@
-"""Step 1: the images, and the labels, field of view and channel of each."""
+"""The page of images, with the labels and the field of view of each."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from napari.layers import Labels, Layer
-from qtpy.QtWidgets import QLineEdit, QTreeWidgetItem, QWidget
+from napari.layers import Layer
+from qtpy.QtWidgets import QTreeWidgetItem, QWidget
 
-from ....core.data.drawings import BACKGROUND, HOW_TO_SAY, STRUCTURE
-from ....core.data.image import Image
-from ....core.data.units import HOW_TO_TYPE
-from ....core.errors import LinearsegError
-from ...jobs import correction, drawing_files, files
-from ...layers import geometry
-from ...layers.conversion import SCENE, STRUCTURE_VALUES, TRACING, TRACING_UNIT, file_of, image_of
+from ....core.data.drawings import HOW_TO_SAY
+from ...jobs import correction, drawing_files, files, segmenting
+from ...layers.conversion import SCENE, STRUCTURE_VALUES, TRACING_UNIT, file_of
 from ...state import brushes, image_settings
 from ...state.entries import Entry, Kind, Role
 from ...widgets.controls import Choice, advanced, button, form, row
@@ -30,29 +26,22 @@ if TYPE_CHECKING:
 
 KINDS = [
     ("tell from the values", None),
-    ("truth: every line is marked", Kind.TRUTH),
+    ("ground truth: all is marked", Kind.TRUTH),
     ("scribbles: a few strokes", Kind.SCRIBBLES),
 ]
 ROLES = [("train on it", Role.TRAIN), ("hold it out for testing", Role.HELD_OUT)]
-FIND_HERE, FIND_IN_ALL = "find the lit disc", "find the lit disc of every image"
-COLOURS = ("red", "green", "blue")
+FIND_HERE, FIND_IN_ALL = "leave out the dark surround", "leave it out in every image"
 
 
 class DataStep(Step):
-    title = "Data"
+    title = "Images"
 
     def build(self) -> None:
         self.project = ProjectBar(self.session, self.run)
-        self.open_images = button(
-            "Open images…",
-            self._open_images,
-            "Keeps the axes, pixel size and place on a map.\n"
-            "For an OME-Zarr, open the zarr.json or .zattrs inside it.",
-        )
         self.open_labels = button(
             "Open labels…",
             partial(self._open_drawings, "labels"),
-            "Truth, scribbles, or an SWC, ImageJ ROI or GeoJSON tracing.\n"
+            "Ground truth, scribbles, or an SWC, ImageJ ROI or GeoJSON tracing.\n"
             "One file goes to the selected image; several pair by name.",
         )
         self.open_field = button(
@@ -60,57 +49,39 @@ class DataStep(Step):
             partial(self._open_drawings, "field_of_view"),
             "Open a field of view from a file.",
         )
-        self.table = Table(["Image", "Labels", "Mask", "Use"])
+        self.table = Table(["Image", "Labels", "Field of view", "Use"])
         self.table.currentItemChanged.connect(self._select)
 
         self.labels = Choice(partial(self._choose, "labels"), "The layer that marks the lines.")
         self.kind = Choice(
             self._set_kind,
-            "In truth, 0 is background. In scribbles, 0 is unlabelled, 1 is structure and 2 is "
-            "background.",
+            "In ground truth, 0 is background. In scribbles, 0 is unlabelled, 1 is structure "
+            "and 2 is background.",
         )
         self.field_choice = Choice(self._choose_field, "Pixels outside are ignored.")
         self.role = Choice(self._set_role, "Only a held-out image gives an honest score.")
-        self.channel = Choice(
-            self.session.set_channel, "Applies to all images. Green is best on fundus photographs."
-        )
-        self.axes = self._text_field(
-            lambda text: image_settings.name_axes(self._entry, text.upper()),
-            "A letter for each axis: T time, Z depth, C channel, Y, X, S colour.",
-        )
-        self.pixel_size = self._text_field(
-            self._set_pixel_size,
-            f"{HOW_TO_TYPE}\nA 3D model needs the z step.",
-        )
-        self.pixel_size.setPlaceholderText("pixel size unknown")
-        self.join = button(
-            "Join channels",
-            partial(self.session.attempt, partial(image_settings.join_channels, self.session)),
-            "Make one image of the selected layers, or of those from the same file.",
+        self.axes = self.text_field(
+            lambda text: image_settings.name_axes(self.entry, text.upper()),
+            "A letter for each axis: T time, Z depth, C channel or colour, Y and X.",
         )
         self.new_scribbles = button(
             "New scribbles",
             partial(self.session.attempt, partial(brushes.new_scribbles, self.session)),
             "Add a layer to paint on this image.",
         )
-        self.brushes = [
-            button("Structure", partial(self._brush, STRUCTURE), "Paint along some lines."),
-            button("Background", partial(self._brush, BACKGROUND), "Paint beside and between."),
-        ]
-
         self.copy_result = button(
             "Copy result",
             partial(self.run, correction.copy_result),
-            "After Segment: copy the result into new labels, to correct it and use it as truth.",
+            "After Segment: copy the result into new labels, to correct it as ground truth.",
         )
 
         self.scene = Choice(self._choose_scenes, "This file holds several images. Choose one.")
-        self.structure = self._text_field(
-            lambda text: image_settings.set_structure(self._entry, text),
+        self.structure = self.text_field(
+            lambda text: image_settings.set_structure(self.entry, text),
             f"Which values of the truth are structure: {HOW_TO_SAY}.",
         )
         self.structure.setPlaceholderText("tell from its look")
-        self.tracing_unit = self._text_field(
+        self.tracing_unit = self.text_field(
             self._set_tracing_unit, "The unit of this image's SWC or GeoJSON: px, um, nm and so on."
         )
         self.tracing_unit.setPlaceholderText("tell from the file")
@@ -120,16 +91,13 @@ class DataStep(Step):
             "Labels": row(self.labels, self.copy_result, stretch=0),
             "Field of view": row(self.field_choice, self.open_field, stretch=0),
             "Use": self.role,
-            "Channel": row(self.channel, self.join, stretch=0),
-            "Axes, pixel": row(self.axes, self.pixel_size, stretch=1),
+            "Axes": self.axes,
         }
-        self.axes.setMaximumWidth(7 * self.fontMetrics().horizontalAdvance("X"))
         self.fields = form(fields)
         self.details.setLayout(self.fields)
         self.column.addWidget(self.project)
-        self.column.addLayout(row(self.open_images, self.open_labels))
+        self.column.addLayout(row(self.open_labels, self.new_scribbles))
         self.column.addWidget(self.table, 1)
-        self.column.addLayout(row(self.new_scribbles, *self.brushes))
         self.column.addWidget(self.details)
         rare = {"Kind": self.kind, "Structure is": self.structure, "Tracing in": self.tracing_unit}
         self.column.addWidget(advanced("data", rare))
@@ -139,11 +107,8 @@ class DataStep(Step):
         self.project.refresh()
         self._fill_table()
         self.copy_result.setEnabled(correction.current_mask(self.session) is not None)
-        self.open_images.setEnabled(self.is_idle)
         for widget in (self.open_labels, self.new_scribbles, self.details, self.kind):
             widget.setEnabled(self.is_idle and entry is not None)
-        for brush in self.brushes:
-            brush.setEnabled(entry is not None and isinstance(entry.labels, Labels))
         layers = [
             (layer.name, layer)
             for layer in self.session.data.candidates
@@ -154,32 +119,15 @@ class DataStep(Step):
         self.field_choice.offer(
             [("whole image", None), *finding, *layers], entry and entry.field_of_view
         )
-        self.join.setVisible(bool(image_settings.channel_layers(self.session)))
         self.kind.offer(KINDS, entry and entry.kind)
         self.role.offer(ROLES, entry and entry.role)
         self._show_scenes(entry)
-        image, labels = self._image(), entry and entry.labels
-        self.channel.offer([("all", None), *_channels(image)], self.session.channel)
-        for field, text in (
-            (self.axes, image and image.axes),
-            (self.structure, labels and labels.metadata.get(STRUCTURE_VALUES)),
-            (self.tracing_unit, entry and entry.image.metadata.get(TRACING_UNIT)),
-            (self.pixel_size, image and geometry.describe_pixel_size(image)),
-        ):
-            if not (field.hasFocus() and field.isModified()):
-                field.setText(text or "")
-
-    @property
-    def _entry(self) -> Entry:
-        assert self.session.data.current is not None
-        return self.session.data.current
-
-    def _image(self) -> Image | None:
-        entry = self.session.data.current
-        try:
-            return None if entry is None else image_of(entry.image)
-        except LinearsegError:
-            return None  # the cause is shown when a step is run
+        image, labels = self.image, entry and entry.labels
+        # A plain picture's axes leave no doubt.
+        self.fields.setRowVisible(self.axes, entry is not None and entry.image.ndim > 2)
+        self.show_text(self.axes, image and image.axes.replace("S", "C"))
+        self.show_text(self.structure, labels and labels.metadata.get(STRUCTURE_VALUES))
+        self.show_text(self.tracing_unit, entry and entry.image.metadata.get(TRACING_UNIT))
 
     def _fill_table(self) -> None:
         data = self.session.data
@@ -187,7 +135,7 @@ class DataStep(Step):
             (
                 entry.image.name,
                 _describe_labels(entry),
-                "no" if entry.field_of_view is None else "yes",
+                "all" if entry.field_of_view is None else "part",
                 str(entry.role),
             )
             for entry in data.entries
@@ -197,23 +145,15 @@ class DataStep(Step):
     def _select(self, item: QTreeWidgetItem | None, _previous: object) -> None:
         if item is not None:
             entry = self.session.data.entries[self.table.indexOfTopLevelItem(item)]
-            self.session.bring_forward(entry)
+            segmenting.turn_to(self.session, entry, self.run)
 
     def _choose(self, slot: str, layer: Layer | None) -> None:
-        self.session.data.choose(self._entry, slot, layer)
-
-    def _set_pixel_size(self, text: str) -> None:
-        image_settings.set_pixel_size(self.session, self._entry, text)
-        self._redraw_tracing()
+        self.session.data.choose(self.entry, slot, layer)
 
     def _set_tracing_unit(self, text: str) -> None:
-        self._entry.image.metadata[TRACING_UNIT] = text
-        self._redraw_tracing()
-
-    def _redraw_tracing(self) -> None:
-        entry = self._entry
-        if entry.labels is not None and TRACING in entry.labels.metadata:
-            self.run(partial(drawing_files.redraw_tracing, entry=entry))
+        self.entry.image.metadata[TRACING_UNIT] = text
+        if traced := drawing_files.with_tracings([self.entry]):
+            self.run(partial(drawing_files.redraw_tracings, entries=traced))
 
     def _show_scenes(self, entry: Entry | None) -> None:
         index = None if entry is None else entry.image.metadata.get(SCENE)
@@ -234,46 +174,26 @@ class DataStep(Step):
         if missing := [scene for scene in scenes if (scene.path, scene.index) not in shown]:
             self.run(partial(files.open_scenes, scenes=missing))
         elif scenes:
-            self.session.bring_forward(shown[scenes[0].path, scenes[0].index])
+            segmenting.turn_to(self.session, shown[scenes[0].path, scenes[0].index], self.run)
 
     def _set_kind(self, kind: Kind | None) -> None:
-        self.session.data.describe(self._entry, kind=kind, role=self._entry.role)
+        self.session.data.describe(self.entry, kind=kind, role=self.entry.role)
 
     def _set_role(self, role: Role) -> None:
-        self.session.data.describe(self._entry, kind=self._entry.kind, role=role)
+        self.session.data.describe(self.entry, kind=self.entry.kind, role=role)
 
     def _choose_field(self, choice: Layer | str | None) -> None:
         if isinstance(choice, str):
-            entries = [self._entry] if choice == FIND_HERE else self.session.data.entries
+            entries = [self.entry] if choice == FIND_HERE else self.session.data.entries
             self.run(partial(drawing_files.find_fields_of_view, entries=entries))
         else:
             self._choose("field_of_view", choice)
 
-    def _text_field(self, apply: Callable[[str], None], tip: str) -> QLineEdit:
-        field = QLineEdit()
-        field.setToolTip(tip)
-
-        def finish() -> None:
-            if self.session.data.current is not None and field.isModified():
-                text = field.text().strip()
-                field.setModified(False)
-                self.session.say("")
-                self.session.attempt(partial(apply, text))
-                self.session.changed.emit()
-
-        field.editingFinished.connect(finish)
-        return field
-
-    def _open_images(self) -> None:
-        if paths := ask_for_pictures(self, "Open images"):
-            self.run(partial(files.open_images, paths=paths))
-
     def _open_drawings(self, slot: str) -> None:
-        if paths := ask_for_pictures(self, "Open labels" if slot == "labels" else "Open masks"):
+        if paths := ask_for_pictures(
+            self, "Open labels" if slot == "labels" else "Open fields of view"
+        ):
             self.run(partial(drawing_files.open_drawings, paths=paths, slot=slot))
-
-    def _brush(self, value: int) -> None:
-        self.session.attempt(partial(brushes.take_brush, self.session, value))
 
 
 @lru_cache(16)
@@ -286,12 +206,4 @@ def _scenes_of(path: Path) -> tuple[Scene, ...]:
 def _describe_labels(entry: Entry) -> str:
     if entry.labels is None:
         return "paths" if entry.has_labels else "none"
-    return str(entry.likely_kind() or "labels")
-
-
-def _channels(image: Image | None) -> list[tuple[str, int]]:
-    if image is None or image.length("CS") == 1:
-        return []
-    if image.length("S") >= len(COLOURS):
-        return [(f"{index} ({colour})", index) for index, colour in enumerate(COLOURS)]
-    return [(str(index), index) for index in range(image.length("C"))]
+    return str(entry.likely_kind() or "labels").replace("truth", "ground truth")

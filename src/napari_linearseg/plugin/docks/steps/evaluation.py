@@ -1,4 +1,4 @@
-"""Step 4: the scores, the curves that set the threshold, and the legend of the errors."""
+"""The page of scores, with the curves that set the threshold, and the legend of the errors."""
 
 from __future__ import annotations
 
@@ -7,11 +7,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from qtpy.QtGui import QColor, QPixmap
-from qtpy.QtWidgets import QDoubleSpinBox, QLabel, QTabWidget, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QDoubleSpinBox, QGridLayout, QLabel, QTabWidget, QVBoxLayout, QWidget
 from superqt.utils import signals_blocked
 
 from ....core.errors import LinearsegError
+from ....core.metrics.classes import Confusion
 from ....core.metrics.curves import (
     FALSE_NEGATIVE,
     FALSE_POSITIVE,
@@ -32,7 +32,7 @@ from ...jobs.score_history import ScoreHistory
 from ...layers.conversion import FROM_RESULT
 from ...layers.results import ERROR_COLOURS
 from ...state.entries import Kind
-from ...widgets.controls import button, row, text_label
+from ...widgets.controls import Choice, button, row, swatch, text_label
 from ...widgets.curve_plot import CurvePlot
 from ...widgets.file_dialogs import SCORES, ask_to_save
 from ...widgets.table import Table
@@ -41,11 +41,7 @@ from .step import Step
 if TYPE_CHECKING:
     from ..compare_window import CompareWindow
 
-MEANINGS = {
-    TRUE_POSITIVE: "found (true positive)",
-    FALSE_POSITIVE: "wrongly marked (false positive)",
-    FALSE_NEGATIVE: "missed (false negative)",
-}
+MEANINGS = {TRUE_POSITIVE: "found", FALSE_POSITIVE: "wrongly marked", FALSE_NEGATIVE: "missed"}
 NETWORK_ROWS = {
     "line_precision": ("Precision", "{:.3f}"),
     "line_recall": ("Recall", "{:.3f}"),
@@ -60,7 +56,7 @@ EARLIER_COLOURS = ("#e07b1a", "#2fa36b", "#b565d1")
 
 
 class EvaluationStep(Step):
-    title = "Evaluation"
+    title = "Scores"
 
     def build(self) -> None:
         self.history = ScoreHistory.of(self.session)
@@ -69,11 +65,15 @@ class EvaluationStep(Step):
         self.precision_recall = CurvePlot(draw_precision_recall, precision_recall_points)
         self.table = Table(["Image", "Trained on", "F1", "AUC", "clDice"])
         self.views = QTabWidget()
-        for title, plot in (("ROC", self.roc), ("Precision-recall", self.precision_recall)):
+        for title, plot in (("ROC", self.roc), ("Precision", self.precision_recall)):
             plot.threshold_picked.connect(self.session.set_threshold)
             self.views.addTab(plot, title)
         self.views.addTab(self.table, "Per image")
         self.views.addTab(self._network_page(), "Network")
+        self.classes = Table(["Class", "F1", "Precision", "Recall"])
+        self.views.addTab(self.classes, "Classes")
+        self.views.setStyleSheet("QTabBar::tab { padding: 3px 5px; min-width: 0px }")
+        self.colours = Choice(self._colour_errors, "The report's colours are red, green and blue.")
         self.tpr = self._rate_field(Curve.at_tpr, "True positive rate: the share of lines to find.")
         self.fpr = self._rate_field(
             Curve.at_fpr, "False positive rate: the share of background that may be marked."
@@ -89,17 +89,24 @@ class EvaluationStep(Step):
         )
         self.compare_window: CompareWindow | None = None
         self.buttons = row(self.export, self.forget, self.compare)
-        self.legend = {value: text_label() for value in MEANINGS}
+        self.legend = {value: QLabel() for value in MEANINGS}
+        self._swatches = {value: QLabel() for value in MEANINGS}
 
-        rates = row(QLabel("TPR"), self.tpr, QLabel("FPR"), self.fpr, stretch=1)
-        rates.setStretch(3, 1)
+        rates = row(QLabel("Lines found"), self.tpr, QLabel("Background marked"), self.fpr)
+        key = QGridLayout()
+        key.setSpacing(2)
+        key.setColumnStretch(1, 1)
+        for index, value in enumerate(MEANINGS):
+            key.addWidget(self._swatches[value], index, 0)
+            key.addWidget(self.legend[value], index, 1)
+        key.addWidget(self.colours, 0, 2, 2, 1)
+        self.colours.setMinimumContentsLength(11)
         self.column.setSpacing(3)
         self.column.addWidget(self.scores)
         self.column.addWidget(self.caveat)
         self.column.addWidget(self.views, 1)
         self.column.addLayout(rates)
-        for value, label in self.legend.items():
-            self.column.addLayout(row(_swatch(ERROR_COLOURS[value]), label, stretch=1))
+        self.column.addLayout(key)
         self.column.addLayout(self.buttons)
 
     def refresh(self) -> None:
@@ -112,13 +119,15 @@ class EvaluationStep(Step):
         self.scores.setText("\n".join(lines) or "Click Evaluate to score the model on the labels.")
         self.caveat.setText(self._caveat(groups))
         self.caveat.setVisible(bool(self.caveat.text()))
-        counts = {
-            TRUE_POSITIVE: sum(score.tp for score in scores),
-            FALSE_POSITIVE: sum(score.fp for score in scores),
-            FALSE_NEGATIVE: sum(score.fn for score in scores),
-        }
-        for value, label in self.legend.items():
-            label.setText(MEANINGS[value] + f": {counts[value]:,} px" * bool(scores))
+        # Of the first scores alone, since those on training images flatter.
+        counts = (scores[0].tp, scores[0].fp, scores[0].fn) if scores else (0, 0, 0)
+        palette = self.session.result_layers.error_colours
+        self.colours.offer([(name, name) for name in ERROR_COLOURS], palette)
+        for (value, label), count in zip(self.legend.items(), counts, strict=True):
+            label.setText(MEANINGS[value] + f": {count:,} px" * bool(scores))
+            label.setToolTip(f"On {groups[0].name}." if groups else "")
+            self._swatches[value].setPixmap(swatch(ERROR_COLOURS[palette][value]).pixmap(12, 12))
+        self._show_classes(groups[0].confusion if groups else None)
         traces = _traces(current, self.history.earlier)
         self.roc.show_traces(traces)
         self.precision_recall.show_traces(traces)
@@ -134,8 +143,24 @@ class EvaluationStep(Step):
         )
         _show_rate(self.tpr, scores[0].recall if scores else math.nan)
         _show_rate(self.fpr, scores[0].fpr if scores else math.nan)
+        self.within.setSuffix(f" {image.unit}" if (image := self.image) else "")
         self.export.setEnabled(self.is_idle and bool(self.history.models))
         self.forget.setEnabled(bool(self.history.earlier))
+
+    def _show_classes(self, confusion: Confusion | None) -> None:
+        self.views.setTabVisible(self.views.indexOf(self.classes), confusion is not None)
+        if confusion is not None:
+            rows = [
+                (name, *map(score_text, own.values())) for name, own in confusion.scores.items()
+            ]
+            self.classes.show_rows(rows)
+            self.scores.setText(
+                f"{self.scores.text()}\nRight class on {confusion.accuracy:.1%} of what was found"
+            )
+
+    def _colour_errors(self, name: str) -> None:
+        self.session.result_layers.colour_errors(name)
+        self.session.changed.emit()
 
     def _network_page(self) -> QWidget:
         self.network, self.within = Table(["Centrelines", "Against the truth"]), QDoubleSpinBox()
@@ -156,6 +181,8 @@ class EvaluationStep(Step):
     def _rate_field(self, find: Callable[[Curve, float], Scores], tip: str) -> QDoubleSpinBox:
         field = QDoubleSpinBox()
         field.setDecimals(4)
+        field.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
+        field.setStyleSheet("min-width: 44px; padding: 1px 2px")
         field.setRange(0, 1)
         field.setSingleStep(0.01)
         field.setKeyboardTracking(False)
@@ -179,13 +206,13 @@ class EvaluationStep(Step):
         if self.session.are_scores_stale:
             notes.append("Out of date: the labels have changed. Click Evaluate.")
         if groups[0].is_trained_on:
-            notes.append("The model has seen these labels, so expect less on new images.")
+            notes.append("These images were trained on, so overfit may flatter the scores.")
         elif not self.session.trained_on:
             notes.append("A model from a file may have been trained on these images.")
         if any(entry.likely_kind() is Kind.SCRIBBLES for entry in entries):
             notes.append("With scribbles, only painted pixels are scored.")
         if any(e.labels is not None and FROM_RESULT in e.labels.metadata for e in entries):
-            notes.append("Truth made from a result flatters the model.")
+            notes.append("Ground truth made from a result flatters the model.")
         return " ".join(notes)
 
     def _compare(self) -> None:
@@ -242,11 +269,3 @@ def _describe(group: ImageScores, scores: Scores) -> str:
 def _table_row(image: ImageScores, threshold: float) -> tuple[str, ...]:
     scores = map(image.figures(threshold).__getitem__, ("f1", "auc", "cldice"))
     return image.name, "yes" if image.is_trained_on else "no", *map(score_text, scores)
-
-
-def _swatch(colour: str) -> QLabel:
-    square = QPixmap(12, 12)
-    square.fill(QColor(colour))
-    label = QLabel()
-    label.setPixmap(square)
-    return label

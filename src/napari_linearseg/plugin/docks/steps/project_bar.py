@@ -1,4 +1,4 @@
-"""The top of step 1: the project's buttons, missing images, and the offer of lost strokes."""
+"""The project's buttons, and notices of missing images and lost strokes."""
 
 from functools import partial
 
@@ -13,7 +13,7 @@ from .step import Step
 
 class ProjectBar(Step):
     def build(self) -> None:
-        self.keeper, self.autosave = ProjectKeeper.of(self.session), Autosave.of(self.session)
+        self.keeper = ProjectKeeper.of(self.session)
         self.open_project = file_button(
             "Open",
             PROJECT,
@@ -26,6 +26,23 @@ class ProjectBar(Step):
             self._save,
             "One file holds the labels, settings, filters and model, and where the images are.",
         )
+        self.column.setContentsMargins(0, 0, 0, 0)
+        self.column.addLayout(row(self.open_project, self.save_project))
+
+    def refresh(self) -> None:
+        has_content = bool(self.session.data.candidates or self.keeper.waiting)
+        self.open_project.setEnabled(self.is_idle)
+        self.save_project.setEnabled(self.is_idle and has_content)
+
+    def _save(self) -> None:
+        self.keeper.prepare()
+        if path := ask_to_save(self, PROJECT, self.keeper.path):
+            self.run(partial(self.keeper.save, path=path))
+
+
+class Notices(Step):
+    def build(self) -> None:
+        self.keeper, self.autosave = ProjectKeeper.of(self.session), Autosave.of(self.session)
         self.offer_text, self.missing = text_label(), text_label()
         for notice in (self.offer_text, self.missing):
             notice.setStyleSheet(NOTICE_STYLE)
@@ -38,14 +55,13 @@ class ProjectBar(Step):
         offer.setContentsMargins(0, 0, 0, 6)
         offer.addWidget(self.offer_text)
         offer.addLayout(row(restore, discard))
-
         self.column.setContentsMargins(0, 0, 0, 0)
         self.column.addWidget(self.offer)
         self.column.addWidget(self.missing)
-        self.column.addLayout(row(self.open_project, self.save_project))
 
     def refresh(self) -> None:
         orphans, names = self.autosave.orphans, [image.info.name for image in self.keeper.waiting]
+        self.setVisible(bool(orphans or names))
         self.offer.setVisible(bool(orphans))
         self.offer.setEnabled(self.is_idle)
         if orphans:
@@ -55,10 +71,3 @@ class ProjectBar(Step):
             f"Missing: {first_names(names)}. "
             "The labels are kept, and come back when you open the image."
         )
-        self.open_project.setEnabled(self.is_idle)
-        self.save_project.setEnabled(self.is_idle and bool(self.session.data.candidates or names))
-
-    def _save(self) -> None:
-        self.keeper.prepare()
-        if path := ask_to_save(self, PROJECT, self.keeper.path):
-            self.run(partial(self.keeper.save, path=path))

@@ -3,8 +3,8 @@
 from qtpy.QtWidgets import QCheckBox
 from superqt.utils import signals_blocked
 
-from ...options import CONNECT
-from ..state.session import Session
+from ....options import CONNECT
+from ...state.session import Session
 
 
 class ConnectBox(QCheckBox):

@@ -1,4 +1,4 @@
-"""Step 3: the model."""
+"""The page of the model: its preset and settings, and its files."""
 
 from __future__ import annotations
 
@@ -6,13 +6,16 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from qtpy.QtWidgets import QWidget
+
+from ....core.presets import PRESETS
 from ....io.names import MASK_ENDING
-from ....options import CLASSIFIER_OPTIONS
+from ....options import BANK_OPTIONS, CLASSIFIER_OPTIONS, DEEP_OPTIONS
 from ....workflows.plots.curve_plots import draw_landscape, landscape_of
-from ...jobs import files
+from ...jobs import files, segmenting
 from ...state.masks import masks_of
-from ...widgets.controls import advanced, button, row, text_label
-from ...widgets.file_dialogs import MASK, MODEL, ask_to_save, file_button
+from ...widgets.controls import Choice, advanced, button, check_box, form, row, text_label
+from ...widgets.file_dialogs import BANK, MASK, MODEL, ask_to_save, file_button
 from ...widgets.option_fields import OptionFields
 from ...widgets.plot_view import PlotView
 from .step import Step
@@ -21,19 +24,25 @@ if TYPE_CHECKING:
     from ....core.model.model import Model
 
 
-class ClassifierStep(Step):
-    title = "Classifier"
+class ModelStep(Step):
+    title = "Model"
 
     def build(self) -> None:
         self.description = text_label()
         self.open_model = file_button("Open", MODEL, self.run, files.open_model)
-        self.save_model = file_button(
-            "Save",
-            MODEL,
-            self.run,
-            files.save_model,
-            "One file holds the filters, classifier and threshold.",
+        self.preset = Choice(self.session.set_preset, "What Train makes.")
+        self.summary = text_label()
+        self.open_bank = file_button("Open", BANK, self.run, files.open_bank)
+        self.save_bank = file_button("Save", BANK, self.run, files.save_bank)
+        self.bank_options = OptionFields(BANK_OPTIONS, self.session.set_option)
+        self.deep_options = OptionFields(DEEP_OPTIONS, self.session.set_option)
+        self.goes_on = check_box(
+            "Go on from the current model",
+            partial(setattr, self.session, "goes_on"),
+            "Corrections then add up. Otherwise training begins at the starter.",
         )
+        self.deep = QWidget()
+        self.deep.setLayout(form({**self.deep_options.rows, "": self.goes_on}))
         self.save_mask = button(
             "Save mask…",
             self._save_mask,
@@ -46,27 +55,33 @@ class ClassifierStep(Step):
         self.options = OptionFields(CLASSIFIER_OPTIONS, self.session.set_option)
         self.landscape = PlotView("The settings that the SVM tried. It kept the framed one.", 190)
         self._searched: object = None
-        self.outputs = text_label(
-            "Segment adds two layers. The mask is shown in cyan and follows the threshold below. "
-            "To see the probability, click the eye beside it in the layer list."
-        )
-        self.column.addWidget(self.description)
-        self.column.addLayout(row(self.open_model, self.save_model))
-        self.column.addWidget(self.restore)
-        self.column.addWidget(self.outputs)
-        self.column.addWidget(self.save_mask)
+        self.column.addLayout(form({"Preset": self.preset}))
+        for widget in (self.summary, self.deep, self.description, self.restore):
+            self.column.addWidget(widget)
+        self.column.addLayout(row(self.open_model, self.save_mask))
+        rows = self.bank_options.rows | {"": row(self.open_bank, self.save_bank)}
+        self.column.addWidget(advanced("filters", rows))
         self.column.addWidget(advanced("classifier", self.options.rows))
         self.column.addWidget(self.landscape, 1)
         self.column.addStretch()
 
     def refresh(self) -> None:
         self.description.setText(describe_model(self.session.model))
-        self.options.show(self.session.preset, self.is_idle)
+        session, preset = self.session, self.session.preset
+        self.preset.offer([(name, name) for name in PRESETS], session.preset_name)
+        self.summary.setText(preset.summary)
+        for options in (self.options, self.bank_options, self.deep_options):
+            options.show(preset, self.is_idle)
+        for widget in (self.preset, self.open_bank):
+            widget.setEnabled(self.is_idle)
+        self.save_bank.setEnabled(self.is_idle and session.bank is not None)
+        self.deep.setVisible(preset.deep is not None)
+        self.goes_on.setChecked(session.goes_on)
+        self.goes_on.setEnabled(self.is_idle and session.model is not None)
         self._show_landscape()
         self.open_model.setEnabled(self.is_idle)
         self.restore.setVisible(self.session.set_aside is not None)
         self.restore.setEnabled(self.is_idle)
-        self.save_model.setEnabled(self.is_idle and self.session.model is not None)
         entry = self.session.data.current
         masks = [] if entry is None else masks_of(self.session, entry)
         has_result = len(masks) > 1 or (entry is not None and entry.image in self.session.results)
@@ -75,6 +90,8 @@ class ClassifierStep(Step):
     def _restore(self) -> None:
         if self.session.set_aside is not None:
             self.session.set_model(*self.session.set_aside)
+            if segmenting.lacks_result(self.session):
+                self.run(segmenting.segment)
 
     def _save_mask(self) -> None:
         entry = self.session.data.current
@@ -107,6 +124,8 @@ def describe_model(model: Model | None) -> str:
         facts.append(f"{model.bank.count} filters")
     else:
         facts.append(model.stages[0].describe().partition(";")[0])
+    if len(model.classes) > 1:
+        facts.append(f"{len(model.classes)} classes")
     if channels != (0,):
         facts.append(
             f"channel {channels[0]}" if len(channels) == 1 else f"{len(channels)} channels"

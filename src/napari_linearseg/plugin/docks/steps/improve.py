@@ -1,0 +1,129 @@
+"""The page for improving a result: brushes, the threshold, and the filters as they are learned."""
+
+from collections.abc import Callable
+from functools import partial
+
+from napari.layers import Layer
+from superqt.utils import signals_blocked
+
+from ....core.data.drawings import BACKGROUND, STRUCTURE
+from ...jobs import segmenting, training
+from ...layers.conversion import DRAWING_COLOURS
+from ...state.brushes import prepare_labels, take_brush, take_pen
+from ...state.entries import Kind
+from ...state.showing import Showing
+from ...widgets.controls import button, check_box, row, swatch
+from ...widgets.starter_fields import StarterFields
+from ...widgets.threshold import ThresholdSlider
+from .. import hints
+from ..keys import Keys
+from .class_bar import ClassBar
+from .connect_box import ConnectBox
+from .filters import FiltersView
+from .step import Step
+
+# napari uses none of these, in any kind of layer.
+KEYS = {"structure": "Q", "background": "W", "eraser": "Shift-E", "hide": "H", "suggest": "N"}
+_SUGGEST = "Go to the unlabelled place where the model is least sure (key N)."
+
+
+class ImproveStep(Step):
+    title = "Improve"
+
+    def build(self) -> None:
+        session, self._showing = self.session, Showing.of(self.session)
+        prepare_labels()
+        self._was_stopped = False
+        # The dock shows it beside Find lines.
+        self.live = check_box(
+            "Live update", self._set_live, "Learn from each stroke at once, and show the result."
+        )
+        self.brushes = [
+            button("Structure", partial(self._brush, STRUCTURE), "Paint along lines (key Q)."),
+            button("Background", partial(self._brush, BACKGROUND), "Paint what is none (key W)."),
+            button("Erase", partial(self._brush, None), "Rub strokes out (Shift+E)."),
+            button(
+                "Draw paths",
+                partial(session.attempt, partial(take_pen, session)),
+                "Click along a line, and double-click to end. Paths count as structure.",
+            ),
+        ]
+        for brush, colour in zip(self.brushes, DRAWING_COLOURS["scribbles"].values(), strict=False):
+            brush.setIcon(swatch(colour))
+        self.classes = ClassBar(session, self.run)
+        self.uncertainty = check_box(
+            "Uncertainty", session.set_uncertainty_shown, "Tint what the model is unsure of."
+        )
+        self.hide_result = check_box(
+            "Hide result", self._showing.set_result_hidden, "See the image underneath (key H)."
+        )
+        self.suggest = button("Where next?", partial(self.run, training.suggest), _SUGGEST)
+        self.threshold = ThresholdSlider()
+        self.threshold.moved.connect(session.set_threshold)
+        self.connect_pieces = ConnectBox(session)
+        self.starter = StarterFields(
+            lambda **controls: self.run(partial(segmenting.find_lines, **controls))
+        )
+        self.filters = FiltersView(session, self.run)
+
+        self.setStyleSheet("QPushButton { padding: 3px 4px }")
+        self.column.addLayout(row(*self.brushes))
+        self.column.addWidget(self.classes)
+        self.column.addLayout(row(self.uncertainty, self.hide_result, self.suggest))
+        self.column.addLayout(row(self.threshold, self.connect_pieces, stretch=0))
+        self.column.addWidget(self.starter)
+        self.column.addWidget(self.filters, 1)
+
+        actions: list[Callable[[], object]] = [
+            *(partial(self._brush, value) for value in (STRUCTURE, BACKGROUND, None)),
+            self.hide_result.click,
+            self.suggest.click,
+        ]
+        self._keys = Keys(session, dict(zip(KEYS.values(), actions, strict=True)))
+        session.data.edited.connect(self._note_stroke)
+
+    def refresh(self) -> None:
+        session, model = self.session, self.session.model
+        has_image = session.data.current is not None
+        for box, is_on, can_be_on in (
+            (self.live, session.is_live, has_image),
+            (self.uncertainty, session.shows_uncertainty, session.is_live or session.results),
+            (self.hide_result, self._showing.is_result_hidden, has_image and model is not None),
+        ):
+            with signals_blocked(box):
+                box.setChecked(is_on)
+            box.setEnabled(is_on or bool(can_be_on))
+        for brush in self.brushes:
+            brush.setEnabled(has_image)
+        obstacle = hints.before_suggesting(session)
+        self.suggest.setEnabled(self.is_idle and not obstacle)
+        self.suggest.setToolTip(obstacle or _SUGGEST)
+        self.threshold.show_value(None if model is None else model.threshold)
+        self.starter.setVisible(model is not None and model.is_starter)
+        self.starter.setEnabled(self.is_idle)
+        if model is not None and model.is_starter and self.is_idle:
+            self.starter.show_settings(model.starter_settings)
+        self.classes.refresh()
+        self.filters.refresh()
+
+    def release(self) -> None:
+        """Give the keys back and stop retraining, when the dock closes."""
+        self._keys.release()
+        self._was_stopped = True
+        self.session.set_live(False)
+
+    def _note_stroke(self, layer: Layer) -> None:
+        """Strokes correct the starter's mask with no more ado. A trained model is not replaced."""
+        session, entry = self.session, self.session.data.current
+        is_stroke = entry and layer is entry.labels and entry.likely_kind() is Kind.SCRIBBLES
+        if is_stroke and session.model and session.model.is_starter and not self._was_stopped:
+            session.set_live(True)
+
+    def _set_live(self, is_live: bool) -> None:
+        self._was_stopped = not is_live
+        self.session.set_live(is_live)
+        if is_live and not any(entry.labels for entry in self.session.data.training):
+            self._brush(STRUCTURE)
+
+    def _brush(self, value: int | None) -> None:
+        self.session.attempt(partial(take_brush, self.session, value))

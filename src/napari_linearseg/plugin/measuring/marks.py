@@ -1,0 +1,118 @@
+"""Layers as the roots, regions and centres that measuring takes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from napari import layers
+from napari.layers import Layer
+
+from ...core.data.image import Image
+from ...core.data.rasterising import Shape
+from ...core.errors import require
+from ..layers.conversion import PURPOSE, drawing_from, image_of, is_unplaced, lies_over, pixels_of
+from ..layers.geometry import grid_mapping
+from ..state.session import Session
+
+if TYPE_CHECKING:
+    from ...io.marks import Marks
+    from ...workflows.measuring.extras import Extras
+
+_AREAS = "polygon", "rectangle", "ellipse"
+
+
+@dataclass(frozen=True)
+class Chosen:
+    """`roots` may also be a channel or an image layer, in which nuclei are found."""
+
+    roots: Layer | int | None = None
+    regions: Layer | None = None
+    rings: tuple[float, ...] = ()
+    centre: Layer | None = None
+
+    @property
+    def layers(self) -> list[Layer]:
+        return [one for one in (self.roots, self.regions, self.centre) if isinstance(one, Layer)]
+
+    def reader(self, layer: Layer, image: Image) -> Callable[[], Extras]:
+        """Notes the layers now, on the grid of the `image` that `layer` shows."""
+        nuclei: Any = image_of(self.roots) if isinstance(self.roots, layers.Image) else self.roots
+        is_stained = isinstance(nuclei, Image | int)
+        given = {
+            "roots": None if is_stained else self.roots,
+            "regions": self.regions,
+            "centre": self.centre,
+        }
+        readers = {
+            name: marks_reader(own, layer, image)
+            for name, own in given.items()
+            if isinstance(own, Layer)
+        }
+
+        def read() -> Extras:
+            from ...workflows.measuring.extras import Extras
+
+            marks: dict[str, Any] = {name: own() for name, own in readers.items()}
+            return Extras(nuclei=nuclei if is_stained else None, rings=self.rings, **marks)
+
+        return read
+
+
+def mark_layers(session: Session, *kinds: type[Layer]) -> list[tuple[str, Layer]]:
+    """By their names: those of these `kinds` that are neither results nor for training."""
+    return [
+        (layer.name, layer)
+        for layer in session.viewer.layers
+        if isinstance(layer, kinds)
+        and layer not in session.result_layers
+        and layer.metadata.get(PURPOSE) not in ("scribbles", "field_of_view")
+    ]
+
+
+def set_aside(session: Session, layer: Layer) -> None:
+    """Labels of cells or regions were paired with their image as if they were its ground truth."""
+    for entry in list(session.data.entries):
+        if entry.labels is layer:
+            session.data.choose(entry, "labels", None)
+
+
+def marks_reader(marks: Layer, layer: Layer, image: Image) -> Callable[[], Marks]:
+    from ...io.marks import Points, Shapes
+
+    if isinstance(marks, layers.Labels):
+        require(
+            is_unplaced(marks) or lies_over(marks, layer),
+            f"'{marks.name}' has another scale or position than '{layer.name}'.",
+        )
+        data = pixels_of(marks)
+        return lambda: drawing_from(data, False)
+    require(len(marks.data), f"'{marks.name}' is empty. Draw on it, or choose none.")
+    to_grid = grid_mapping(layer, image, marks)
+    if isinstance(marks, layers.Points):
+        require(
+            marks.ndim > 2 or image.length("Z") == 1, f"The points in '{marks.name}' have no z."
+        )
+        axes = [image.grid_axes.index(axis) for axis in "ZYX" if image.length(axis) > 1]
+        points = Points(tuple(map(tuple, to_grid(marks.data)[:, axes].tolist())))
+        return lambda: points
+    names = marks.features["name"].fillna("") if "name" in marks.features else [""] * marks.nshapes
+    plane = [image.grid_axes.index(axis) for axis in "YX"]
+    shapes = tuple(
+        Shape(rings=[_outline(kind, to_grid(vertices)[:, plane])], name=str(name))
+        for vertices, kind, name in zip(marks.data, marks.shape_type, names, strict=True)
+        if kind in _AREAS
+    )
+    require(shapes, f"'{marks.name}' has no polygon, rectangle or ellipse.")
+    return lambda: Shapes(shapes)
+
+
+def _outline(kind: str, vertices: np.ndarray) -> np.ndarray:
+    """napari gives an ellipse as the corners of its box."""
+    if kind != "ellipse":
+        return vertices
+    angles = np.linspace(0, 2 * np.pi, 360, endpoint=False)
+    halves = np.diff(vertices[:3], axis=0) / 2
+    return vertices.mean(axis=0) + np.column_stack([np.cos(angles), np.sin(angles)]) @ halves

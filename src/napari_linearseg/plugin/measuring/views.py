@@ -1,0 +1,96 @@
+"""The tables and plots of the last measurement, each on a tab that is there when it applies."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from qtpy.QtWidgets import QTabWidget
+
+from ...core.errors import LinearsegError
+from ...workflows.plots.branch_plots import draw_histogram, draw_sholl, heading_of
+from ..widgets.column_table import ColumnTable
+from ..widgets.plot_view import PlotView
+from .measuring import Measuring
+
+if TYPE_CHECKING:
+    from ...workflows.measuring.branch_map import BranchMap
+
+_FIRST_COLUMNS = ("time", "branch", "length", "mean_width")
+
+
+class MeasureViews(QTabWidget):
+    def __init__(self, measuring: Measuring) -> None:
+        super().__init__()
+        self._measuring = measuring
+        self._shown: object = None
+        self._filled: object = None
+        self._sholl_step = 0.0
+        self.table, self.cells, self.parts = ColumnTable(), ColumnTable(), ColumnTable()
+        self.table.setToolTip("Click a row to go to its branch, and a heading to sort.")
+        self.table.picked.connect(measuring.centre)
+        self.histogram = PlotView("The column that colours the centrelines.", 90)
+        self.sholl = PlotView("How often each cell's branches cross circles about its centre.", 90)
+        self.setStyleSheet("QTabBar::tab { padding: 3px 6px; min-width: 0px }")
+        titles = "Branches", "Histogram", "Cells", "Sholl", "Parts"
+        pages = self.table, self.histogram, self.cells, self.sholl, self.parts
+        for page, title in zip(pages, titles, strict=True):
+            self.setTabVisible(self.addTab(page, title), page in pages[:2])
+        self.currentChanged.connect(self._fill)
+
+    def refresh(self, sholl_step: float) -> None:
+        branches, self._sholl_step = self._measuring.branches, sholl_step
+        if branches is None:
+            return
+        first = branches.found[0]
+        if branches is not self._shown:
+            self._shown = branches
+            names = dict.fromkeys(
+                n for n in (*_FIRST_COLUMNS, *branches.columns) if n in branches.columns
+            )
+            self._show(self.table, {name: branches.columns[name] for name in names}, branches)
+            has_cells = any(one.has_cells for one in branches.found)
+            parts = ["Classes"] * bool(first.classes) + ["Regions"] * bool(first.regions)
+            for page, is_there in (
+                (self.cells, has_cells),
+                (self.sholl, has_cells),
+                (self.parts, parts),
+            ):
+                self.setTabVisible(self.indexOf(page), bool(is_there))
+            self.setTabText(self.indexOf(self.parts), "".join(parts[-1:]))
+        self.table.show_picked(self._measuring.selected)
+        self._fill()
+
+    def _fill(self, _index: int = 0) -> None:
+        """Only the tab in sight, so that an edit is answered at once."""
+        branches, page, column = (
+            self._measuring.branches,
+            self.currentWidget(),
+            self._measuring.column,
+        )
+        if branches is None or self._filled == (
+            state := (branches, page, column, self._sholl_step)
+        ):
+            return
+        self._filled, unit = state, branches.found[0].unit
+        values = branches.columns[column]
+        self.histogram.show_plot(partial(draw_histogram, column=column, values=values, unit=unit))
+        if page is self.cells:
+            self._show(self.cells, branches.cells, branches)
+        elif page is self.parts:
+            self._show(self.parts, branches.parts, branches)
+        elif page is self.sholl:
+            try:
+                profiles = branches.sholl(self._sholl_step)
+            except LinearsegError as error:
+                self._measuring.session.say(str(error), is_problem=True)
+            else:
+                self.sholl.show_plot(partial(draw_sholl, profiles=profiles, unit=unit))
+
+    @staticmethod
+    def _show(table: ColumnTable, columns: dict[str, np.ndarray], branches: BranchMap) -> None:
+        first = branches.found[0]
+        table.show_columns(
+            {heading_of(name, first.unit, first.is_stack): own for name, own in columns.items()}
+        )

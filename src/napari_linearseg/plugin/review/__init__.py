@@ -1,0 +1,1 @@
+"""Reviewing a folder of results in the viewer."""

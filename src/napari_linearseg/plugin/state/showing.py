@@ -1,0 +1,95 @@
+"""Showing one image at a time, with its own labels and results."""
+
+from napari.layers import Layer
+from qtpy.QtCore import QTimer
+
+from ..layers.conversion import CORRECTED
+from .entries import Entry
+from .image_settings import channel_layers
+from .session import Companion, Session
+
+_OVERLAYS = "centrelines", "junctions", "joins"
+
+
+class Showing(Companion):
+    """It follows the current entry, however that came to change."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._shown: object = None
+        self._hidden: list[Layer] = []
+        # Later, since layers cannot be changed while napari is announcing one.
+        self._timer = QTimer(self)
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self._follow)
+        session.data.changed.connect(self._look_again)
+        self._look_again()
+
+    @property
+    def is_result_hidden(self) -> bool:
+        self._hidden = [
+            layer for layer in self._hidden if layer in list(self.session.viewer.layers)
+        ]
+        return any(not layer.visible for layer in self._hidden)
+
+    def set_result_hidden(self, is_hidden: bool) -> None:
+        """Hide every result layer, or bring back those that this hid."""
+        session = self.session
+        if is_hidden:
+            made = [layer for layer in session.viewer.layers if layer in session.result_layers]
+            self._hidden = [layer for layer in made if layer.visible or layer in self._hidden]
+        for layer in self._hidden:
+            layer.visible = not is_hidden
+        if not is_hidden:
+            self._hidden = []
+        session.changed.emit()
+
+    def bring_forward(self, entry: Entry) -> None:
+        """Make it the current entry, and select its layer."""
+        session = self.session
+        session.data.current = entry
+        self._show(entry)
+        session.viewer.layers.selection.active = entry.labels or entry.image
+        session.changed.emit()
+
+    def _look_again(self) -> None:
+        self._timer.start()
+
+    def _state(self) -> object:
+        data = self.session.data
+        return [(e.image.unique_id, e is data.current) for e in data.entries]
+
+    def _follow(self) -> None:
+        session, entry = self.session, self.session.data.current
+        if session.viewer is None or entry is None or self._state() == self._shown:
+            return
+        # A lone image is left as the user has set it, unless this has hidden it.
+        if len(session.data.entries) > 1 or (self._shown and not entry.image.visible):
+            self._show(entry)
+        self._shown = self._state()
+
+    def _show(self, entry: Entry) -> None:
+        session, self._shown, self._hidden = self.session, self._state(), []
+        channels = channel_layers(session)
+        for other in sorted(session.data.entries, key=lambda other: other is entry):
+            is_shown = other is entry
+            if not is_shown:
+                session.put_away(other.image)
+            corrected = f"{other.image.name} {CORRECTED}"
+            copies = [own for own in session.data.candidates if own.name.startswith(corrected)]
+            for layer in filter(None, (other.image, other.labels, other.paths, *copies)):
+                layer.visible = is_shown or layer in channels
+            if other.field_of_view is not None and not is_shown:
+                other.field_of_view.visible = False
+            result = session.results.get(other.image)
+            wanted = {
+                "mask": result is not None or session.is_live,
+                "classes": result is not None and bool(result.chances),
+                "errors": result is not None and result.labels is not None,
+                "uncertainty": session.shows_uncertainty,
+            } | dict.fromkeys(_OVERLAYS, True)
+            for name, layer in session.result_layers.of(other.image).items():
+                layer.visible = is_shown and wanted.get(name, False)
+        if entry.image in session.results:
+            entry.uncover()
+            session.bring_out(entry.image)
