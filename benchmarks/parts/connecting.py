@@ -99,7 +99,9 @@ def _axons(bench: Bench, preset: str) -> Record:
         ends = np.array([[row[4:1:-1], nodes.get(row[6], row)[4:1:-1]] for row in nodes.values()])
         lengths = np.linalg.norm((ends[:, 0] - ends[:, 1]) * steps, axis=1)
         # A point for each unit of length.
-        points = np.vstack([np.linspace(e[0], e[1], round(n)) for e, n in zip(ends, lengths, strict=True)])
+        points = np.vstack(
+            [np.linspace(e[0], e[1], round(n)) for e, n in zip(ends, lengths, strict=True)]
+        )
         image = source.read().image
         probability = model.probability(image)
         record[source.name] = []

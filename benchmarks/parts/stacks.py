@@ -12,6 +12,7 @@ from scipy.spatial import KDTree
 
 from napari_linearseg.io.finding import find_sources
 from napari_linearseg.io.labels import open_labels
+from napari_linearseg.io.sources import Reading
 
 from .. import process, runs
 from ..bench import Bench, Record
@@ -63,7 +64,7 @@ def _measure(bench: Bench, name: str, preset: str) -> Record:
         costs["segment"] = process.measure(
             *process.LINEARSEG, "segment", model, test / "images", "-o", folder
         )
-        sources = find_sources(test / "images", truth=test / "truth", axes="ZYX")
+        sources = find_sources(test / "images", Reading("ZYX"), truth=test / "truth")
         files = [Path(folder, f"{Path(source.name).stem}_mask.tif") for source in sources]
         if name == VESSELS:
             return costs | {"f1": runs.pooled(sources, files, binary=True).at(0.5).f1}

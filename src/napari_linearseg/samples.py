@@ -119,7 +119,7 @@ def branching_lines(seed: int = 0, shape: tuple[int, int] = (384, 384)) -> Examp
     middle = np.array(shape) / 2
     for side in random.uniform(0, 2 * np.pi) + np.arange(3) * 2 * np.pi / 3:
         root = middle + (middle - 1) * (np.sin(side), np.cos(side))
-        for y, x, radius in _tree(random, root, side + np.pi, 3.8, min(shape) / 4):
+        for y, x, radius in tree(random, root, side + np.pi, 3.8, min(shape) / 4):
             disc = draw.disk((y, x), radius, shape=shape)
             truth[disc] = True
             brightness[disc] = np.maximum(brightness[disc], 0.25 + 0.1 * radius)
@@ -140,7 +140,7 @@ def neurons(seed: int = 0, shape: tuple[int, int] = (448, 448)) -> Example:
     centres = np.array([(0.3, 0.28), (0.42, 0.74), (0.76, 0.42)]) * shape
     for centre in centres:
         for heading in random.uniform(0, 2 * np.pi) + np.arange(3) * 2 * np.pi / 3:
-            for y, x, radius in _tree(random, centre, heading, 2.4, min(shape) / 8):
+            for y, x, radius in tree(random, centre, heading, 2.4, min(shape) / 8):
                 disc = draw.disk((y, x), radius + 0.3, shape=shape)
                 truth[disc], brightness[disc] = 1, 0.2 + 0.12 * radius
     for centre in centres:
@@ -157,7 +157,7 @@ def vessel_stack(seed: int = 0, shape: tuple[int, int, int] = (24, 160, 160)) ->
     middle = np.array(shape[1:]) / 2
     for index, side in enumerate(random.uniform(0, 2 * np.pi) + np.arange(2) * np.pi):
         root = middle + (middle - 1) * (np.sin(side), np.cos(side))
-        discs = np.array(_tree(random, root, side + np.pi, 3.5, min(shape[1:]) / 3.5))
+        discs = np.array(tree(random, root, side + np.pi, 3.5, min(shape[1:]) / 3.5))
         depths = shape[0] * (0.3 + 0.4 * index + 0.12 * np.sin(discs[:, :2].sum(axis=1) / 30))
         balls = np.column_stack([depths, discs + np.array([0, 0, 0.4])])
         shapes.append(Shape(np.stack([balls, balls], axis=1)))
@@ -175,7 +175,7 @@ def _painted(strokes: tuple[Stroke, ...], shape: tuple[int, ...], radius: int) -
     return ndimage.binary_dilation(painted, iterations=radius) if radius else painted
 
 
-def _tree(
+def tree(
     random: np.random.Generator, start: np.ndarray, heading: float, radius: float, length: float
 ) -> list[tuple[float, float, float]]:
     """The discs (y, x, radius) along a winding branch and all that grows from it."""
@@ -186,7 +186,7 @@ def _tree(
     if radius > 1.3:
         for turn in (-1, 1):
             onward = headings[-1] + turn * random.uniform(0.3, 0.9)
-            discs += _tree(
+            discs += tree(
                 random, path[-1], onward, radius * random.uniform(0.6, 0.75), length * 0.8
             )
     return discs

@@ -12,13 +12,15 @@ from napari_linearseg.core.data.volume import Layout
 from napari_linearseg.core.model import segmenting
 from napari_linearseg.core.model.model import Model
 from napari_linearseg.core.model.stages import NetworkStage
+from napari_linearseg.core.model.starter import starter_model
 from napari_linearseg.core.network import network as network_module
 from napari_linearseg.core.network.fitting import TorchUNet
-from napari_linearseg.core.network.inference import run_unet
+from napari_linearseg.core.network.inference import in_eight_bits, run_unet
 from napari_linearseg.core.network.network import Network
 from napari_linearseg.core.network.starter import starter_unet
-from napari_linearseg.core.network.unet import UNet
+from napari_linearseg.core.network.unet import Batch, UNet
 from napari_linearseg.core.preprocessing.normalisation import ROBUST
+from napari_linearseg.samples import branching_lines
 
 
 def random_unet(inputs=2, widths=(4, 6, 6), outputs=1):
@@ -85,3 +87,18 @@ def test_layers_that_do_not_fit_are_refused():
             UNet(weights, unet.biases)
     with pytest.raises(LinearsegError, match="does not fit"):
         Network(unet, depth=1)
+
+
+def test_eight_bits_give_the_same_mask_or_are_not_used():
+    network = starter_model().stages[0].summed
+    images = [(branching_lines(seed, (128, 128)).image.data - 90.0) / 30 for seed in range(5)]
+    *maps, unseen = (network.maps(np.float32(image)[None, None])[:, 0] for image in images)
+    ones = np.ones((len(maps), 1, 128, 128), np.float32)
+    batches = [Batch(np.stack(maps), ones, ones)]
+    rounded = in_eight_bits(network.unet, batches)
+    exact, rough = (run_unet(unet, unseen) > 0 for unet in (network.unet, rounded))
+    assert rounded.ranges and np.count_nonzero(exact != rough) < 0.03 * np.count_nonzero(exact)
+    # One channel that dwarfs the others, and that no later layer reads.
+    weights, biases = ([a.copy() for a in own] for own in (rounded.weights, rounded.biases))
+    biases[-2][0], weights[-1][:, 0] = 1e5, 0
+    assert not in_eight_bits(UNet(tuple(weights), tuple(biases)), batches).ranges

@@ -174,3 +174,11 @@ def test_strokes_teach_what_the_starter_does_not_see():
     model = train_model([Example(Image(pixels), scribbles=scribbles)], choose("accurate"))
     assert f1(starter_model().segment(pixels), truth) < 0.5
     assert f1(model.segment(pixels)[96:], truth[96:]) > 0.8
+
+
+def test_a_few_bright_lines_outweigh_many_faint_dark_ones(draw):
+    shape, rng = (256, 256), np.random.default_rng(0)
+    faint = draw(shape, [[(y, 5), (y + 20, 250)] for y in range(10, 230, 24)], 3)
+    bright = draw(shape, [[(5, 100), (250, 150)]], 4)
+    image = rng.normal(100 - 8.0 * faint + 120 * bright, 1)
+    assert napari_linearseg.load_model("starter").segment(image)[bright].mean() > 0.8

@@ -60,7 +60,7 @@ def test_cancel_stops_the_batch(trained, batch):
 
 
 def rows(batch):
-    return [row[:3] for row in batch.table.rows]
+    return [row[:3] for row in batch.folder.table.rows]
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def folder(batch, lines, tmp_path):
     images.mkdir()
     for seed in (1, 2):
         tifffile.imwrite(images / f"line {seed}.TIF", lines(seed)[0])
-    batch.images.text.setText(f'"{images}" ')
+    batch.folder.images.text.setText(f'"{images}" ')
     return images
 
 
@@ -98,7 +98,7 @@ def test_a_folder_with_a_bad_file_and_an_odd_one_and_then_again(
 
 
 def test_a_cancelled_folder_leaves_no_half_file_and_goes_on_later(trained, batch, folder, tmp_path):
-    batch.results.text.setText(str(tmp_path / "out"))
+    batch.folder.results.text.setText(str(tmp_path / "out"))
     with trained.in_the_middle_of("Segment folder", batch):
         trained.qtbot.waitUntil(lambda: "0 of 2 images done" in batch.status.text())
         trained.start("Cancel", batch)
@@ -111,21 +111,22 @@ def test_a_folder_that_needs_a_channel_says_where_to_choose_it(trained, batch, l
     assert "Choose the folder" in trained.click("Segment folder", batch)
     pixels = np.stack([lines(1)[0], lines(2)[0]])
     tifffile.imwrite(tmp_path / "two.tif", pixels, imagej=True, metadata={"axes": "CYX"})
-    batch.images.text.setText(str(tmp_path))
-    batch.results.text.setText(str(tmp_path / "out"))
+    batch.folder.images.text.setText(str(tmp_path))
+    batch.folder.results.text.setText(str(tmp_path / "out"))
     assert "Choose one under Advanced" in trained.click("Segment folder", batch)
-    batch.channel.setValue(1)
+    batch.folder.channel.setValue(1)
     trained.click("Segment folder", batch)
     expected = trained.session.model.segment(pixels[1])
     assert np.array_equal(tifffile.imread(tmp_path / "out/two_mask.tif") > 0, expected)
 
 
 def test_a_folder_is_measured_on_request(trained, batch, folder, lines, lines_model):
-    assert not batch.measuring.numbers["prune"].isEnabled()
-    batch.with_measures.click()
-    batch.measuring.pixel_size.setText("1 nm")
-    batch.with_centrelines.click()
-    batch.measuring.numbers["prune"].setValue(4)
+    batch.folder.boxes["measure"].click()
+    assert not batch.folder.measuring.numbers["prune"].isEnabled()
+    batch.folder.boxes["measure"].click()
+    batch.folder.measuring.pixel_size.setText("1 nm")
+    batch.folder.boxes["centrelines"].click()
+    batch.folder.measuring.numbers["prune"].setValue(4)
     assert "summary.csv" in trained.click("Segment folder", batch)
     results = folder.with_name("my images_results")
     expected = measure([lines_model.segment(lines(seed)[0]) for seed in (1, 2)], prune=4).summary

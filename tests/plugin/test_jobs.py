@@ -64,7 +64,7 @@ def test_stacks_that_name_no_axes_from_strokes_to_a_folder(user, lines, f1, tmp_
     user.dock.improve.filters.plane.setValue(1)
     assert user.dock.improve.filters.mosaic.grab().toImage() != before
 
-    assert user.click("Train") == "Segmented n0."
+    assert user.click("Train") == "Trained on 1 image."
     layout = user.session.model.layout
     assert (layout.channels, layout.spacing, layout.unit) == ((0, 1), (1.5, 0.5, 0.5), "µm")
     assert user.click("Evaluate") == "Evaluated 1 image."
@@ -74,7 +74,7 @@ def test_stacks_that_name_no_axes_from_strokes_to_a_folder(user, lines, f1, tmp_
     assert f1(user.viewer.layers["n0 mask"].data, truth) > 0.7
 
     _, batch = user.open_dock("Batch segment")
-    batch.images.text.setText(str(tmp_path / "in"))
+    batch.folder.images.text.setText(str(tmp_path / "in"))
     assert user.click("Segment folder", batch).startswith("Segmented 2 of 2")
     expected = user.session.model.segment(Image(neuron(lines, 1)[0], "ZCYX"))
     assert f1(expected, neuron(lines, 1)[1]) > 0.7
@@ -126,12 +126,12 @@ def test_a_2d_model_takes_each_plane_alone(trained, lines, lines_model, axis):
     assert np.array_equal(trained.viewer.layers["planes mask"].data, expected)
 
 
-def test_the_lit_disc_of_every_photograph(trained, lines, tmp_path):
+def test_the_dark_surround_of_every_photograph(trained, lines, tmp_path):
     disc = np.hypot(*np.mgrid[-48:48, -56:56]) < 44
     for seed in (1, 2):
         iio.imwrite(tmp_path / f"eye{seed}.png", (lines(seed)[0] // 2 + 100) * disc)
     trained.pick("Open images…", tmp_path / "eye1.png", tmp_path / "eye2.png")
-    trained.dock.data.field_choice.setCurrentText("find the lit disc of every image")
+    trained.dock.data.field_choice.setCurrentText("leave it out in every image")
     trained.wait()
     assert trained.dock.status.text() == "lines has no dark surround."
     for entry in trained.session.data.entries[1:]:

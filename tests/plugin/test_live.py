@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 from napari.utils.shortcuts import default_shortcuts
-from napari_linearseg.plugin.docks.paint_bar import KEYS
 from qtpy.QtCore import Qt
 
 from napari_linearseg.core.interactive.retraining import LiveTrainer
+from napari_linearseg.plugin.docks.steps.improve import KEYS
 from napari_linearseg.plugin.live.update import LiveUpdate
 from napari_linearseg.plugin.project.autosave import Autosave
 
@@ -77,7 +77,7 @@ def test_from_a_bare_image_to_the_final_model(user, lines, f1):
     assert (user.viewer.layers.selection.active, strokes.mode) == (strokes, "paint")
     assert user.viewer.layers[-1] is strokes
 
-    assert user.click("Train") == "Segmented lines."
+    assert user.click("Train") == "Trained on 1 image."
     model = user.session.model
     assert (model.origin.preset, model.bank) == ("accurate", bank)
     assert not user.dock.improve.live.isChecked()
@@ -192,7 +192,7 @@ def test_paths_count_as_structure(user, lines_model):
     assert np.argwhere(scribbles == 1).tolist() == [[21, x] for x in range(5, 101)]
     user.start("Draw paths")
     assert (user.viewer.layers.selection.active, shapes.mode) == (shapes, "add_polyline")
-    assert user.click("Train") == "Segmented a."
+    assert user.click("Train") == "Trained on 1 image."
     mask = user.viewer.layers["a mask"].data
     assert mask[61].mean() > 0.9 > 0.1 > mask[80].mean()
 

@@ -25,17 +25,17 @@ def test_a_mask_is_measured_in_its_layers_unit_and_shown(user, dock, draw, tmp_p
     junctions, lines = user.viewer.layers["fork junctions"], user.viewer.layers["fork centrelines"]
     assert junctions.data_to_world(junctions.data[0]) == pytest.approx((125, 230), abs=0.5)
 
-    table = dock.table.model()
+    table = dock.views.table.model()
     assert table.headerData(1, Qt.Orientation.Horizontal) == "length (µm)"
-    dock.table.sortByColumn(1, Qt.SortOrder.DescendingOrder)
+    dock.views.table.sortByColumn(1, Qt.SortOrder.DescendingOrder)
     lengths = [float(table.data(table.index(row, 1))) for row in range(3)]
     assert lengths == pytest.approx([25, 20, 15], abs=0.6)
-    cell = dock.table.visualRect(table.index(0, 1)).center()
-    user.qtbot.mouseClick(dock.table.viewport(), Qt.MouseButton.LeftButton, pos=cell)
+    cell = dock.views.table.visualRect(table.index(0, 1)).center()
+    user.qtbot.mouseClick(dock.views.table.viewport(), Qt.MouseButton.LeftButton, pos=cell)
     assert user.viewer.scene.camera.center[-2:] == pytest.approx((125, 217.5), abs=1)
 
-    dock.views.setCurrentWidget(dock.histogram)
-    before = user.picture(dock.histogram)
+    dock.views.setCurrentWidget(dock.views.histogram)
+    before = user.picture(dock.views.histogram)
     for index in range(dock.colour.count()):
         dock.colour.setCurrentIndex(index)
         dock.colour.activated.emit(index)
@@ -43,7 +43,7 @@ def test_a_mask_is_measured_in_its_layers_unit_and_shown(user, dock, draw, tmp_p
         assert distinct == {"kind": 1, "branch": 3, "length": 3}.get(
             dock.measuring.column, distinct
         )
-        picture = user.picture(dock.histogram)
+        picture = user.picture(dock.views.histogram)
     assert picture != before
 
     monkeypatch.setattr(QFileDialog, "getExistingDirectory", lambda *_: str(tmp_path))
@@ -72,7 +72,7 @@ def test_a_result_is_measured_as_python_would_and_again_in_place(trained, dock):
 
     trained.dock.improve.hide_result.click()
     assert not layers["lines centrelines"].visible
-    set_pixel_size(trained.session, trained.session.data.current, "2 nm")
+    set_pixel_size(trained.session, [trained.session.data.current], "2 nm")
     assert list(layers["lines junctions"].scale) == [2, 2]
     trained.session.set_model(trained.session.model)
     assert trained.click("Measure", dock).startswith("Click Segment first")
@@ -86,13 +86,15 @@ def test_a_stack_an_empty_mask_and_a_deleted_one(user, dock, draw):
     dock.measuring.centre(0)
     assert user.viewer.dims.point[0] == pytest.approx(16.5, abs=2)
     user.viewer.dims.ndisplay = 3
-    dock.table.selectRow(0)
+    dock.views.table.selectRow(0)
     assert user.viewer.scene.camera.center == pytest.approx((16.5, 19, 29), abs=2)
 
     layer.data = 0 * tube
     user.click("Measure", dock)
     assert dock.summary.text() == "The mask is empty."
-    assert dock.table.model().rowCount() == len(user.viewer.layers["tube centrelines"].data) == 0
+    assert (
+        dock.views.table.model().rowCount() == len(user.viewer.layers["tube centrelines"].data) == 0
+    )
     user.viewer.layers.clear()
     assert not user.button("Measure", dock).isEnabled()
 
@@ -116,7 +118,7 @@ def test_a_time_series_that_names_no_axes_beside_an_image_of_another_shape(user,
     dock.settings.axes.setText("tyx")
     assert user.click("Measure", dock) == "Measured film."
     assert dock.summary.text().startswith("film, at the first of 2 times")
-    dock.table.selectRow(dock.table.model().rowCount() - 1)
+    dock.views.table.selectRow(dock.views.table.model().rowCount() - 1)
     assert user.viewer.dims.point[0] == 1
 
 
@@ -133,5 +135,5 @@ def test_deleting_the_mask_or_closing_the_dock_in_mid_run(user, lines):
     dock = user.open_dock("Measure")[1]
     assert user.click("Measure", dock) == "Measured drawn."
     user.viewer.layers.remove("drawn centrelines")
-    dock.table.selectRow(0)
+    dock.views.table.selectRow(0)
     assert "Click Measure" in dock.status.text()

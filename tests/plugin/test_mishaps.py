@@ -27,7 +27,7 @@ def test_truth_of_the_wrong_shape(user, lines):
 def test_missing_labels_say_what_to_paint(user, lines):
     user.viewer.add_image(lines()[0])
     assert "Find lines" in user.dock.guidance.text()
-    assert "New scribbles" in user.button("Train").toolTip()
+    assert "Paint" in user.button("Train").toolTip()
     layer = user.viewer.add_labels(np.zeros_like(lines()[1]))
     assert "paint" in user.click("Train").lower()
     layer.paint((20, 20), 1)

@@ -89,7 +89,7 @@ def segmented(reader, lines_model, probability):
     session.set_threshold(0.5)
     image = image_of(layer)
     result = Result(np.float32(probability), image=layer, axes=image.axes, read=image)
-    session.add_result(result, result.cut(session.model, session.is_connected), session.cut)
+    list(session.add_result(result, result.cut(session.model, session.is_connected), session.cut))
     reader.user.wait()
     reader.measure()
     return layer
@@ -103,7 +103,7 @@ def cell(reader, draw, lines_model):
 
 def test_a_branch_is_picked_deleted_and_brought_back(reader, cell):
     reader.click(30, 60)
-    (row,) = reader.dock.table.selectionModel().selectedRows(1)
+    (row,) = reader.dock.views.table.selectionModel().selectedRows(1)
     assert float(row.data()) == pytest.approx(30, abs=1)
     reader.key(Qt.Key.Key_K)
     assert (reader["junctions"], reader["total_length"]) == (0, pytest.approx(110, abs=1))
@@ -114,7 +114,7 @@ def test_a_branch_is_picked_deleted_and_brought_back(reader, cell):
     reader.key(Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
     assert reader["junctions"] == 1
     reader.press("Redo")
-    assert reader.dock.table.model().rowCount() == 2
+    assert reader.dock.views.table.model().rowCount() == 2
     taken = {str(key) for keys in default_shortcuts.values() for key in keys}
     assert not taken & set(KEYS.values())
 

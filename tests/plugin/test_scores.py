@@ -125,7 +125,7 @@ def test_a_result_is_copied_corrected_and_trained_on(trained, lines):
     truth = trained.viewer.layers["new truth"]
     assert np.array_equal(truth.data, mask)
     assert list(truth.scale) == [2, 2]
-    assert trained.dock.data.table.rows[1] == ("new", "truth", "no", "train")
+    assert trained.dock.data.table.rows[1] == ("new", "ground truth", "all", "train")
 
     spot = tuple(np.argwhere(mask)[0])
     trained.click("Background")

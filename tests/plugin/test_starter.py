@@ -54,13 +54,14 @@ def test_live_update_shows_a_mask_before_the_first_stroke_and_strokes_change_it(
 
 
 def test_deep_shows_its_first_layer_as_it_learns_and_can_go_on(trained):
-    step, shown = trained.dock.improve.filters, []
+    step, shown = trained.dock.model, []
+    mosaic = trained.dock.improve.filters.mosaic
     step.preset.setCurrentText("deep")
     step.deep_options["effort"].value = 0.5
-    trained.session.runner.progressed.connect(lambda _: shown.append(step.mosaic.bank))
+    trained.session.runner.progressed.connect(lambda _: shown.append(mosaic.bank))
     assert trained.click("Train").startswith("Trained")
     first = trained.session.model
-    assert step.mosaic.bank is first.bank and len(first.bank.objective) == 10
+    assert mosaic.bank is first.bank and len(first.bank.objective) == 10
     assert len({id(bank) for bank in shown if bank}) > 1
     step.goes_on.click()
     trained.click("Train")

@@ -46,7 +46,9 @@ def test_the_same_files_give_the_same_masks_and_tables(
     for name, mask in zip(NAMES, masks, strict=True):
         assert np.array_equal(model.segment(images / f"{name}.tif", connect=connect), mask)
     written = sorted(files.glob("command/*_mask.tif"))
-    assert_same(pd.DataFrame(napari_linearseg.measure(written).summary), summary)
+    measured = napari_linearseg.measure(written, images=images)
+    assert_same(pd.DataFrame(measured.summary), summary)
+    assert_same(pd.DataFrame(measured.branches), branches)
     evaluation = napari_linearseg.evaluate(model, images, truth=truth, connect=connect)
     rows = [{c: getattr(one, c, "") for c in scores} for one in (*evaluation.images, evaluation)]
     assert_same(pd.DataFrame(rows), scores)
@@ -56,14 +58,15 @@ def test_the_same_files_give_the_same_masks_and_tables(
     user.click("Train")
     user.click("Evaluate")
     user.wait_for_centrelines()
-    for name, mask in zip(NAMES, masks, strict=True):
+    for name, mask in [*zip(NAMES, masks, strict=True)][::-1]:
+        user.dock.bar.images.setCurrentText(name)
+        user.wait()
         assert np.array_equal(user.viewer.layers[f"{name} mask"].data, mask)
     user.pick("Export…", files / "dock.csv")
     assert_same(pd.read_csv(files / "dock.csv")[list(scores)], scores)
 
     _, batch = user.open_dock("Batch segment")
-    batch.images.text.setText(str(images))
-    batch.with_measures.click()
+    batch.folder.images.text.setText(str(images))
     user.click("Segment folder", batch)
     assert_same(pd.read_csv(files / "images_results/branches.csv"), branches)
     _, measure = user.open_dock("Measure")
@@ -75,5 +78,10 @@ def test_the_same_files_give_the_same_masks_and_tables(
 
 
 def assert_same(found, expected):
-    found, expected = (table.drop(columns="image") for table in (found, expected))
+    # An empty cell is read as NaN, and the dock measures a mask with no run behind it.
+    others = ["image", "unlike_training"]
+    found, expected = (
+        t.drop(columns=others, errors="ignore").astype(object).fillna("").infer_objects()
+        for t in (found, expected)
+    )
     pd.testing.assert_frame_equal(found, expected, check_dtype=False)

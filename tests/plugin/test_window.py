@@ -27,9 +27,9 @@ def test_the_docks_fit_a_small_screen_with_their_buttons_in_reach(trained):
 
     _, measure = trained.open_dock("Measure")
     trained.click("Measure", measure)
-    assert measure.table.height() > 200
+    assert measure.views.table.height() > 200
     _, batch = trained.open_dock("Batch segment")
-    trained.qtbot.waitUntil(lambda: batch.table.height() > 200)
+    trained.qtbot.waitUntil(lambda: batch.folder.table.height() > 200)
     assert viewer.window.geometry()[2:] == (1366, 768)
     page = batch.findChild(QScrollArea)
     assert page.horizontalScrollBar().maximum() == page.verticalScrollBar().maximum() == 0
@@ -42,7 +42,7 @@ def test_the_batch_dock_is_wide_enough_when_it_opens_alone(make_napari_viewer, q
     viewer = make_napari_viewer(show=True)
     viewer.window.resize(1366, 768)
     _, dock = viewer.window.add_plugin_dock_widget("napari-linearseg", "Batch segment")
-    qtbot.waitUntil(lambda: dock.table.height() > 200)
+    qtbot.waitUntil(lambda: dock.folder.table.height() > 200)
     qtbot.waitUntil(lambda: dock.findChild(QScrollArea).horizontalScrollBar().maximum() == 0)
 
 
@@ -75,7 +75,7 @@ def test_the_window_stays_alive_during_training(trained):
     assert max(b - a for a, b in pairwise(ticks)) < (ticks[-1] - ticks[0]) / 3
 
 
-def test_the_module_opens_the_dock_on_a_sample_that_is_ready_to_train(
+def test_the_module_opens_the_dock_on_a_sample_that_needs_no_labels(
     make_napari_viewer, monkeypatch
 ):
     viewer = make_napari_viewer()
@@ -84,15 +84,14 @@ def test_the_module_opens_the_dock_on_a_sample_that_is_ready_to_train(
     main()
     (dock,) = viewer.window.dock_widgets.values()
     (entry,) = dock.session.data.entries
-    names = [layer.name for layer in entry.layers]
-    assert names == ["retina", "retina scribbles", "retina field of view"]
-    assert dock.bar.channel.currentText() == "1 (green)"
-    assert dock.guidance.text().startswith("Click Train")
+    assert [layer.name for layer in entry.layers] == ["neurons"]
+    assert dock.guidance.text().startswith("Click Find lines")
 
 
 def test_both_samples_can_be_trained_on_together(user):
     user.viewer.open_sample("napari-linearseg", "branching_lines")
     assert user.session.data.current.labels.name == "lines truth"
     user.viewer.open_sample("napari-linearseg", "retina")
+    assert user.dock.bar.channel.currentText() == "green (1)"
     assert user.click("Train") == "Trained on 2 images."
     assert user.click("Evaluate") == "Evaluated 2 images."

@@ -68,8 +68,8 @@ def test_painting_scribbles_trains_a_model_and_keeps_the_brush(user, lines, f1):
 def test_filters_are_drawn_while_they_are_learned(user, lines):
     user.viewer.add_image(lines()[0])
     page, steps_shown = user.dock.improve.filters, set()
-    page.options["count"].value = 5
-    page.options["steps"].value = 100_000
+    user.dock.model.bank_options["count"].value = 5
+    user.dock.model.bank_options["steps"].value = 100_000
     user.start("Learn filters")
 
     def has_been_redrawn():
@@ -79,7 +79,7 @@ def test_filters_are_drawn_while_they_are_learned(user, lines):
 
     user.qtbot.waitUntil(has_been_redrawn, timeout=60_000)
     assert page.mosaic.bank.count == 5
-    assert user.dock.pages.currentWidget().widget() is page
+    assert user.dock.pages.currentWidget().widget() is user.dock.improve
     assert enabled(user) == ["Cancel"]
     assert 0 < user.dock.progress.value() < user.dock.progress.maximum()
     drawn = [picture.grab().toImage() for picture in (page.mosaic, page.objective)]
@@ -88,10 +88,10 @@ def test_filters_are_drawn_while_they_are_learned(user, lines):
     assert page.mosaic.grab().toImage() != drawn[0]
     assert page.objective.grab().toImage() != drawn[1]
 
-    page.options["steps"].value = 10
+    user.dock.model.bank_options["steps"].value = 10
     assert user.click("Learn filters") == "Learned 5 filters."
     assert user.session.usable_bank is not None
-    page.options["size"].value = 5
+    user.dock.model.bank_options["size"].value = 5
     assert user.session.usable_bank is None
     assert "Train will learn new ones" in page.caption.text()
 
@@ -121,6 +121,7 @@ def test_the_threshold_moves_the_mask_errors_and_scores(trained, lines, f1):
     assert trained.session.model.threshold == 0.02
     assert shown_f1(trained) == [pytest.approx(f1(mask, truth), abs=0.001)]
     errors, legend = layers["lines errors"], trained.dock.evaluation.legend
+    trained.dock.evaluation.colours.setCurrentText("red, green, blue")
     for value, colour, where in [
         (1, (1, 0, 0, 1), mask & truth),
         (2, (0, 1, 0, 1), mask & ~truth),
@@ -171,7 +172,7 @@ def test_the_chosen_channel_and_field_of_view_are_used(user, lines, lines_model,
     user.viewer.add_image(np.dstack([pixels[::-1], pixels, pixels[:, ::-1]]), name="a")
     user.viewer.add_labels(field, name="circle")
     user.dock.data.field_choice.setCurrentText("circle")
-    user.dock.bar.channel.setCurrentText("1 (green)")
+    user.dock.bar.channel.setCurrentText("green (1)")
     user.session.set_model(lines_model)
     user.click("Segment")
     assert not user.viewer.layers["a probability"].data[field == 0].any()

@@ -187,16 +187,19 @@ class DeepSettings:
     The share `centred` of the patches lies on structure, and `noise` on fields of noise. In a
     stack the network sees `depth` planes on each side. From strokes it learns another model's
     masks, in which a painted pixel counts `stroke_weight` times. That takes `stroke_steps`. A
-    second network then learns the classes from truth in `class_steps`.
+    second network then learns the classes from truth in `class_steps`, on colours with
+    `class_sharpening`. `decay` keeps the maps small enough to be held in 8 bits.
     """
 
     steps: int = 2800
     epochs: int = 80
     stroke_steps: int = 600
-    class_steps: int = 1600
+    class_steps: int = 1400
+    class_sharpening: float = 5.0
     batch: int = 6
     side: int = 128
     rate: float = 0.004
+    decay: float = 0.2
     centred: float = 0.3
     noise: float = 0.03
     depth: int = 2

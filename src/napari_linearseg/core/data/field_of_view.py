@@ -1,4 +1,4 @@
-"""Finding the lit disc of a fundus photograph."""
+"""Finding the picture inside a dark surround, as in a fundus photograph."""
 
 from dataclasses import dataclass
 from typing import Literal

@@ -34,7 +34,7 @@ class Passages:
 def headings(network: Network) -> np.ndarray:
     """(ends, 3): the direction in which each branch leaves each of its ends."""
     reach = np.minimum(network.lines.lengths, 3 * network.mean_widths + 8) * np.ones((2, 1))
-    return unit(network.lines.at(reach) - network.lines.at(reach / 4)).reshape(-1, 3)
+    return unit((network.lines.at(reach) - network.lines.at(reach / 4)).reshape(-1, 3))
 
 
 def meeting_ends(network: Network) -> np.ndarray:

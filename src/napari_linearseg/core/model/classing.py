@@ -10,10 +10,12 @@ from ..classes import StructureClass, checked
 from ..classifiers import Classifier
 from ..data.arrays import Array, Zeros, broadcast
 from ..data.tiling import surround
+from ..data.volume import Layout
 from ..errors import require
 from ..features.protocol import Extractor, prepared
 from ..network.network import Network
 from ..preprocessing.model_input import ModelInput
+from ..preprocessing.normalisation import Normalisation
 from ..progress import OnProgress, Progress, silent
 from ..runtime.cache import NO_CACHE, Cache
 from .segmenting import TILE_PIXELS, result_windows
@@ -77,13 +79,23 @@ class NetworkScorer:
 SCORERS: dict[str, type[ClassScorer]] = {one.kind: one for one in (FeatureScorer, NetworkScorer)}
 
 
+@dataclass(frozen=True)
+class Colours:
+    layout: Layout
+    normalisation: Normalisation
+
+
 @dataclass(frozen=True, eq=False)
 class Classing:
-    """`learned` are the indices of the classes that had labels. One alone needs no `scorer`."""
+    """`learned` are the indices of the classes that had labels. One alone needs no `scorer`.
+
+    Lines may be found in one colour and told apart by all. `colours` then says how to read them.
+    """
 
     classes: tuple[StructureClass, ...]
     learned: tuple[int, ...]
     scorer: ClassScorer | None = None
+    colours: Colours | None = None
 
     def check(self, channels: int) -> None:
         require(
@@ -93,7 +105,8 @@ class Classing:
             "A model's classes do not fit together.",
         )
         if self.scorer is not None:
-            self.scorer.check(channels, len(self.learned))
+            own = len(self.colours.layout.channels) if self.colours else channels
+            self.scorer.check(own, len(self.learned))
 
     def chances(
         self,

@@ -114,11 +114,9 @@ class Model:
     def inputs(
         self, example: Example, channel: int | None = None, cache: Cache = NO_CACHE
     ) -> list[ModelInput]:
-        inputs = model_inputs(example, self.layout, self.normalisation, channel, cache)
-        if example.field_of_view is not None and example.field_rule is None:
-            widen = partial(with_surroundings, inputs, self.field_of_view)
-            stamp = inputs[0].key, self.field_of_view
-            inputs = cache.get(("surroundings", example.image), widen, stamp)
+        inputs = _inputs(
+            example, self.layout, self.normalisation, self.field_of_view, channel, cache
+        )
         if self.finds_polarity:
             face = partial(facing_lines, self.stages[0], inputs)
             inputs = cache.get(("polarity", example.image), face, (inputs[0].key, self.stages[0]))
@@ -160,7 +158,13 @@ class Model:
         """As `Classing.chances`, given this model's `probability`. None if it has no classes."""
         if self.classing is None:
             return ()
-        inputs = self.inputs(self.prepared(example), channel)
+        example, colours = self.prepared(example), self.classing.colours
+        if colours is None:
+            inputs = self.inputs(example, channel)
+        else:
+            if example.image.channel_count == 1:
+                say_guess(f"{example.image.name} is grey, and the classes were learned in colour.")
+            inputs = _inputs(example, colours.layout, colours.normalisation, self.field_of_view)
         return self.classing.chances(inputs, probability, progress, zeros)
 
     def classify(
@@ -185,3 +189,18 @@ class Model:
         zoom = zoom_for(image, self.layout, self.normalisation.zoom_tolerance)[-1]
         steps = zoom * steps_of(spacing_of(image))
         return connect(probability, image, self.threshold, self.connecting, steps, progress, zeros)
+
+
+def _inputs(
+    example: Example,
+    layout: Layout,
+    normalisation: Normalisation,
+    rule: FieldOfViewRule,
+    channel: int | None = None,
+    cache: Cache = NO_CACHE,
+) -> list[ModelInput]:
+    inputs = model_inputs(example, layout, normalisation, channel, cache)
+    if example.field_of_view is None or example.field_rule is not None:
+        return inputs
+    widen = partial(with_surroundings, inputs, rule)
+    return cache.get(("surroundings", example.image), widen, (inputs[0].key, rule))

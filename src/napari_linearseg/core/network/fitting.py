@@ -73,13 +73,15 @@ def fit_unet(
     *,
     steps: int,
     rate: float,
+    decay: float = 0.02,
     device: torch.device,
     report: Callable[[int, float, UNet], None],
 ) -> UNet:
     """Minimise cross-entropy plus half of the Dice loss. `report` gets the step, loss and network.
 
     Inner layers take Muon's steps (Jordan et al., 2024), whose singular values are all alike, and
-    the rest take Adam's. The rate warms up, and then falls to 0.
+    the rest take Adam's. The rate warms up, and then falls to 0. Inner weights shrink by `decay`
+    times the rate at each step.
     """
     torch.set_num_threads(CORES)
     network, losses = TorchUNet(start, device), []
@@ -99,7 +101,7 @@ def fit_unet(
         adam.zero_grad()
         with torch.no_grad():
             for weight, momentum in zip(inner, momenta, strict=True):
-                _muon_step(weight, momentum, pace)
+                _muon_step(weight, momentum, pace, decay)
         losses.append(loss.detach())
         if step % max(1, min(steps // _REPORTS, 20)) == 0 or step == steps:
             mean, losses = torch.stack(losses).mean().item(), []
@@ -117,7 +119,7 @@ def _loss(scores: torch.Tensor, targets: torch.Tensor, weights: torch.Tensor) ->
     return entropy / total + 0.5 * (1 - dice)
 
 
-def _muon_step(weight: torch.Tensor, momentum: torch.Tensor, pace: float) -> None:
+def _muon_step(weight: torch.Tensor, momentum: torch.Tensor, pace: float, decay: float) -> None:
     """The momentum is brought near its orthogonal factor by a Newton-Schulz iteration."""
     assert weight.grad is not None
     step = weight.grad.lerp(momentum.lerp_(weight.grad, 0.1), 0.9).flatten(1)
@@ -128,5 +130,7 @@ def _muon_step(weight: torch.Tensor, momentum: torch.Tensor, pace: float) -> Non
             step, torch.addmm(square, square, square, beta=-4.775, alpha=2.0315), step, beta=3.4445
         )
     # At this size, a weight moves about as far as under Adam at the same rate.
-    weight.mul_(1 - 0.02 * pace).sub_(step.view_as(weight), alpha=0.2 * pace * step.shape[1] ** 0.5)
+    weight.mul_(1 - decay * pace).sub_(
+        step.view_as(weight), alpha=0.2 * pace * step.shape[1] ** 0.5
+    )
     weight.grad = None

@@ -8,7 +8,7 @@ from ..data.tiling import Window, surround, tiles
 from ..errors import require
 from ..preprocessing.pyramid import expand, gaussian_levels, plan_strides
 from ..progress import OnProgress, Progress, silent
-from .contrast import Contrast, softened
+from .contrast import Contrast, detail_of, softened
 from .inference import run_unet
 from .unet import UNet
 
@@ -22,7 +22,8 @@ class Network:
     """It sees the `contrast` of the grey image `mix` · channels, in which lines are bright.
 
     The image first has so many `halvings`, for wide lines. With `sees_colour`, each channel is a
-    further input. In a stack, so is the contrast of each plane up to `depth` away.
+    further input, with `sharpening` times its detail added. In a stack, so is the contrast of each
+    plane up to `depth` away.
     """
 
     unet: UNet
@@ -31,12 +32,13 @@ class Network:
     sees_colour: bool = False
     depth: int = 0
     contrast: Contrast = field(default_factory=Contrast)
+    sharpening: float = 0.0
 
     def __post_init__(self) -> None:
         require(
             0 <= self.halvings <= MAX_HALVINGS
             and 0 <= self.depth <= 8
-            and all(abs(share) < 1e6 for share in self.mix)
+            and all(abs(share) < 1e6 for share in (*self.mix, self.sharpening))
             and self.unet.inputs == self.inputs(len(self.mix) * self.sees_colour, self.depth),
             "A network does not fit its inputs.",
         )
@@ -70,7 +72,10 @@ class Network:
         grey = np.einsum("c,c...", np.array(self.mix, np.float32), shrunk)
         maps = [self.contrast.maps(grey)]
         if self.sees_colour:
-            maps.append(softened(shrunk.copy()))
+            colours = shrunk.copy()
+            for own in colours if self.sharpening else ():
+                own += np.float32(self.sharpening) * detail_of(own, self.contrast.nearby)
+            maps.append(softened(colours))
         for offset in (*range(-self.depth, 0), *range(1, self.depth + 1)):
             planes = np.clip(np.arange(len(grey)) + offset, 0, len(grey) - 1)
             maps.append(maps[0][1:, planes])

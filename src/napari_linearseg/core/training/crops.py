@@ -167,7 +167,7 @@ def mean_width(crops: Sequence[Crop]) -> float:
 
 
 def _field_rule(example: Example) -> FieldOfViewRule:
-    """A drawn field that is the lit disc can be found in later images, which may have no mask."""
+    """A drawn field that ends at a dark surround can be found in later images too."""
     if example.field_rule is not None:
         return example.field_rule
     image = example.image

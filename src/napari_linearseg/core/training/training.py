@@ -73,7 +73,15 @@ def train_model(
     # Several trainers ask for the starter's scores, which take longest.
     cache = Cache(_CACHE_BYTES * preset.is_aided)
     training = Training(data, preset, bank, fitting, progress, cache, earlier=earlier)
-    model = fit_model(training, seed, classes or (earlier.classes if earlier else ()))
+    model = fit_model(training, seed)
+    if classes := classes or (earlier.classes if earlier else ()):
+        is_coloured = "S" in data.layout.axes and len(data.layout.channels) == 1
+        is_coloured &= all(example.image.channel_count == 3 for example in examples)
+        coloured = (
+            gather(examples, preset.reading, None, reading, progress) if is_coloured else None
+        )
+        fit = Fit(model.stages, model.threshold)
+        model = replace(model, classing=train_classes(training, fit, classes, coloured))
     return replace(model, connecting=fit_connecting(training, Fit(model.stages, model.threshold)))
 
 

@@ -79,8 +79,8 @@ class CompareWindow(QDialog):
     def _note(self) -> str:
         names, options = self.comparison.held_out, self.comparison.changed_options
         note = (
-            "Methods are scored on the images that are held out in step 1. With none, a third of "
-            "the labelled images is held out, or a part of the only one."
+            "Methods are scored on the images that are held out on the Images tab. With none, a "
+            "third of the labelled images is held out, or a part of the only one."
         )
         if names:
             note = f"Scored on {first_names(names)}."

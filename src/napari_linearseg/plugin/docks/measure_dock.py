@@ -193,7 +193,8 @@ def _describe(name: str, branches: BranchMap) -> str:
     unassigned = f"{figure(figures['unassigned_length'])} {first.unit}"
     notes = [
         f"Cells: {figures['cells']}, unassigned {unassigned}" * first.has_cells,
-        f"Fills {figures['fraction']:.1%} of the field of view" * bool(first.field),
+        f"Fills {figures['fraction']:.1%} of the field of view"
+        * bool(first.field and not first.has_cells),
         f"Edits: {edits}" * bool(edits or lost) + f", unplaced: {lost}" * bool(lost),
     ]
     counts = "Junctions: {junctions}, ends: {end_points}, loops: {loops}, pieces: {components}"

@@ -34,7 +34,7 @@ from .pyramids import result_levels
 ERROR_COLOURS = {
     name: dict(zip((TRUE_POSITIVE, FALSE_POSITIVE, FALSE_NEGATIVE), colours, strict=True))
     for name, colours in {
-        "clear colours": ("#ffffff", "#5a00e0", "#ff9ad0"),
+        "clear colours": ("#00ff99", "#6600ff", "#ff99cc"),
         "red, green, blue": ("red", "lime", "blue"),
     }.items()
 }
@@ -121,7 +121,7 @@ class ResultLayers:
                 mask, "Y" * mask.ndim
             )
             own = layers.Labels(np.array(mask.data), **options)
-            own.metadata |= {FROM_RESULT: 1, PURPOSE: CORRECTED}
+            own.metadata.update({FROM_RESULT: 1, PURPOSE: CORRECTED})
             self.note_drawn(image)
             active = stack.selection.active
             stack.insert(stack.index(mask) + 1, own)

@@ -348,7 +348,9 @@ def _state_of(
     drawn = [own.data for own in (mark() for mark in marks) if own is not None]
     sums = [
         checksum(
-            np.concatenate([np.ravel(a) for a in own] or [np.zeros(0)]) if isinstance(own, list) else own
+            np.concatenate([np.ravel(a) for a in own] or [np.zeros(0)])
+            if isinstance(own, list)
+            else own
         )
         for own in drawn
     ]

@@ -37,7 +37,7 @@ class Overlay:
     def add(self, branches: BranchMap, colours: np.ndarray) -> Iterator[None]:
         """With a pause after each layer, since napari is slow at adding one."""
         self._session.result_layers.remove(self._subject.source(), "joins")
-        self._add_vectors("centrelines", branches.segments[0], colours, 1.2)
+        self._add_vectors("centrelines", branches.segments[0], colours, 1.6)
         self._layers["centrelines"].features = _features(branches)
         yield
         look = {"size": 4, "face_color": "white", "border_color": "black", **_ON_TOP}

@@ -86,7 +86,7 @@ class Shown:
         if opened.image is not None:
             self._image = viewer.add_image(opened.image[0], **opened.image[1])
         self.mask = self._add("truth", opened.values, "result")
-        self.mask.metadata |= {FILE: str(opened.file.absolute()), FROM_RESULT: 1}
+        self.mask.metadata.update({FILE: str(opened.file.absolute()), FROM_RESULT: 1})
         self.mask.brush_size, self.mask.opacity = SCRIBBLE_BRUSH_PIXELS, 0.6
         if (entry := self.entry) is not None:
             session.data.choose(entry, "labels", self.mask)

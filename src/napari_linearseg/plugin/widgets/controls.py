@@ -8,6 +8,7 @@ from qtpy.QtGui import QColor, QIcon, QPainter, QPixmap
 from qtpy.QtWidgets import (
     QCheckBox,
     QComboBox,
+    QDoubleSpinBox,
     QFormLayout,
     QFrame,
     QHBoxLayout,
@@ -126,6 +127,11 @@ def emphasise(widget: QPushButton, is_next: bool) -> None:
     """The one button that the hint leads to stands out."""
     if (style := _NEXT_STYLE * is_next) != widget.styleSheet():
         widget.setStyleSheet(style)
+
+
+def narrow(field: QDoubleSpinBox) -> None:
+    field.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
+    field.setStyleSheet("min-width: 46px; max-width: 46px; padding: 1px 2px")
 
 
 def swatch(colour: str) -> QIcon:

@@ -4,7 +4,7 @@ from qtpy.QtCore import Qt, Signal
 from qtpy.QtWidgets import QDoubleSpinBox, QLabel, QSlider, QWidget
 from superqt.utils import signals_blocked
 
-from .controls import row
+from .controls import narrow, row
 
 STEPS = 1000
 
@@ -22,6 +22,7 @@ class ThresholdSlider(QWidget):
         self.number = QDoubleSpinBox()
         self.number.setRange(0, 1)
         self.number.setDecimals(3)
+        narrow(self.number)
         self.number.setSingleStep(0.01)
         self.number.setKeyboardTracking(False)
         self.number.valueChanged.connect(self.moved)

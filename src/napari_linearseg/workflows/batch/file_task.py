@@ -130,7 +130,7 @@ def write_results(
     record = replace(ResultRecord.of(mask, image, valid), gaps=gaps)
     class_map = None
     if model.classing is not None and scores is not None:
-        chances = model.classing.chances(inputs, scores, nearly_done, zeros)
+        chances = model.class_chances(example, scores, channel, nearly_done, zeros)
         class_map = model.classify(mask, chances, image, zeros)
         record = record.with_classes(model.classes, class_map)
     if probability_path and scores is not None:

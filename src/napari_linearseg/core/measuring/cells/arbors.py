@@ -17,8 +17,8 @@ from .bodies import Bodies, touching
 NONE = -1
 # A way costs the square of each turn, in right angles, and this much for each pixel.
 _PER_PIXEL = 1 / 300
-# Last resorts: a tip that stops short of a body, and a turn into another line at a crossing.
-_SHORT_OF_BODY, _ACROSS = 1e3, 1e4
+# A mask often stops short of a body. A turn into another line at a crossing is the last resort.
+_SHORT_OF_BODY, _ACROSS = 1.0, 1e4
 # A branch changes to another parent that it turns less from by this angle.
 _STRAIGHTER = np.radians(15)
 
@@ -119,7 +119,7 @@ def _on_bodies(
     cells, is_on = bodies.owners[nearest], gaps <= touching(steps)
     is_aimed = np.sum(headings(network)[tips] * (places - bodies.outline[nearest]), 1) > gaps / 2
     is_start = is_on | is_aimed & (gaps <= touching(steps) + radii[cells])
-    columns = np.where(is_on, 0, _SHORT_OF_BODY + gaps), tips, cells
+    columns = np.where(is_on, 0, _SHORT_OF_BODY + _PER_PIXEL * gaps), tips, cells
     return list(zip(*(column[is_start].tolist() for column in columns), strict=True))
 
 

@@ -117,9 +117,20 @@ def _grown(
         thick = (_distances(depths <= share * radius, steps) <= share * radius) & filled & is_own
         pieces, _ = labelled(thick | root)
         places = np.argwhere(body := np.isin(pieces, pieces[root])) * steps
-        if np.linalg.norm(places - places.mean(axis=0), axis=1).max() <= _LONGEST * radius:
+        is_round = np.linalg.norm(places - places.mean(axis=0), axis=1).max() <= _LONGEST * radius
+        if is_round and not _runs_on(body, box, given.shape):
             return box, body, False
     return box, root, bool(np.count_nonzero(root) < 4 * _RIM**2)
+
+
+def _runs_on(body: np.ndarray, box: Window, shape: tuple[int, ...]) -> bool:
+    """Whether it reaches a side of its box that is not the image's."""
+    return any(
+        body.take(end, axis).any()
+        for axis, (part, length) in enumerate(zip(box, shape, strict=True))
+        for end, is_inner in ((0, part.start > 0), (-1, part.stop < length))
+        if is_inner
+    )
 
 
 def _distances(mask: np.ndarray, steps: np.ndarray) -> np.ndarray:

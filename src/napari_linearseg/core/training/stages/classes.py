@@ -7,23 +7,33 @@ import numpy as np
 
 from ...classes import Classes
 from ...classifiers.mlp import fit_mlp
+from ...features.protocol import Extractor
 from ...guesses import say_guess
-from ...model.classing import Classing, FeatureScorer, NetworkScorer
+from ...model.classing import Classing, Colours, FeatureScorer, NetworkScorer
 from ...model.stages import NetworkStage, PixelStage
-from ...network.network import Network
+from ...network.network import MAX_HALVINGS, Network
 from ...preprocessing.model_input import Crop
+from ...runtime.cache import NO_CACHE
 from .. import sampling
+from ..banks import extractor_for
+from ..crops import TrainingSet
 from ..trainer import Fit, Training
 from .network import trained_on
 from .patches import Targets
 from .pixel import augmented, feature_noise, samples_at
 
 
-def train_classes(training: Training, fit: Fit, classes: Classes) -> Classing | None:
-    """What an earlier model knew of the same classes is kept, unless all are labelled again."""
-    crops = [c for c in training.data.labelled if c.classes is not None and c.classes.any()]
+def train_classes(
+    training: Training, fit: Fit, classes: Classes, coloured: TrainingSet | None = None
+) -> Classing | None:
+    """What an earlier model knew of the same classes is kept, unless all are labelled again.
+
+    `coloured` has the same images with all their colours, where the lines are found in one.
+    """
+    data, first, channels = coloured or training.data, fit.stages[0], training.data.layout.channels
+    crops = [c for c in data.labelled if c.classes is not None and c.classes.any()]
     learned = tuple(n for n in range(len(classes)) if any(n + 1 in _classes(c) for c in crops))
-    before = training.earlier and training.earlier.classing
+    before = training.earlier.classing if training.earlier else None
     if not before or [one.name for one in before.classes] != [one.name for one in classes]:
         before = None
     elif not set(before.learned) <= set(learned):
@@ -33,14 +43,32 @@ def train_classes(training: Training, fit: Fit, classes: Classes) -> Classing | 
         say_guess(f"Nothing is labelled as {one.name}, so the model never finds that class.")
     if len(learned) < 2:
         return Classing(classes, learned) if learned else None
-    first = fit.stages[0]
+    colours = Colours(coloured.layout, coloured.normalisation) if coloured else None
     if isinstance(first, PixelStage):
-        return Classing(classes, learned, _on_features(training, first, crops, learned))
+        own = replace(training, data=data, cache=NO_CACHE) if coloured else training
+        extractor = extractor_for(own) if coloured else first.extractor
+        return Classing(classes, learned, _on_features(own, extractor, crops, learned), colours)
     assert isinstance(first, NetworkStage)
-    start = first.summed.mixing_outputs(np.zeros((len(learned), 1)))
-    if before and before.learned == learned and isinstance(before.scorer, NetworkScorer):
-        start = before.scorer.network
-    return Classing(classes, learned, _on_network(training, start, crops, learned))
+    start = _start(training, first.summed, len(learned), channels[0] if coloured else None)
+    if before and (before.learned, before.colours) == (learned, colours):
+        start = before.scorer.network if isinstance(before.scorer, NetworkScorer) else start
+    return Classing(classes, learned, _on_network(training, start, crops, learned), colours)
+
+
+def _start(training: Training, lines: Network, classes: int, colour: int | None) -> Network:
+    """From the network that finds the `lines`, in one `colour` or in all channels.
+
+    It sees the image at half the size, since a class shows in a line's surroundings and course.
+    """
+    settings, unet = training.preset.deep, lines.unet.mixing_outputs(np.zeros((classes, 1)))
+    assert settings is not None
+    if colour is not None:
+        # Its inputs for other planes then stand for colours, which training soon mends.
+        unet = unet.with_inputs(Network.inputs(3, lines.depth))
+        mix = tuple((lines.mix[0] * np.eye(3)[colour]).tolist())
+        lines = replace(lines, unet=unet, mix=mix, sees_colour=True)
+    halvings = min(lines.halvings + 1, MAX_HALVINGS)
+    return replace(lines, unet=unet, halvings=halvings, sharpening=settings.class_sharpening)
 
 
 def _classes(crop: Crop) -> np.ndarray:
@@ -49,7 +77,7 @@ def _classes(crop: Crop) -> np.ndarray:
 
 
 def _on_features(
-    training: Training, stage: PixelStage, crops: Sequence[Crop], learned: tuple[int, ...]
+    training: Training, extractor: Extractor, crops: Sequence[Crop], learned: tuple[int, ...]
 ) -> FeatureScorer:
     """Each class gets as many samples as any other, since strokes do not say how common it is."""
     preset, rng, is_dense = training.preset, training.rng, any(crop.is_dense for crop in crops)
@@ -57,13 +85,13 @@ def _on_features(
     draws = [sampling.draw([_classes(c) == n + 1 for c in crops], count, rng) for n in learned]
     chosen = [np.sort(np.concatenate(own)) for own in zip(*draws, strict=True)]
     reading = training.progress, training.cache, "classes"
-    features, _ = samples_at(stage.extractor, crops, chosen, *reading)
+    features, _ = samples_at(extractor, crops, chosen, *reading)
     numbers = np.concatenate([_classes(c).ravel()[i] for c, i in zip(crops, chosen, strict=True)])
     most = np.bincount(numbers).max()
     pool = np.concatenate([np.resize(np.flatnonzero(numbers == n + 1), most) for n in learned])
     settings = preset.network if is_dense else preset.strokes.network
     noise = feature_noise(
-        stage.extractor, features, preset.class_noise if is_dense else preset.strokes.noise
+        extractor, features, preset.class_noise if is_dense else preset.strokes.noise
     )
     classifiers = tuple(
         fit_mlp(
@@ -74,7 +102,7 @@ def _on_features(
         )
         for n in learned[: 1 if len(learned) == 2 else None]
     )
-    return FeatureScorer(stage.extractor, classifiers)
+    return FeatureScorer(extractor, classifiers)
 
 
 def _on_network(

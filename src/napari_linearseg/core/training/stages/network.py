@@ -91,10 +91,11 @@ def trained_on(
         drawn,
         steps=steps,
         rate=settings.rate,
+        decay=settings.decay,
         device=device_named(preset.device),
         report=report,
     )
-    samples = (maps for batch in islice(drawn, _RANGE_BATCHES) for maps in batch.maps)
+    samples = list(islice(drawn, _RANGE_BATCHES))
     return replace(network, unet=in_eight_bits(unet, samples)), _first_layer(unet, losses)
 
 

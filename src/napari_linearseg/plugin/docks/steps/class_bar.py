@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from qtpy.QtWidgets import QGridLayout, QPushButton
+from qtpy.QtWidgets import QGridLayout, QLineEdit, QPushButton
 
 from ....core.classes import Classes, as_typed, retyped
 from ...jobs import drawing_files
@@ -15,14 +15,15 @@ _IN_A_ROW = 4
 
 class ClassBar(Step):
     def build(self) -> None:
-        self.names = self.text_field(
-            self._retype,
+        self.names: QLineEdit = self.text_field(
+            lambda names: self._retype(names, self.bodies.text()),
             "Up to eight names, each of which gets a brush.\nIf your ground truth marks them, add "
             "its colours or values: artery=#ff0000, vein=#0000ff.",
         )
         self.names.setPlaceholderText("such as artery, vein")
-        self.bodies = self.text_field(
-            self._retype, "Those of the classes that are cell bodies. Branches grow from them."
+        self.bodies: QLineEdit = self.text_field(
+            lambda bodies: self._retype(self.names.text(), bodies),
+            "Those of the classes that are cell bodies. Branches grow from them.",
         )
         self.bodies.setPlaceholderText("such as soma")
         self.brushes: list[QPushButton] = []
@@ -54,8 +55,8 @@ class ClassBar(Step):
             self.brushes.append(brush)
             self._grid.addWidget(brush, *divmod(index, _IN_A_ROW))
 
-    def _retype(self, _text: str) -> None:
+    def _retype(self, names: str, bodies: str) -> None:
         session = self.session
-        set_classes(session, retyped(session.classes, self.names.text(), self.bodies.text()))
+        set_classes(session, retyped(session.classes, names, bodies))
         if entries := drawing_files.with_coloured_truth(session):
             self.run(partial(drawing_files.read_classes, entries=entries))

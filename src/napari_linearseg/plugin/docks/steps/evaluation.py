@@ -32,7 +32,7 @@ from ...jobs.score_history import ScoreHistory
 from ...layers.conversion import FROM_RESULT
 from ...layers.results import ERROR_COLOURS
 from ...state.entries import Kind
-from ...widgets.controls import Choice, button, row, swatch, text_label
+from ...widgets.controls import Choice, button, narrow, row, swatch, text_label
 from ...widgets.curve_plot import CurvePlot
 from ...widgets.file_dialogs import SCORES, ask_to_save
 from ...widgets.table import Table
@@ -92,7 +92,7 @@ class EvaluationStep(Step):
         self.legend = {value: QLabel() for value in MEANINGS}
         self._swatches = {value: QLabel() for value in MEANINGS}
 
-        rates = row(QLabel("Lines found"), self.tpr, QLabel("Background marked"), self.fpr)
+        rates = row(QLabel("Share found"), self.tpr, QLabel("of background"), self.fpr)
         key = QGridLayout()
         key.setSpacing(2)
         key.setColumnStretch(1, 1)
@@ -101,7 +101,8 @@ class EvaluationStep(Step):
             key.addWidget(self.legend[value], index, 1)
         key.addWidget(self.colours, 0, 2, 2, 1)
         self.colours.setMinimumContentsLength(11)
-        self.column.setSpacing(3)
+        self.setStyleSheet("QPushButton { padding: 3px 4px }")
+        self.column.setSpacing(2)
         self.column.addWidget(self.scores)
         self.column.addWidget(self.caveat)
         self.column.addWidget(self.views, 1)
@@ -181,8 +182,7 @@ class EvaluationStep(Step):
     def _rate_field(self, find: Callable[[Curve, float], Scores], tip: str) -> QDoubleSpinBox:
         field = QDoubleSpinBox()
         field.setDecimals(4)
-        field.setButtonSymbols(QDoubleSpinBox.ButtonSymbols.NoButtons)
-        field.setStyleSheet("min-width: 44px; padding: 1px 2px")
+        narrow(field)
         field.setRange(0, 1)
         field.setSingleStep(0.01)
         field.setKeyboardTracking(False)
@@ -206,11 +206,11 @@ class EvaluationStep(Step):
         if self.session.are_scores_stale:
             notes.append("Out of date: the labels have changed. Click Evaluate.")
         if groups[0].is_trained_on:
-            notes.append("These images were trained on, so overfit may flatter the scores.")
+            notes.append("Overfit may flatter these scores.")
         elif not self.session.trained_on:
             notes.append("A model from a file may have been trained on these images.")
         if any(entry.likely_kind() is Kind.SCRIBBLES for entry in entries):
-            notes.append("With scribbles, only painted pixels are scored.")
+            notes.append("Only painted pixels count.")
         if any(e.labels is not None and FROM_RESULT in e.labels.metadata for e in entries):
             notes.append("Ground truth made from a result flatters the model.")
         return " ".join(notes)
