@@ -11,7 +11,7 @@ XVFB_PACKAGES := xvfb xauth libgl1-mesa-dri
 
 HAS_SCREEN := $(DISPLAY)$(WAYLAND_DISPLAY)$(filter Darwin,$(shell uname))
 
-.PHONY: run test lint wheel installs floors system-packages
+.PHONY: run test lint docs wheel installs floors system-packages
 
 run: $(VENV)/installed $(if $(HAS_SCREEN),system-packages)
 ifneq ($(HAS_SCREEN),)
@@ -28,6 +28,9 @@ lint: $(VENV)/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy src
 
+docs: $(VENV)/installed
+	$(BIN)/mkdocs build --strict
+
 # The wheel goes first on the path, so that npe2 reads it rather than the checkout.
 wheel: $(VENV)/installed
 	rm -rf dist build/wheel
@@ -36,7 +39,7 @@ wheel: $(VENV)/installed
 	$(BIN)/npe2 validate build/wheel/napari_linearseg/napari.yaml
 	PYTHONPATH=build/wheel $(BIN)/npe2 validate napari-linearseg --imports
 
-# Each way in, as a stranger takes it: a fresh venv outside the checkout, with no Qt binding.
+# Each way in, as a new user takes it: a fresh venv outside the checkout, with no Qt binding.
 installs: wheel
 	set -e; for source in "$(CURDIR)"/dist/*.whl "$(CURDIR)"/dist/*.tar.gz "git+file://$(CURDIR)"; do ( \
 		place=$$(mktemp -d); trap 'rm -rf "$$place"' EXIT; cd "$$place"; \

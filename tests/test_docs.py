@@ -18,7 +18,7 @@ import napari_linearseg
 from benchmarks.shortening import shortened
 from napari_linearseg.cli import app
 from napari_linearseg.core.presets import PRESETS
-from napari_linearseg.samples import branching_lines
+from napari_linearseg.samples import branching_lines, neurons
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -58,14 +58,8 @@ def brief_training():
 def files(tmp_path_factory, brief_training):
     """All that the pages speak of, but for the maps."""
     folder = tmp_path_factory.mktemp("manual")
-    for name in (
-        "train/images",
-        "train/truth",
-        "test/images",
-        "test/truth",
-        "new/images",
-        "stacks",
-    ):
+    labelled = (f"{s}/{kind}" for s in ("train", "test") for kind in ("images", "truth", "classes"))
+    for name in (*labelled, "new/images", "stacks", "assay/control", "assay/drug"):
         (folder / name).mkdir(parents=True)
     disc = np.hypot(*(np.indices((96, 96)) - 48)) < 46
     for seed, split in enumerate(("train", "train", "test", "new")):
@@ -76,11 +70,22 @@ def files(tmp_path_factory, brief_training):
         iio.imwrite(folder / f"{split}/images/eye_{seed}.png", photograph)
         if split != "new":
             iio.imwrite(folder / f"{split}/truth/eye_{seed}_manual.png", 255 * lines.truth)
+            colours = np.where(np.tri(96, dtype=bool)[..., None], (255, 0, 0), (0, 0, 255))
+            drawing = np.uint8(colours * lines.truth[..., None])
+            iio.imwrite(folder / f"{split}/classes/eye_{seed}.png", drawing)
+    (folder / "discs.csv").write_text("image,x,y\neye_3.png,48,52\n")
+    wells = {"control/a1.tif": "control,A1", "drug/b1.tif": "drug,B1"}
+    rows = ["image,condition,well", *map(",".join, wells.items())]
+    (folder / "wells.csv").write_text("\n".join(rows))
+    for seed, name in enumerate(wells):
+        cells = neurons(seed).image.data
+        channels = np.stack([ndimage.grey_opening(cells, 9), cells])
+        tifffile.imwrite(folder / "assay" / name, channels, imagej=True, metadata={"axes": "CYX"})
     tifffile.imwrite(folder / "photo.tif", photograph)
     shutil.copytree(folder / "new/images", folder / "photographs")
 
     stack = np.zeros((8, 2, 48, 48))
-    stack[4, 1, 20, 4:44] = 9000
+    stack[4, 1, 20, 4:44] = stack[3:6, 0, 16:25, 2:10] = 9000
     stack = ndimage.gaussian_filter(stack, (0.5, 0, 1, 1))
     stack = np.uint16(np.random.default_rng(0).normal(stack + 300, 40))
     described = {"axes": "ZCYX", "spacing": 1.5, "unit": "um"}
@@ -125,6 +130,8 @@ def test_the_examples_run(page, desk, linearseg):
             assert run.status == 0, (example, run.err)
     if page.parent.name == "jobs":
         assert len(Path("results/branches.csv").read_text().splitlines()) > 1
+        for table in re.findall(r"`(\w+\.csv)`", text_of(page)):
+            assert len(Path("results", table).read_text().splitlines()) > 1, table
 
 
 @each(PAGES)

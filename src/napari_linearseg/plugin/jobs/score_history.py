@@ -54,7 +54,8 @@ class ScoreHistory(Companion):
             self.earlier.append(self.current)
             self._finished_count += 1
         self._stages = model.stages
-        scored = {r: session.shown(r) for r in session.results.values() if r.curve is not None}
+        results = (session.results.get(entry.image) for entry in session.data.entries)
+        scored = {r: session.shown(r) for r in results if r is not None and r.curve is not None}
         # The last scores stand while a mask is being connected, as they do for a slider in motion.
         if None in scored.values() and self.current is not None and is_same:
             return
@@ -127,9 +128,6 @@ class ScoreHistory(Companion):
         self.session.changed.emit()
 
     def export(self, session: Session, path: Path) -> Job[object]:
-
-        save, done = (
-            partial(export_scores, path, self.models),
-            f"Saved {path.name}, and the curves beside it.",
-        )
+        save = partial(export_scores, path, self.models)
+        done = f"Saved {path.name}, and the curves beside it."
         return saving_job(session, "Exporting the scores", save, done)

@@ -1,0 +1,45 @@
+site_name: napari-linearseg
+site_dir: build/site
+theme: readthedocs
+exclude_docs: "*.py"
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+markdown_extensions:
+  - toc:
+      permalink: true
+nav:
+  - index.md
+  - Whole jobs:
+      - tutorial.md
+      - jobs/neurons.md
+      - jobs/assay.md
+      - jobs/fundus.md
+      - jobs/roads.md
+  - Guide:
+      - starter.md
+      - painting.md
+      - napari.md
+      - deep.md
+      - classes.md
+      - proofreading.md
+      - cells.md
+      - batch.md
+      - review.md
+  - Reference:
+      - docks.md
+      - cli.md
+      - python.md
+      - measuring.md
+      - image-formats.md
+      - tracings.md
+      - file-formats.md
+      - limits.md
+  - The method:
+      - method.md
+      - benchmarks.md
+      - reproducing-the-paper.md
+  - For developers:
+      - architecture.md
+      - releasing.md
