@@ -6,7 +6,7 @@ The accuracy, speed and memory parts read the same runs, so they describe the sa
 from __future__ import annotations
 
 import sys
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -47,9 +47,13 @@ def run(bench: Bench, dataset: Dataset, method: str, labels: str) -> Record:
     def measure() -> Record:
         model, sources = model_path(bench, dataset, method, labels), dataset.sources("test")
         training = None if method == STARTER else train(dataset, method, labels, model)
+        images, *options = dataset.arguments("test")
+        command = partial(process.measure, *_program(method), "segment", model)
+        # Once on one image, off the clock, so that no method pays for a first run's compiling.
         with TemporaryDirectory() as folder:
-            arguments = [str(model), *dataset.arguments("test"), "--probability", "-o", folder]
-            segmenting = process.measure(*_program(method), "segment", *arguments)
+            command(sources[0].files[0], *options, "-o", folder)
+        with TemporaryDirectory() as folder:
+            segmenting = command(images, *options, "--probability", "-o", folder)
             stems = [f"{folder}/{Path(source.name).stem}" for source in sources]
             masks = pooled(sources, [Path(f"{stem}_mask.tif") for stem in stems], binary=True)
             maps = pooled(sources, [Path(f"{stem}_probability.tif") for stem in stems])

@@ -12,9 +12,11 @@ import numpy as np
 import pytest
 import tifffile
 
+from napari_linearseg.core.measuring.connecting import joining
 from napari_linearseg.core.model import segmenting
 from napari_linearseg.samples import branching_lines
 from napari_linearseg.workflows.batch import cluster
+from napari_linearseg.workflows.measuring import folder as measuring
 
 distributed = pytest.importorskip("distributed")
 
@@ -98,6 +100,23 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_masks(
     tables = [(folder / "batch.csv").read_text().splitlines()[:-1] for folder in (here, there)]
     assert tables[0] == tables[1]
     assert f"Skipped {COUNT} " in linearseg("segment", lines_model_file, "in", "-o", "there").out
+
+
+def test_workers_connect_measure_and_draw_as_one_machine_does(
+    linearseg, lines_folder, lines_model_file, dask, tmp_path, monkeypatch
+):
+    dask.add_worker()
+    command = "segment", lines_model_file, lines_folder / "images", "--connect", "--measure", "-o"
+    here, there = tmp_path / "here", tmp_path / "there"
+    assert not linearseg(*command, here).status
+    for module, name in ((segmenting, "_scores"), (joining, "Forest"), (measuring, "measured")):
+        monkeypatch.setattr(module, name, None)
+    run = linearseg(*command, there, "--scheduler", dask.address)
+    assert not run.status, run.err
+    overlays = [path.relative_to(here) for path in here.rglob("*.jpg")]
+    assert len(overlays) == 3
+    for name in ("summary.csv", "branches.csv", *overlays):
+        assert (here / name).read_bytes() == (there / name).read_bytes()
 
 
 def test_losing_the_scheduler_stops_the_batch_and_fails_no_file(

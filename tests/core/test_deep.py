@@ -14,7 +14,7 @@ from napari_linearseg.core.filters.bank import LearningProgress
 from napari_linearseg.core.model.starter import starter_model
 from napari_linearseg.core.network.starter import starter_unet
 from napari_linearseg.core.presets import DeepSettings, choose
-from napari_linearseg.core.training.stages import network
+from napari_linearseg.core.training.stages import network, patches
 from napari_linearseg.core.training.training import train_model
 from napari_linearseg.samples import branching_lines
 from starter.__main__ import main as make_starter
@@ -169,3 +169,10 @@ def test_the_starters_command_is_seeded_and_writes_a_network_of_its_shape(tmp_pa
     assert all(map(np.array_equal, a, b))
     unet = starter_unet()
     assert [array.shape for array in a] == [own.shape for own in (*unet.weights, *unet.biases)]
+
+
+def test_patches_are_warped_as_scipy_does_it():
+    layers = np.random.default_rng(0).random((3, 20, 26), np.float32)
+    matrix, offset = np.array([[0.9, -0.5], [0.5, 0.9]]), np.array([4.3, -3.1])
+    expected = [ndimage.affine_transform(one, matrix, offset, (24, 24), order=1) for one in layers]
+    np.testing.assert_allclose(patches._bilinear(layers, matrix, offset, 24), expected, atol=1e-5)

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 import tifffile
 
+from napari_linearseg.io.names import EDITS_NOTE
+from napari_linearseg.io.results.edits_file import parse_edits
 from napari_linearseg.plugin.state.entries import Role
 
 NEEDS_WINDOW = False
@@ -33,6 +35,14 @@ def test_a_stored_project_opens_whole(user, folder):
     assert (session.preset.name, session.preset.filters.count) == ("fast", 2)
     assert session.trained_on == {linked.image.unique_id}
     assert np.array_equal(session.usable_bank.filters, session.model.bank.filters)
+    if folder.name != "version-1":
+        assert [str(one) for one in session.classes] == ["artery=#ff0000", "vein=#0000ff"]
+        assert not session.is_connected
+        edits = parse_edits(linked.image.metadata[EDITS_NOTE])
+        assert [(e.kind, e.path[0], e.name) for e in edits] == [
+            ("root", (0, 1, 2), ""),
+            ("class", (0, 3, 4), "vein"),
+        ]
     with np.load(folder / "plane-fast.npz") as old:
         probability = session.model.probability(linked.image.data, field_of_view=old["inside"])
         assert np.allclose(probability, old["probability"], atol=1e-3)

@@ -15,7 +15,9 @@ from scipy import ndimage
 
 from benchmarks.shortening import shortened
 from napari_linearseg import Image, load_model
+from napari_linearseg.core.classes import parse_classes
 from napari_linearseg.core.data.labels import Example
+from napari_linearseg.core.measuring.edits import Edit
 from napari_linearseg.core.model.starter import starter_model
 from napari_linearseg.core.network.unet import UNet
 from napari_linearseg.core.presets import ContextSettings, DeepSettings, NetworkSettings, choose
@@ -23,6 +25,8 @@ from napari_linearseg.core.training import aiming, training
 from napari_linearseg.io.archives import container as archive
 from napari_linearseg.io.archives import model_file, project_file
 from napari_linearseg.io.images.reader import read_image
+from napari_linearseg.io.names import EDITS_NOTE
+from napari_linearseg.io.results.edits_file import edits_text
 from napari_linearseg.samples import branching_lines
 
 FOLDER = Path(__file__).parent / f"version-{archive.VERSION}"
@@ -31,6 +35,8 @@ TINY = ContextSettings(
     2, 7, 12, NETWORK, least_gain=-1e6, few_pixels=0, small_components=12, small_network=NETWORK
 )
 PAPER = {"count": 4, "size": 7, "steps": 10, "samples": 200, "learners": 20}
+CLASSES = parse_classes("artery=#ff0000,vein=#0000ff")
+EDITS = Edit("root", ((0, 1, 2),)), Edit("class", ((0, 3, 4), (0, 5, 6)), name="vein")
 MICRONS = {"imagej": True, "resolution": (2, 2)}
 
 
@@ -54,18 +60,26 @@ def strokes(example):
     return Example(example.image, scribbles=scribbles)
 
 
+def halves(example):
+    """The lines below the diagonal are of the second class."""
+    return replace(example, class_map=np.uint8(example.truth * (1 + np.tri(*example.truth.shape))))
+
+
 def store_models():
     # A tiny network in the starter's place keeps the files small.
     aiming.starter_unet = lambda: UNet.random(2, (6, 6), 6, np.random.default_rng(0))
     # Small stages of every kind, whether or not these easy pictures need them.
     small = replace(shortened(choose("accurate", count=2), 0.2), context=TINY)
-    trained_on = replace(choose("deep"), deep=DeepSettings(150, epochs=10**6, side=48))
+    brief = DeepSettings(150, epochs=10**6, class_steps=150, side=48)
+    trained_on = replace(choose("deep"), deep=brief)
     flat, deep = plane(0, (96, 96)), stack(0, (64, 64))
     boosted = PAPER | {"classifier": "adaboost"}
     for name, example, preset in (
         ("plane-accurate", flat, small),
         ("plane-accurate-strokes", strokes(flat), small),
         ("plane-deep", flat, trained_on),
+        ("plane-deep-classes", halves(flat), trained_on),
+        ("plane-fast-classes", halves(flat), shortened(choose("fast", count=2), 0.2)),
         ("plane-deep-halved", flat, replace(trained_on, starter_width=2)),
         ("stack-deep", deep, trained_on),
         ("plane-fast", flat, shortened(choose("fast", count=2), 0.2)),
@@ -80,10 +94,13 @@ def store_models():
         ("stack-frangi", deep, choose("paper", features="frangi")),
     ):
         reading = replace(preset.reading, skewness=-1e6 if name == "plane-logarithmic" else None)
-        model = training.train_model([example], replace(preset, reading=reading))
+        classes = () if example.class_map is None else CLASSES
+        model = training.train_model([example], replace(preset, reading=reading), classes=classes)
         model_file.save_model(model, FOLDER / f"{name}.linearseg")
         if name == "plane-deep":
-            as_starter = replace(starter_model(), stages=model.stages)
+            (stage,) = model.stages
+            in_floats = replace(stage.network, unet=replace(stage.network.unet, ranges=()))
+            as_starter = replace(starter_model(), stages=(replace(stage, network=in_floats),))
             model_file.save_model(as_starter, FOLDER / "plane-starter.linearseg")
         if name in ("plane-sparse", "stack-accurate"):
             model_file.save_bank(model.bank, FOLDER / f"{name}.linearbank")
@@ -102,6 +119,9 @@ def store_answers():
         model, image = load_model(path), read_image(FOLDER / f"{path.stem.partition('-')[0]}.tif")
         inside = np.tri(*image.data.shape[-2:], 24, bool)
         answers = {"probability": model.probability(image, mask=inside), "inside": inside}
+        answers["connected"] = model.segment(image, mask=inside, connect=True)
+        if model.classes:
+            answers["classes"] = model.classify(image, mask=inside)
         np.savez_compressed(path.with_suffix(".npz"), threshold=model.threshold, **answers)
 
 
@@ -143,6 +163,8 @@ def store_project():
     model = model_file.load_model(FOLDER / "plane-fast.linearseg")
     dock.session.set_bank(model.bank)
     dock.session.set_model(model, frozenset([viewer.layers["plane"].unique_id]))
+    dock.session.classes, dock.session.is_connected = CLASSES, False
+    viewer.layers["plane"].metadata[EDITS_NOTE] = edits_text(EDITS)
     click("Save project…", path)
     # As if it came from another computer.
     project = project_file.load_project(path)

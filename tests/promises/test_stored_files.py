@@ -1,5 +1,6 @@
 """What users stored with any release opens whole, and gives the answer that it gave then."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from napari_linearseg import Bank, load_model
 from napari_linearseg.core.classifiers import CLASSIFIERS
 from napari_linearseg.core.features import EXTRACTORS
+from napari_linearseg.core.model.classing import SCORERS
 from napari_linearseg.core.model.stages import STAGES, PixelStage
 from napari_linearseg.io.archives import container as archive
 from napari_linearseg.io.archives import model_file
@@ -30,7 +32,15 @@ def test_a_model_gives_its_old_answer(path, tmp_path):
             assert model.threshold == old["threshold"]
             change = np.abs(model.probability(image, mask=old["inside"]) - old["probability"])
             # Another processor rounds otherwise, which may tip a few of AdaBoost's votes.
-            assert np.quantile(change, 0.995) < 1e-3
+            # In 8 bits, it may tip a score by a step.
+            assert np.quantile(change, 0.995) < (0.02 if "deep" in path.stem else 1e-3)
+            assert np.mean(change) < 1e-3 or "deep" not in path.stem
+            for name, answer in (
+                ("connected", partial(model.segment, connect=True)),
+                ("classes", model.classify),
+            ):
+                if name in old:
+                    assert np.mean(answer(image, mask=old["inside"]) != old[name]) < 0.005
         assert 0.02 < np.mean(old["probability"] >= old["threshold"]) < 0.7
 
 
@@ -47,7 +57,11 @@ def test_every_format_version_and_kind_of_stage_has_a_fixture():
     assert {p.name for p in HERE.glob("version-*")} == {
         f"version-{number + 1}" for number in range(archive.VERSION)
     }
-    stages = [s for p in HERE.glob("*/*.linearseg") for s in model_file.load_model(p).stages]
+    models = [model_file.load_model(path) for path in HERE.glob("*/*.linearseg")]
+    assert {model.classing.scorer.kind for model in models if model.classing} == set(SCORERS)
+    stages = [stage for model in models for stage in model.stages]
+    networks = [stage.network.unet for stage in stages if stage.kind == "network"]
+    assert {bool(unet.ranges) for unet in networks} == {False, True}
     assert {stage.kind for stage in stages} == set(STAGES)
     stages = [stage for stage in stages if isinstance(stage, PixelStage)]
     assert {stage.extractor.kind for stage in stages} == set(EXTRACTORS)

@@ -101,7 +101,7 @@ def fit_unet(
         adam.zero_grad()
         with torch.no_grad():
             for weight, momentum in zip(inner, momenta, strict=True):
-                _muon_step(weight, momentum, pace, decay)
+                _muon_step(weight, momentum, pace, decay, is_halved)
         losses.append(loss.detach())
         if step % max(1, min(steps // _REPORTS, 20)) == 0 or step == steps:
             mean, losses = torch.stack(losses).mean().item(), []
@@ -119,11 +119,13 @@ def _loss(scores: torch.Tensor, targets: torch.Tensor, weights: torch.Tensor) ->
     return entropy / total + 0.5 * (1 - dice)
 
 
-def _muon_step(weight: torch.Tensor, momentum: torch.Tensor, pace: float, decay: float) -> None:
+def _muon_step(
+    weight: torch.Tensor, momentum: torch.Tensor, pace: float, decay: float, is_halved: bool
+) -> None:
     """The momentum is brought near its orthogonal factor by a Newton-Schulz iteration."""
     assert weight.grad is not None
     step = weight.grad.lerp(momentum.lerp_(weight.grad, 0.1), 0.9).flatten(1)
-    step /= step.norm() + 1e-12
+    step = (step / (step.norm() + 1e-12)).to(torch.bfloat16 if is_halved else torch.float32)
     for _ in range(4):
         square = step @ step.T
         step = torch.addmm(

@@ -1,4 +1,6 @@
-"""Which part of an image is on screen, and moving the camera to another."""
+"""The viewer: which part of an image is on screen, and moving the camera to another."""
+
+from typing import Any
 
 import numpy as np
 from napari.components import ViewerModel
@@ -6,6 +8,19 @@ from napari.layers import Layer
 
 # Screen pixels for each pixel of the image, at which a thin line can be painted.
 PAINTING_ZOOM = 4
+
+
+def unwrapped(viewer: ViewerModel) -> ViewerModel:
+    """The viewer itself. A dock gets a proxy, whose layers are new objects each time."""
+    sources = []
+
+    def note(event: Any) -> None:
+        sources.append(event.source)
+
+    viewer.events.help.connect(note)
+    viewer.events.help(value=viewer.help)
+    viewer.events.help.disconnect(note)
+    return sources[0]
 
 
 def view_of(viewer: ViewerModel, layer: Layer, axes: str) -> dict[str, slice]:

@@ -19,6 +19,7 @@ from ...core.presets import DEFAULT_PRESET, Preset, choose
 from ...core.progress import OnProgress
 from ..layers.conversion import BEST_CHANNEL, IS_SIZE_TYPED, in_file_order, is_rgb
 from ..layers.results import CUTS, Result, ResultLayers
+from ..layers.view import unwrapped
 from .entries import Kind
 from .runner import (
     IN_SEGMENT,
@@ -48,19 +49,6 @@ class BankOrigin:
     images: frozenset[Any]
 
 
-def _source_of_events(viewer: ViewerModel) -> ViewerModel:
-    """The viewer itself. A dock gets a proxy, whose layers are new objects each time."""
-    sources = []
-
-    def note(event: Any) -> None:
-        sources.append(event.source)
-
-    viewer.events.help.connect(note)
-    viewer.events.help(value=viewer.help)
-    viewer.events.help.disconnect(note)
-    return sources[0]
-
-
 class Session(QObject):
     """Widgets read the attributes, call the methods, and redraw on `changed`."""
 
@@ -68,7 +56,7 @@ class Session(QObject):
 
     @classmethod
     def of(cls, viewer: ViewerModel) -> Session:
-        viewer = _source_of_events(viewer)
+        viewer = unwrapped(viewer)
         if id(viewer) not in _sessions:
             _sessions[id(viewer)] = cls(viewer)
             weakref.finalize(viewer, _sessions.pop, id(viewer))

@@ -11,6 +11,7 @@ from ...network.network import Network
 from ...network.unet import Batch
 from ...preprocessing.model_input import Crop
 from ...presets import DeepSettings
+from ...runtime.compiled import compiled
 
 _CENTRES = 20_000
 # The deviations of the logarithm of the zoom, and of the gain.
@@ -88,8 +89,6 @@ def _warped(
     plane: np.ndarray, centre: np.ndarray, side: int, rng: np.random.Generator
 ) -> np.ndarray:
     """At any angle and a slight zoom. What lies beyond the plane is 0."""
-    from scipy import ndimage
-
     angle, zoom = rng.uniform(0, np.pi / 2), np.exp(rng.normal(0, _ZOOM))
     matrix = zoom * np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     middle = np.array(plane.shape[1:]) // 2
@@ -98,9 +97,27 @@ def _warped(
     y, x = np.maximum(centre - reach, 0)
     part = plane[:, y : centre[0] + reach, x : centre[1] + reach].astype(np.float32)
     offset = centre - (y, x) - matrix @ (side / 2, side / 2)
-    return np.stack(
-        [ndimage.affine_transform(one, matrix, offset, (side, side), order=1) for one in part]
-    )
+    return _bilinear(part, matrix, offset, side)
+
+
+@compiled
+def _bilinear(layers: np.ndarray, matrix: np.ndarray, offset: np.ndarray, side: int) -> np.ndarray:
+    """As SciPy's affine transform of each layer, which took a sixth of the training's time."""
+    count, height, width = layers.shape
+    result = np.zeros((count, side, side), np.float32)
+    for row in range(side):
+        for column in range(side):
+            y = matrix[0, 0] * row + matrix[0, 1] * column + offset[0]
+            x = matrix[1, 0] * row + matrix[1, 1] * column + offset[1]
+            if 0 <= y <= height - 1 and 0 <= x <= width - 1:
+                top, left = int(y), int(x)
+                bottom, right = min(top + 1, height - 1), min(left + 1, width - 1)
+                for index in range(count):
+                    own, across = layers[index], x - left
+                    upper = own[top, left] + across * (own[top, right] - own[top, left])
+                    lower = own[bottom, left] + across * (own[bottom, right] - own[bottom, left])
+                    result[index, row, column] = upper + (y - top) * (lower - upper)
+    return result
 
 
 def _relit(layers: np.ndarray, network: Network, rng: np.random.Generator) -> np.ndarray:
