@@ -8,7 +8,7 @@ from scipy import ndimage
 from skimage.measure import euler_number
 
 from napari_linearseg.core.data.image import Image
-from napari_linearseg.core.measuring.connecting import pieces
+from napari_linearseg.core.measuring import pieces
 from napari_linearseg.core.measuring.connecting.joining import connect
 from napari_linearseg.core.measuring.settings import ConnectRule
 from napari_linearseg.core.metrics.networks import network_errors

@@ -11,7 +11,7 @@ from napari_linearseg.core.data.image import Image
 from napari_linearseg.core.measuring.editing.history import History
 from napari_linearseg.core.measuring.editing.tracing import best_path
 from napari_linearseg.core.measuring.edits import Edit, path_of
-from napari_linearseg.core.measuring.measurement import measure_mask
+from napari_linearseg.core.measuring.masks import Context, measure_mask
 from napari_linearseg.core.measuring.settings import CleanUp
 from napari_linearseg.io.results.edits_file import write_edits
 from napari_linearseg.io.vectors.swc.centrelines import write_swc
@@ -24,7 +24,7 @@ COUNTS = ("branches", "junctions", "end_points", "components", "loops")
 
 def history_of(mask, edits=(), spacing=None):
     image = Image(mask, "ZYX"[-mask.ndim :], spacing, "µm" if spacing else "px")
-    return History(measure_mask(image, CleanUp()), edits)
+    return History(measure_mask(image, CleanUp(), Context()), edits)
 
 
 def edit(kind, *points):

@@ -10,7 +10,7 @@ import tifffile
 
 from napari_linearseg import Image, LinearsegError, measure
 from napari_linearseg.io.finding import find_sources
-from napari_linearseg.workflows.measuring.masks import find_masks
+from napari_linearseg.workflows.measuring.finding import find_masks
 
 # A triangle with a tail at two of its corners.
 CORNERS = [(20, 30), (20, 110), (80, 70)]

@@ -92,6 +92,22 @@ def test_one_image_is_shown_at_a_time_with_the_current_models_result(trained, li
     }
 
 
+def test_the_chosen_channel_is_shown_and_each_keeps_a_contrast_of_its_own(user, lines, tmp_path):
+    pixels = np.uint16(lines()[0])
+    channels = np.stack([pixels // 8, 200 * pixels])
+    tifffile.imwrite(tmp_path / "a.tif", channels, imagej=True, metadata={"axes": "CYX"})
+    user.pick("Open images…", tmp_path / "a.tif")
+    layer, dims = user.viewer.layers["a"], user.viewer.dims
+    for channel in (1, 0):
+        user.dock.bar.channel.setCurrentText(f"channel {channel}")
+        assert dims.current_step[0] == channel
+        assert layer.contrast_limits[1] == pytest.approx(channels[channel].max(), rel=0.15)
+    layer.contrast_limits = 2, 9
+    for channel in (1, 0):
+        dims.set_point(0, channel)
+        assert (list(layer.contrast_limits) == [2, 9]) == (channel == 0)
+
+
 def test_colour_blind_people_can_tell_errors_from_each_other_from_strokes_and_from_a_fundus():
     errors = list(next(iter(ERROR_COLOURS.values())).values())
     others = [*DRAWING_COLOURS["scribbles"].values(), "#d8602c", "black"]
@@ -122,6 +138,9 @@ def test_painted_classes_reach_the_cells_the_project_and_the_saved_mask(user, tm
     user.click("Measure it ►")
     _, dock = user.open_dock("Measure")
     assert "Cells: 3" in dock.summary.text()
+    rings = viewer.layers["cells cells"]
+    assert list(rings.features["cell"]) == [1, 2, 3]
+    assert (example.truth[*np.rint(rings.data).astype(int).T] == 2).all()
     dock.views.setCurrentWidget(dock.views.sholl)
     user.picture(dock.views.sholl)
     dock.measuring.select(0)
@@ -152,7 +171,7 @@ def test_truth_in_colours_gets_its_classes_whenever_they_are_named(user, lines, 
     user.click("Train")
     user.click("Evaluate")
     user.wait_for_centrelines()
-    assert [row[0] for row in user.dock.evaluation.classes.rows] == ["artery", "vein"]
+    assert [row[0] for row in user.dock.evaluation.classes.rows][:2] == ["artery", "vein"]
 
 
 def test_clicked_roots_and_a_drawn_ellipse_are_measured(user, draw, tmp_path, monkeypatch):
@@ -191,6 +210,7 @@ def test_a_folder_is_run_reviewed_corrected_and_reported(trained, lines, tmp_pat
     batch.folder.images.text.setText(str(tmp_path / "plate"))
     batch.folder.boxes["recursive"].click()
     batch.folder.drawn.setCurrentText("left")
+    batch.folder.measuring.numbers["prune"].setValue(25)
     assert "Measured 6 of 6" in trained.click("Segment folder", batch)
     assert len(pd.read_csv(out / "regions.csv")) == 6
     reviewing, before = Reviewing.of(trained.session), len(viewer.layers)
@@ -221,6 +241,7 @@ def test_a_folder_is_run_reviewed_corrected_and_reported(trained, lines, tmp_pat
     assert dock.measuring.branches.found[0].summary["total_length"] == pytest.approx(
         summary().loc[name, "total_length"]
     )
+    assert dock.settings.clean_up.prune == 25
     dock.measuring.select(0)
     trained.click("Delete branch", dock)
     trained.click("Accept", batch)

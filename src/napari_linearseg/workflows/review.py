@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from ..core.errors import LinearsegError, require
 from ..core.progress import OnProgress, silent
@@ -158,9 +159,9 @@ class Review:
         return measuring.problems
 
     @property
-    def per(self) -> str | None:
-        """The unit that the run's report was asked for."""
-        return self._record.settings.get("per") if self._record else None
+    def settings(self) -> dict[str, Any]:
+        """The run's, by the names of its flags."""
+        return self._record.settings if self._record else {}
 
     @property
     def columns(self) -> list[str]:

@@ -1,5 +1,7 @@
 """Fields of noise, as examples of background that no user would think of labelling."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..data.drawings import BACKGROUND
@@ -11,13 +13,19 @@ from ..preprocessing.normalisation import Normalisation, Statistics, normalised
 _BLURS = (0, 0, 0.8, 1.5, 1.5, 2.5, 4, 7)
 
 
-def noise_crops(channels: int, is_stack: bool, rule: Normalisation, size: int = 1) -> list[Crop]:
+def noise_crops(
+    channels: int,
+    is_stack: bool,
+    rule: Normalisation,
+    size: int = 1,
+    blurs: Sequence[float] = _BLURS,
+) -> list[Crop]:
     """White and blurred, read as the images are. Every other one is alike in all its channels."""
     from scipy import ndimage
 
     rng, crops = np.random.default_rng(0), []
     shape = (5, 64 * size, 64 * size) if is_stack else (1, 128 * size, 128 * size)
-    for index, blur in enumerate(_BLURS):
+    for index, blur in enumerate(blurs):
         field = rng.standard_normal((1 if index % 2 else channels, *shape), np.float32)
         field = ndimage.gaussian_filter(field, (0, blur * (index % 2), blur, blur), mode="wrap")
         image = Image(np.broadcast_to(field, (channels, *shape)), "CZYX")

@@ -38,18 +38,22 @@ class BatchDock(Dock):
             "Find the lines in every image that is open in the viewer.",
         )
         self.to_review = button("Review ►", self._review, "Look through the folder's results.")
-        self.folder.column.addLayout(row(self.segment_folder, layers, self.to_review))
+        # Below the pages, so that they never scroll out of sight.
+        self._starting = self.segment_folder, layers, self.to_review
         self.pages = QTabWidget()
         for page in (self.folder, self.review):
             self.pages.addTab(scrolling(page), page.title)
         self.pages.currentChanged.connect(lambda _: self.refresh())
         self.body.addWidget(self.pages, 1)
+        self.body.addLayout(row(*self._starting))
         self.refresh()
 
     def refresh(self) -> None:
         super().refresh()
         self.folder.refresh()
         self.review.refresh()
+        for widget in self._starting:
+            widget.setVisible(self.pages.currentIndex() == 0)
         is_done = self.folder.finished is not None
         self.to_review.setEnabled(is_done and not self.session.runner.busy)
         emphasise(self.segment_folder, not is_done)

@@ -17,6 +17,7 @@ from qtpy.QtWidgets import (
 
 from ...core.progress import Progress
 from ..live.update import LiveUpdate
+from ..state.channels import ChannelView
 from ..state.runner import Job
 from ..state.session import Session
 from ..state.showing import Showing
@@ -33,6 +34,7 @@ class Dock(QWidget):
         self.session = Session.of(viewer)
         self.live = LiveUpdate.of(self.session)
         Showing.of(self.session)
+        ChannelView.of(self.session)
         self._next_step = next_step
         self._actions: list[tuple[QPushButton, str, Callable[[Session], str]]] = []
         self._docking = QTimer(self)

@@ -10,7 +10,7 @@ from napari import layers
 from napari.layers import Layer
 from qtpy.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QVBoxLayout, QWidget
 
-from ...core.data.units import PIXEL, PixelSize
+from ...core.data.units import PixelSize
 from ...core.errors import LinearsegError, require
 from ...options import MEASURING
 from ...workflows.measuring.settings import parse_nuclei, parse_rings
@@ -38,11 +38,11 @@ _BOXES = {
     "overwrite": ("replace them", "Otherwise a mask that someone has edited is kept as it is."),
 }
 _PATHS = {
-    "groups": ("Table of groups", "a CSV or Excel file"),
-    "nuclei": ("Nuclei", "a channel from 0, or a folder"),
-    "roots": ("Or roots", "a folder, or a table of points"),
-    "regions": ("Regions", "one file, or a folder"),
-    "centre": ("Rings about", "a table of image, x and y"),
+    "groups": ("Table of groups", "CSV or Excel"),
+    "nuclei": ("Nuclei", "channel, or folder"),
+    "roots": ("Or roots", "folder, or table"),
+    "regions": ("Regions", "file, or folder"),
+    "centre": ("Rings about", "table of x and y"),
 }
 
 
@@ -165,11 +165,10 @@ class FolderStep(Step):
             set_aside(self.session, layer)
 
     def _show_unit(self) -> None:
-        unit = f"{PIXEL}, or the files' unit"
+        unit = "file units"
         with suppress(LinearsegError):
-            unit = (
-                size.unit if (size := PixelSize.parse(self.measuring.pixel_size.text())) else unit
-            )
+            size = PixelSize.parse(self.measuring.pixel_size.text())
+            unit = size.unit if size else unit
         self.measuring.show_unit(unit, "² or ³")
         self.sholl.setSuffix(f" {unit}")
         self.rings.setPlaceholderText(f"radii in {unit}")

@@ -20,6 +20,7 @@ from ..measuring.labelling import copy_centrelines, labelled_entry
 from ..measuring.measuring import Measuring
 from ..measuring.proofreading import Proofreading
 from ..measuring.views import MeasureViews
+from ..review.reviewing import Reviewing
 from ..state.runner import Job
 from ..state.session import Session
 from ..widgets.column_table import figure
@@ -121,6 +122,13 @@ class MeasureDock(Dock):
     def begin(self) -> None:
         self._chosen = None
         self.refresh()
+        review, shown = (own := Reviewing.of(self.session)).review, own.shown
+        if review and shown and shown.mask in self.measuring.masks()[:1]:
+            # As the run did, so that the totals are those in its tables.
+            for name, field in (*self.settings.numbers.items(), ("sholl", self.cells.sholl)):
+                field.setValue(review.settings.get(name) or 0)
+            if isinstance(channel := review.settings.get("nuclei"), int):
+                self.cells.choices["roots"].setCurrentIndex(channel + 1)
         self.measure.click()
 
     def _make_room(self, opened: QWidget, is_open: bool) -> None:

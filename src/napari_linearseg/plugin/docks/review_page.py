@@ -100,7 +100,7 @@ class ReviewStep(Step):
             if units != [self.per.itemText(index) for index in range(self.per.count())]:
                 self.per.clear()
                 self.per.addItems(units)
-                self.per.setCurrentText(review.per or units[0])
+                self.per.setCurrentText(review.settings.get("per") or units[0])
 
     def _ask(self) -> None:
         if name := QFileDialog.getExistingDirectory(self, "Folder of results"):

@@ -88,7 +88,7 @@ class SegmentDock(Dock):
         self.body.setSpacing(4)
         self.body.addWidget(self.notices)
         self.body.addWidget(self.bar)
-        self.body.addLayout(row(self.find_lines, self.improve.live, stretch=0))
+        self.body.addLayout(row(self.find_lines, self.bar.channel, self.improve.live, stretch=0))
         self.body.addWidget(self.more)
         self.body.addWidget(self.pages, 1)
         self.body.addWidget(self._space, 1)

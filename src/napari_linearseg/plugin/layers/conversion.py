@@ -75,15 +75,15 @@ def is_rgb(layer: Layer) -> bool:
     return bool(getattr(layer, "rgb", False))
 
 
-def glance(layer: Layer) -> np.ndarray | None:
+def glance(layer: Layer, part: tuple = ()) -> np.ndarray | None:
     """An even sample of the pixels, small enough for the GUI thread; None for lazy data."""
     data = pixels_of(layer)
     if not isinstance(data, np.ndarray):
         return None
-    shape = data.shape[: layer.ndim]
+    shape = data[part].shape[: data[part].ndim - is_rgb(layer)]
     long_axes = max(sum(length > 1 for length in shape), 1)
     step = max(1, math.ceil((math.prod(shape) / GLANCE_PIXELS) ** (1 / long_axes)))
-    return data[(slice(None, None, step),) * layer.ndim]
+    return data[part][(slice(None, None, step),) * len(shape)]
 
 
 def drawing_from(data: Array, rgb: bool, *, on_black: bool = True) -> np.ndarray:

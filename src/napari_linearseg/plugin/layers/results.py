@@ -34,7 +34,7 @@ from .pyramids import result_levels
 ERROR_COLOURS = {
     name: dict(zip((TRUE_POSITIVE, FALSE_POSITIVE, FALSE_NEGATIVE), colours, strict=True))
     for name, colours in {
-        "clear colours": ("#00ff99", "#6600ff", "#ff99cc"),
+        "clear": ("#00ff99", "#6600ff", "#ff99cc"),
         "red, green, blue": ("red", "lime", "blue"),
     }.items()
 }

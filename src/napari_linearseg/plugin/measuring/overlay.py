@@ -1,4 +1,4 @@
-"""The layers that show centrelines, their junctions, and marks on them."""
+"""The layers that show centrelines, their junctions and cells, and marks on them."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 _ON_TOP = {"blending": "translucent_no_depth", "opacity": 1}
 # In the screen's pixels.
 _HIT_RADIUS = 8
+# napari draws text slowly.
+_MOST_NUMBERED = 500
 
 
 class Overlay:
@@ -28,6 +30,7 @@ class Overlay:
         self._name = subject.name if source is None else source.name
         self._place = subject.place | {"ndim": len(subject.axes)}
         self._layers: dict[str, Any] = {}
+        self._bodies: tuple[np.ndarray, ...] | None = None
 
     @property
     def lines(self) -> Vectors | None:
@@ -36,12 +39,16 @@ class Overlay:
 
     def add(self, branches: BranchMap, colours: np.ndarray) -> Iterator[None]:
         """With a pause after each layer, since napari is slow at adding one."""
-        self._session.result_layers.remove(self._subject.source(), "joins")
+        for name in ("joins", "cells"):
+            self._session.result_layers.remove(self._subject.source(), name)
         self._add_vectors("centrelines", branches.segments[0], colours, 1.6)
         self._layers["centrelines"].features = _features(branches)
         yield
         look = {"size": 4, "face_color": "white", "border_color": "black", **_ON_TOP}
         self._put("junctions", Points(branches.junctions, **look, **self._place))
+        if len(branches.bodies[0]):
+            yield
+            self._show_cells(branches)
 
     def update(self, branches: BranchMap, colours: np.ndarray) -> None:
         if (lines := self.lines) is not None:
@@ -49,6 +56,8 @@ class Overlay:
             lines.features = _features(branches)
         if (dots := self._open("junctions")) is not None:
             dots.data = branches.junctions
+        if self._open("cells") is not None or len(branches.bodies[0]):
+            self._show_cells(branches)
 
     def recolour(self, colours: np.ndarray) -> None:
         if (lines := self.lines) is not None and len(lines.data):
@@ -79,6 +88,25 @@ class Overlay:
         origin[~is_shown] = origin[~is_shown].round()
         radius = _HIT_RADIUS / viewer.scene.camera.zoom
         return Sight(axes, origin, sides, is_shown, direction, radius)
+
+    def _show_cells(self, branches: BranchMap) -> None:
+        """A ring about each body, with its number in the table."""
+        centres, sizes, numbers = bodies = branches.bodies
+        if self._bodies is not None and all(map(np.array_equal, bodies, self._bodies)):
+            return
+        self._bodies = bodies
+        look = {"face_color": "transparent", "border_color": "orange", "border_width": 0.06}
+        text = {"string": "{cell}", "size": 8, "color": "orange"}
+        rings = Points(
+            centres,
+            size=sizes if len(sizes) else 1,
+            features={"cell": numbers},
+            text=text if len(numbers) <= _MOST_NUMBERED else None,
+            **look,
+            **_ON_TOP,
+            **self._place,
+        )
+        self._put("cells", rings)
 
     def _open(self, name: str) -> Any:
         layer, viewer = self._layers.get(name), self._session.viewer

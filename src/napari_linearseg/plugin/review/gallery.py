@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from qtpy.QtCore import QAbstractListModel, QModelIndex, QSize, Qt
-from qtpy.QtGui import QImage, QPixmap
+from qtpy.QtGui import QIcon, QImage, QPixmap
 from qtpy.QtWidgets import QListView, QSizePolicy
 
 from ...core.errors import LinearsegError
@@ -43,16 +43,19 @@ class _Results(QAbstractListModel):
             if row not in self.pictures and row not in self._wanted:
                 self._wanted.append(row)
                 self._load()
-            return self.pictures.get(row, self._blank)
+            icon = QIcon(picture := self.pictures.get(row, self._blank))
+            # Qt would tint the selected one.
+            icon.addPixmap(picture, QIcon.Mode.Selected)
+            return icon
         if role != Qt.ItemDataRole.DisplayRole:
             return None
         decision = self.review.decision_on(one)
         lines = [
             one.name,
+            ": ".join(filter(None, (_VERDICTS.get(decision.verdict), decision.reason))),
             f"Group: {one.group}" * bool(one.group and not one.name.startswith(f"{one.group}/")),
             one.figures,
             "; ".join(self.review.doubts[one].reasons).capitalize(),
-            ": ".join(filter(None, (_VERDICTS.get(decision.verdict), decision.reason))),
         ]
         return "\n".join(filter(None, lines))
 

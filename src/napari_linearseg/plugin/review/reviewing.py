@@ -68,7 +68,7 @@ class Reviewing(Companion):
             doubtful = sum(bool(doubt.reasons) for doubt in review.doubts.values())
             count = counted(len(review.listed), "result")
             self.listed.emit()
-            session.say(f"{folder.name} has {count}. {doubtful} need a look, and come first.")
+            session.say(f"{folder.name} has {count}. Doubtful, and shown first: {doubtful}.")
             self._follow()
 
         return Job("Opening the results", work, receive)

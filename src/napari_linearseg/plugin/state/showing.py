@@ -8,7 +8,7 @@ from .entries import Entry
 from .image_settings import channel_layers
 from .session import Companion, Session
 
-_OVERLAYS = "centrelines", "junctions", "joins"
+_OVERLAYS = "centrelines", "junctions", "joins", "cells"
 
 
 class Showing(Companion):

@@ -18,7 +18,7 @@ class CurvePlot(PlotView):
     threshold_picked = Signal(float)
 
     def __init__(self, draw: Callable[..., None], points_of: Callable[[Curve], np.ndarray]) -> None:
-        super().__init__("Click or drag on a curve to set the threshold. Dashed: trained on.", 130)
+        super().__init__("Click or drag on a curve to set the threshold. Dashed: trained on.", 110)
         self.traces: Sequence[Trace] = []
         self._draw_traces, self._points_of = draw, points_of
         self.setCursor(Qt.CursorShape.CrossCursor)

@@ -12,6 +12,7 @@ from qtpy.QtWidgets import (
     QMenu,
     QMessageBox,
     QPushButton,
+    QSizePolicy,
     QToolButton,
     QWidget,
 )
@@ -92,13 +93,15 @@ class PathField(QWidget):
         opener: QWidget = button(choose, self._choose, title)
         if not choose:
             opener = QToolButton()
-            opener.setText("…")
+            opener.setText("Choose…")
+            opener.setStyleSheet("QToolButton::menu-indicator { image: none }")
             menu = QMenu(opener)
             menu.addAction("A file…", self._choose_file)
             menu.addAction("A folder…", self._choose)
             opener.setMenu(menu)
             opener.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.setLayout(row(self.text, opener, stretch=0))
+        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
 
     @property
     def path(self) -> Path | None:

@@ -15,6 +15,7 @@ from .tables import tables_of
 
 # More than this many pieces of line would stall the viewer.
 _MOST_SEGMENTS = 100_000
+_LEAST_BODY = 12
 # A root is drawn as a diamond.
 _ROOT = 5 * np.array([(0, 1, 0), (0, 0, 1), (0, -1, 0), (0, 0, -1), (0, 1, 0)])
 
@@ -70,6 +71,16 @@ class BranchMap:
     def junctions(self) -> np.ndarray:
         places = ((one, one.network.places[one.network.degrees > 2]) for one in self.found)
         return np.concatenate([self.placed(one.time, points / one.steps) for one, points in places])
+
+    @cached_property
+    def bodies(self) -> tuple[np.ndarray, ...]:
+        """Each cell's centre, its diameter in pixels, and its number."""
+        parts = [(np.empty((0, len(self.axes))), np.empty(0), np.empty(0, int))]
+        for one in (one for one in self.found if one.has_cells):
+            centres = self.placed(one.time, one.arbors.centres / one.steps)
+            sizes = np.maximum(2 * one.arbors.radii / one.steps[-1], _LEAST_BODY)
+            parts.append((centres, sizes, one.arbors.numbers))
+        return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
     @cached_property
     def segments(self) -> tuple[np.ndarray, np.ndarray]:

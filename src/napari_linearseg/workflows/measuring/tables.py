@@ -55,7 +55,7 @@ def _blocks(one: Measurement, sholl: float | None) -> Iterator[tuple[str, Row]]:
     if sholl is not None and one.has_cells:
         yield SHOLL, one.sholl(sholl)
     elif sholl is not None:
-        say_guess("A mask with no root has no Sholl profile. See --roots and --nuclei.")
+        say_guess("A mask with no cell has no Sholl profile. Give its nuclei or its roots.")
     for name, number in one.shown_classes.items():
         yield CLASSES, {"class": name, **one.figures(number)}
     for region in one.regions:

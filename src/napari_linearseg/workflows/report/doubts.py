@@ -32,15 +32,16 @@ def doubts_of(listed: Sequence[Listed]) -> dict[Listed, Doubt]:
     unsure, found = _deviations(listed, "uncertainty"), {}
     ((usual, count),) = Counter(one.text("notes") for one in listed).most_common(1) or [("", 0)]
     for one in listed:
+        note = one.text("notes").partition(". ")[0]
         more = "more" if lengths[one] > 0 else "less"
         signs = {
+            "nothing found": one.number("total_length") == 0,
             "unlike the training images": one.text("unlike_training") == "yes",
             "uncertain": unsure[one] > _FAR or one.number("uncertainty") > _UNCERTAIN,
             f"far {more} length than its group": abs(lengths[one]) > _FAR,
-            f"read otherwise than most: {one.text('notes').partition('. ')[0]}": (
+            f"unlike most, {note[:1].lower()}{note[1:]}": (
                 count > len(listed) / 2 and one.text("notes") not in (usual, "")
             ),
-            "nothing found": one.number("total_length") == 0,
         }
         reasons = tuple(reason for reason, holds in signs.items() if holds)
         strength = abs(lengths[one]) + max(unsure[one], 0)

@@ -22,7 +22,7 @@ _SHAPE = "junctions", "end_points", "branching_angle", "fractal_dimension"
 _CELLS = "total_length", "primary_branches", "longest_path", "branch_points", "tips"
 FIGURES = {
     CELLS: (*_CELLS, "highest_order", "body_size"),
-    SUMMARY: ("cells", *_PARTS, *_SHAPE),
+    SUMMARY: ("cells", "unassigned_length", *_PARTS, *_SHAPE),
     CLASSES: _PARTS,
     CLASS_REGIONS: _PARTS[1:],
     REGIONS: _PARTS,
@@ -120,6 +120,8 @@ def _sample(
 def _unit(figure: str, length: str, dimensions: str) -> str:
     length = length.replace("um", "µm")
     size = length + {"2": "²", "3": "³"}.get(dimensions, "")
-    lengths = dict.fromkeys(("total_length", "mean_width", "longest_path"), length)
+    lengths = dict.fromkeys(
+        ("total_length", "unassigned_length", "mean_width", "longest_path"), length
+    )
     others = {"length_density": f"{length}/{size}", "body_size": size, "branching_angle": "°"}
     return (lengths | others).get(figure, "")

@@ -19,6 +19,7 @@ from ...preprocessing.model_input import Crop
 from ...presets import Preset
 from ..aiming import aimed_starter
 from ..banks import bank_for
+from ..noise import noise_crops
 from ..trainer import Fit, Training
 from .patches import Targets, batches
 from .pixel import train_pixel_stage
@@ -60,7 +61,7 @@ def train_network_stage(training: Training, fit: Fit) -> Fit:
     start = _start(training, [one.as_crop() for one in targets])
     most = settings.steps if dense else settings.stroke_steps
     pixels = sum(int(np.count_nonzero(one.weights)) for one in targets)
-    network, bank = trained_on(training, start, targets, training.noise, most, pixels)
+    network, bank = trained_on(training, start, targets, _noise(training, start), most, pixels)
     return Fit((NetworkStage(network),), 0.5, bank)
 
 
@@ -97,6 +98,14 @@ def trained_on(
     )
     samples = list(islice(drawn, _RANGE_BATCHES))
     return replace(network, unet=in_eight_bits(unet, samples)), _first_layer(unet, losses)
+
+
+def _noise(training: Training, network: Network) -> list[Crop]:
+    """Many large fields, at the scales that it sees, since a network learns a few by heart."""
+    layout, rule = training.data.layout, training.data.normalisation
+    blurs = 0, *np.geomspace(0.7, 7 << network.halvings, 13).tolist()
+    size = 3 << min(network.halvings, 1)
+    return noise_crops(len(layout.channels), layout.ndim == 3, rule, size, blurs)
 
 
 def _start(training: Training, crops: Sequence[Crop]) -> Network:

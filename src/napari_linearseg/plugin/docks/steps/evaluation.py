@@ -95,12 +95,11 @@ class EvaluationStep(Step):
         rates = row(QLabel("Share found"), self.tpr, QLabel("of background"), self.fpr)
         key = QGridLayout()
         key.setSpacing(2)
-        key.setColumnStretch(1, 1)
+        key.setColumnStretch(2, 1)
         for index, value in enumerate(MEANINGS):
             key.addWidget(self._swatches[value], index, 0)
             key.addWidget(self.legend[value], index, 1)
         key.addWidget(self.colours, 0, 2, 2, 1)
-        self.colours.setMinimumContentsLength(11)
         self.setStyleSheet("QPushButton { padding: 3px 4px }")
         self.column.setSpacing(2)
         self.column.addWidget(self.scores)
@@ -154,10 +153,7 @@ class EvaluationStep(Step):
             rows = [
                 (name, *map(score_text, own.values())) for name, own in confusion.scores.items()
             ]
-            self.classes.show_rows(rows)
-            self.scores.setText(
-                f"{self.scores.text()}\nRight class on {confusion.accuracy:.1%} of what was found"
-            )
+            self.classes.show_rows([*rows, (f"{confusion.accuracy:.1%} right class", "", "", "")])
 
     def _colour_errors(self, name: str) -> None:
         self.session.result_layers.colour_errors(name)

@@ -28,10 +28,12 @@ class ImageBar(Step):
         self.images = Choice(self.show_image, "The image that is shown.")
         self.previous = button("◄", partial(self._step, -1), "Show the previous image.")
         self.next = button("►", partial(self._step, 1), "Show the next image.")
+        # The dock shows it beside Find lines.
         self.channel = Choice(
             self.session.set_channel,
             "The channel that holds the lines, in all images. On fundus photographs it is green.",
         )
+        self.channel.setMinimumContentsLength(8)
         self.join = button(
             "Join channels",
             partial(self.session.attempt, partial(image_settings.join_channels, self.session)),
@@ -48,11 +50,9 @@ class ImageBar(Step):
         self.column.addLayout(
             row(self.previous, self.images, self.next, self.open_images, stretch=1)
         )
-        sizes = row(
-            self._size_label, self.pixel_size, self.for_all, self.channel, self.join, stretch=1
+        self.column.addLayout(
+            row(self._size_label, self.pixel_size, self.for_all, self.join, stretch=1)
         )
-        sizes.setStretch(3, 1)
-        self.column.addLayout(sizes)
 
     def refresh(self) -> None:
         entries, entry, image = self.session.data.entries, self.session.data.current, self.image
@@ -68,7 +68,8 @@ class ImageBar(Step):
         ):
             for widget in widgets:
                 widget.setVisible(is_shown)
-        self.setEnabled(self.is_idle)
+        for widget in (self, self.channel):
+            widget.setEnabled(self.is_idle)
 
     def show_image(self, entry: Entry) -> None:
         segmenting.turn_to(self.session, entry, self.run)
