@@ -34,7 +34,9 @@ def test_every_option_reaches_training(
     values = unusual_options | deep_options
     given, received = {option.name: values[option.name] for option in options}, []
     given |= {"preset": "deep"} if "effort" in given else {}
-    monkeypatch.setattr(api.training, work, lambda *arguments, **_: received.extend(arguments))
+    monkeypatch.setattr(
+        api.training.training, work, lambda *arguments, **_: received.extend(arguments)
+    )
     getattr(linearseg, function)(unseen.image, truth=unseen.truth, **given)
     examples, preset = received
     assert preset == choose(**given)

@@ -36,7 +36,8 @@ def examples_in(page):
             yield code
         elif language == "sh":
             lines = (
-                shlex.split(line, comments=True) for line in code.replace("\\\n", "").split("\n")
+                shlex.split(line.partition(" # ")[0])
+                for line in code.replace("\\\n", "").split("\n")
             )
             yield from (words[1:] for words in lines if words[:1] == ["linearseg"])
 

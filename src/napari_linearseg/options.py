@@ -176,8 +176,8 @@ OPTIONS = BANK_OPTIONS + CLASSIFIER_OPTIONS + DEEP_OPTIONS
 STARTER_CONTROLS = {
     "polarity": "Whether the lines are brighter or darker than the background. auto looks at each "
     "image.",
-    "finest": "Leave out lines narrower than this, in pixels. Raise it too for lines wider than "
-    "about 30 pixels.",
+    "finest": "Leave out lines narrower than this, in pixels. Above 5 the image is reduced, which "
+    "suits wide lines. At 0, it is reduced if its lines seem wide.",
     "widen": "Draw every line this many pixels wider, or narrower if below 0.",
 }
 

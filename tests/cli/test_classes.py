@@ -1,5 +1,7 @@
 """Classes, from truth or strokes to masks, scores and tables."""
 
+from dataclasses import replace
+
 import imageio.v3 as iio
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ import napari_linearseg
 from napari_linearseg.core.classes import parse_classes, retyped
 from napari_linearseg.core.data.image import Image
 from napari_linearseg.core.model.voting import voted
+from napari_linearseg.core.presets import PRESETS, DeepSettings
 
 CLASSES = "artery=#ff0000,vein=#0000ff"
 SHAPE = (128, 128)
@@ -87,9 +90,13 @@ def test_corrected_classes_are_kept_and_another_models_are_not(
     assert pd.read_csv(tmp_path / "classes.csv")["total_length"][0] == 0
 
 
-def test_deep_learns_classes_and_one_with_no_labels_gets_a_sentence(eyes, linearseg, tmp_path):
+def test_deep_learns_classes_and_one_with_no_labels_gets_a_sentence(
+    eyes, linearseg, tmp_path, monkeypatch
+):
+    brief = DeepSettings(40, 10**6, class_steps=250, batch=3, side=64, rate=0.002)
+    monkeypatch.setitem(PRESETS, "deep", replace(PRESETS["deep"], deep=brief))
     labels = "--truth", eyes / "truth", "--classes", f"{CLASSES},nerve=yellow"
-    options = "--preset", "deep", "--effort", 4, "--channel", 1, "-o", tmp_path / "m.linearseg"
+    options = "--preset", "deep", "--channel", 1, "-o", tmp_path / "m.linearseg"
     run = linearseg("train", eyes / "images", *labels, *options)
     assert run.status == 0 and "Nothing is labelled as nerve" in run.err
     trained = napari_linearseg.load_model(tmp_path / "m.linearseg")

@@ -35,7 +35,8 @@ def segment(linearseg, lines_model_file, tmp_path, monkeypatch):
 
 
 def summary(folder="out"):
-    return pd.read_csv(f"{folder}/summary.csv").drop(columns="image").iloc[0].to_dict()
+    table = pd.read_csv(f"{folder}/summary.csv", keep_default_na=False)
+    return table.drop(columns=["image", "unlike_training"]).iloc[0].to_dict()
 
 
 @pytest.mark.parametrize("field", ["auto", DISC], ids=["found", "drawn"])

@@ -87,7 +87,7 @@ def test_a_correction_of_one_kind_adds_to_an_earlier_model(trained):
     before, scribbles = earlier.segment(example.image), np.zeros(SHAPE, np.uint8)
     scribbles[:30][before[:30]] = 2
     corrected = Example(replace(example.image, name="second"), scribbles=scribbles)
-    model = train_model([corrected], BRIEF, earlier=earlier)
+    model = train_model([corrected], replace(BRIEF, effort=2), earlier=earlier)
     after = model.segment(example.image)
     assert scribbles.any() and after[scribbles > 0].mean() < 0.3
     assert f1(after[50:], before[50:]) > 0.8

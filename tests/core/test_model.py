@@ -96,10 +96,10 @@ def test_the_reports_pipeline_finds_unseen_lines():
 
 
 def test_skewed_images_are_read_through_a_logarithm_which_finds_dim_lines(tmp_path):
-    def glowing(seed):
-        """The lines' brightness varies thirtyfold across the picture."""
+    def glowing(seed, top=240):
+        """The lines' brightness rises across the picture."""
         truth = branching_lines(seed, (160, 160)).truth
-        light = ndimage.gaussian_filter(np.float32(truth > 0), 1) * np.geomspace(8, 240, 160)
+        light = ndimage.gaussian_filter(np.float32(truth > 0), 1) * np.geomspace(8, top, 160)
         return Example(Image(np.random.default_rng(seed).poisson(light + 4)), truth)
 
     preset, unseen = choose("fast", steps=12, samples=60_000), glowing(9)
@@ -113,7 +113,12 @@ def test_skewed_images_are_read_through_a_logarithm_which_finds_dim_lines(tmp_pa
     np.testing.assert_allclose(
         model.probability(Image(0.01 * unseen.image.data + 7)), probability, atol=2e-3
     )
-    errors = [np.count_nonzero(m.segment(unseen.image) != unseen.truth) for m in (model, linear)]
+    # Far brighter lines than were trained on would drown the dim ones.
+    glaring = [glowing(seed, 2400) for seed in (7, 8, 9)]
+    errors = [
+        sum(np.count_nonzero(m.segment(one.image) != one.truth) for one in glaring)
+        for m in (model, linear)
+    ]
     assert errors[0] < errors[1]
 
 

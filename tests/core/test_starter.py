@@ -13,7 +13,7 @@ from napari_linearseg import Image, LinearsegError, load_model
 from napari_linearseg.core.data.labels import Example
 from napari_linearseg.core.guesses import guesses_heard
 from napari_linearseg.core.interactive.retraining import LiveTrainer
-from napari_linearseg.core.model.starter import starter_model
+from napari_linearseg.core.model.starter import adjusted, starter_model
 from napari_linearseg.core.network.starter import WEIGHTS
 from napari_linearseg.core.presets import choose
 from napari_linearseg.core.training.training import learn_bank, train_model
@@ -149,8 +149,23 @@ def test_a_model_file_named_starter_goes_first(lines_model, tmp_path, monkeypatc
 
 def test_clean_lines_on_a_constant_ground_are_not_taken_for_a_padded_picture(draw):
     for width in (3, 20):
-        truth = draw((128, 128), [[(30, 10), (90, 115)]], width)
+        truth = draw((384, 384), [[(90, 10), (270, 370)]], width)
         assert f1(starter_model().segment(np.uint8(truth * 200)), truth) > 0.7
+
+
+def test_wide_lines_are_found_on_a_reduced_image_unless_a_size_is_given():
+    example = branching_lines(0, (192, 192))
+    pixels, truth = (
+        ndimage.zoom(np.float32(a), 4, order=1) for a in (example.image.data, example.truth)
+    )
+    with guesses_heard() as guesses:
+        starter_model().segment(example.image)
+        assert f1(adjusted(starter_model(), finest=1).segment(pixels), truth > 0.5) < 0.6
+    assert not any("reduced" in guess for guess in guesses)
+    for sign in (1, -1):
+        with guesses_heard() as guesses:
+            assert f1(starter_model().segment(sign * pixels), truth > 0.5) > 0.8
+        assert any("reduced 2 times" in guess for guess in guesses)
 
 
 def test_live_update_begins_with_the_starter_and_one_stroke_corrects_it(draw):

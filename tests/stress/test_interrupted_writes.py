@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 import tifffile
 
-from napari_linearseg import Image, LinearsegError, evaluate, measure
+from napari_linearseg import Image, LinearsegError, evaluate
+from napari_linearseg.core.measuring.masks import Context, measure_mask
+from napari_linearseg.core.measuring.settings import CleanUp
 from napari_linearseg.io.archives.model_file import save_bank, save_model
 from napari_linearseg.io.archives.project_file import save_project
 from napari_linearseg.io.images.pictures import write_png
@@ -50,7 +52,8 @@ def visible(folder):
 
 @pytest.fixture
 def writers(tiny_models, tiny_project, write_map, tmp_path_factory, monkeypatch):
-    model, (measured,) = tiny_models["cascade"], measure(np.eye(40, dtype=bool))._found
+    model = tiny_models["cascade"]
+    (measured,) = measure_mask(Image(np.eye(40, dtype=bool)), CleanUp(), Context())
     plane = Image(MASK[0], spacing=(0.5, 0.5), unit="µm")
     on_map = read_image(write_map(tmp_path_factory.mktemp("map") / "a.tif", MASK[:1]))
 
@@ -111,15 +114,16 @@ def test_evaluating_names_the_temporary_folder_that_is_full(lines_model):
 
 def test_a_journal_that_was_cut_anywhere_loses_only_that_line(tmp_path):
     first, cut, last = ([tmp_path / name] for name in "abc")
-    Journal(tmp_path).note(first, "recipe", FileNotes(0.5))
+    notes = FileNotes(0.5, uncertainty=0.25)
+    Journal(tmp_path).note(first, "recipe", notes)
     before = (tmp_path / NAME).read_bytes()
     for room in range(len(before), 2 * len(before)):
         (tmp_path / NAME).write_bytes(before)
         with room_of(room):
-            Journal(tmp_path).note(cut, "recipe", FileNotes(0.5))
-        Journal(tmp_path).note(last, "recipe", FileNotes(0.5))
+            Journal(tmp_path).note(cut, "recipe", notes)
+        Journal(tmp_path).note(last, "recipe", notes)
         recalled = [Journal(tmp_path).recall(paths, "recipe") for paths in (first, cut, last)]
-        assert recalled == [FileNotes(0.5), None, FileNotes(0.5)]
+        assert recalled == [notes, None, notes]
 
 
 KILLED_IN_MID_WRITE = """

@@ -29,9 +29,9 @@ from ..presets import STARTER, Setting, StarterSettings
 from ..progress import OnProgress, silent
 from ..runtime.cache import NO_CACHE, Cache
 from .classing import Classing
-from .polarity import facing_lines
 from .segmenting import segment_tiles
-from .stages import FIRST_KINDS, Stage
+from .stages import FIRST_KINDS, NetworkStage, Stage
+from .surveying import facing_lines
 from .unlike import TrainingSummary
 
 if TYPE_CHECKING:
@@ -56,8 +56,9 @@ class Origin:
 class Model:
     """The whole computation from an image to its mask. `bank` is kept only to be shown.
 
-    With `finds_polarity`, an image whose lines seem dark is inverted first. `connecting` is
-    used where the pieces of a mask are to be joined, and `classing` to give each its class.
+    With `finds_polarity`, an image whose lines seem dark is inverted first, and with `finds_size`
+    one whose lines seem wide is reduced. `connecting` is used where the pieces of a mask are to be
+    joined, and `classing` to give each its class.
     """
 
     stages: tuple[Stage, ...]
@@ -69,6 +70,7 @@ class Model:
     training_summary: TrainingSummary | None = None
     origin: Origin = field(default_factory=Origin)
     finds_polarity: bool = False
+    finds_size: bool = False
     connecting: ConnectRule = field(default_factory=ConnectRule)
     classing: Classing | None = None
 
@@ -117,9 +119,10 @@ class Model:
         inputs = _inputs(
             example, self.layout, self.normalisation, self.field_of_view, channel, cache
         )
-        if self.finds_polarity:
-            face = partial(facing_lines, self.stages[0], inputs)
-            inputs = cache.get(("polarity", example.image), face, (inputs[0].key, self.stages[0]))
+        finds, stage = (self.finds_polarity, self.finds_size), self.stages[0]
+        if any(finds) and isinstance(stage, NetworkStage):
+            face = partial(facing_lines, stage, inputs, *finds)
+            inputs = cache.get(("survey", example.image), face, (inputs[0].key, stage, finds))
         return inputs
 
     def probability(

@@ -21,7 +21,7 @@ def starter_model() -> Model:
         STARTER, package_version(), vars(StarterSettings()), images=("generated images",)
     )
     layout = Layout("YX", (0,), is_grey=True)
-    return Model((stage,), layout, 0.5, ROBUST, origin=origin, finds_polarity=True)
+    return Model((stage,), layout, 0.5, ROBUST, origin=origin, finds_polarity=True, finds_size=True)
 
 
 def adjusted(
@@ -53,6 +53,5 @@ def adjusted(
     shares = output_shares(settings.finest / pixel, settings.widen / pixel)[0]
     stage = NetworkStage(replace(stage.network, mix=mix, halvings=halvings), tuple(shares.tolist()))
     origin = replace(model.origin, settings=vars(settings))
-    return replace(
-        model, stages=(stage,), origin=origin, finds_polarity=settings.polarity == "auto"
-    )
+    model = replace(model, stages=(stage,), origin=origin, finds_size=not settings.finest)
+    return replace(model, finds_polarity=settings.polarity == "auto")

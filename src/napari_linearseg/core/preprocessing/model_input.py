@@ -63,6 +63,12 @@ class ModelInput:
     def inverted(self) -> "ModelInput":
         return replace(self, is_inverted=True, measured=self.known_statistics, key=object())
 
+    def halved(self) -> "ModelInput":
+        """Along Y and X."""
+        shape, (z, y, x) = self.resampler.shape, self.resampler.zoom
+        resampler = Resampler(shape, (z, y / 2, x / 2))
+        return replace(self, resampler=resampler, measured=self.known_statistics, key=object())
+
     def limited(self, valid: np.ndarray, window: Window) -> np.ndarray:
         """In a window of the image's grid."""
         return valid if self.limit is None else valid & self.volume.take(self.limit, window)

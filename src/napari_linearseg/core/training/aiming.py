@@ -1,5 +1,6 @@
 """Reading from the labels how the starter should look at the images: their colour and size."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
@@ -7,8 +8,8 @@ import numpy as np
 
 from ..data.drawings import STRUCTURE
 from ..data.tiling import tiles
-from ..model.polarity import are_lines_dark
 from ..model.stages import NetworkStage
+from ..model.surveying import gain_after, survey
 from ..network.network import MAX_HALVINGS, Network
 from ..network.starter import output_shares, starter_unet
 from ..preprocessing.model_input import Crop
@@ -23,8 +24,26 @@ def aimed_starter(training: Training, crops: Sequence[Crop]) -> Network:
     """The very same object while the labels say the same, so that its scores stay in a cache."""
     widest, mix = training.preset.starter_width, _mix(training, crops)
     halvings = int(np.clip(np.ceil(np.log2(mean_width(crops) / widest)), 0, MAX_HALVINGS))
+    look = partial(_halvings_seen, mix, crops[0])
+    halvings = max(halvings, training.cache.get(("wide", crops[0].key), look, mix))
     build = partial(Network, starter_unet(), mix, halvings)
     return training.cache.get("starter", build, (mix, halvings))
+
+
+def _halvings_seen(mix: tuple[float, ...], crop: Crop) -> int:
+    """Lines that are narrow on average may still be too wide for it, as on a sharp photograph."""
+    for halvings in range(MAX_HALVINGS):
+        if not _survey(Network(starter_unet(), mix, halvings), crop, (1,), gain_after(halvings))[1]:
+            return halvings
+    return MAX_HALVINGS
+
+
+def _survey(
+    network: Network, crop: Crop, signs: tuple[int, ...], gain: float = math.inf
+) -> tuple[int, bool]:
+    windows = tiles(crop.valid.shape, 384**2 << 2 * network.halvings)
+    places = ((crop.pixels[:, *window], crop.valid[window]) for window in windows)
+    return survey(NetworkStage(network, tuple(output_shares()[0])), places, signs, gain)
 
 
 def _mix(training: Training, crops: Sequence[Crop]) -> tuple[float, ...]:
@@ -37,11 +56,9 @@ def _mix(training: Training, crops: Sequence[Crop]) -> tuple[float, ...]:
     classes = details[:, is_line], details[:, ~is_line]
     if not all(part.size for part in classes):
         grey = Network(starter_unet(), (1 / len(values),) * len(values))
-        stage, crop = NetworkStage(grey, tuple(output_shares()[0])), crops[0]
-        windows = tiles(crop.valid.shape, 384**2)
-        places = ((crop.pixels[:, *window], crop.valid[window]) for window in windows)
-        is_dark = training.cache.get(("dark", crop.key), partial(are_lines_dark, stage, places))
-        return tuple(-share if is_dark else share for share in grey.mix)
+        look = partial(_survey, grey, crops[0], (1, -1))
+        sign, _ = training.cache.get(("dark", crops[0].key), look)
+        return tuple(sign * share for share in grey.mix)
     spread = sum(part.var(axis=1) for part in classes) + 1e-6
     mix = (classes[0].mean(axis=1) - classes[1].mean(axis=1)) / spread
     mix = np.round(3 * mix / np.abs(mix).max()) / 3 if mix.any() else np.ones(len(mix))

@@ -10,8 +10,8 @@ from ...core.presets import PRESETS
 from ...core.progress import OnProgress
 from ...workflows.comparison.method_scores import MethodScores, save_comparison
 from ...workflows.comparison.methods import SHARED_OPTIONS, choose_methods
+from ..layers.examples import alike, channel_in
 from ..state.entries import Role, layers_of
-from ..state.examples import alike, channel_in
 from ..state.runner import Job
 from ..state.session import Companion, Session
 from .kinds import saving_job

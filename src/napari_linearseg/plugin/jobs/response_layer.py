@@ -10,8 +10,8 @@ from ...core.filters.bank import Bank
 from ...core.progress import OnProgress
 from ...io.scratch import blank
 from ..layers.conversion import PURPOSE, VIEW, image_of, placement
+from ..layers.examples import channel_in
 from ..layers.pyramids import result_levels
-from ..state.examples import channel_in
 from ..state.runner import Job
 from ..state.session import Companion, Session
 

@@ -16,10 +16,10 @@ from ...core.progress import OnProgress, counted, silent
 from ...workflows.evaluation.scoring import predict
 from ...workflows.faults import attempts
 from ..layers.conversion import pixels_of
+from ..layers.examples import channel_in
 from ..layers.results import Result
 from ..layers.view import look_at_all
 from ..state.entries import Entry, layers_of
-from ..state.examples import channel_in
 from ..state.runner import Job
 from ..state.session import Session
 from ..state.showing import Showing

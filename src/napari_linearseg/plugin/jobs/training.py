@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from ...core.filters.bank import Bank
 from ...core.progress import OnProgress, counted
+from ..layers.examples import alike, channel_in, learn_from
 from ..layers.view import look_at
 from ..state.entries import Kind, layers_of
-from ..state.examples import alike, channel_in, learn_from
 from ..state.runner import Job
 from ..state.session import Session
 from ..state.showing import Showing

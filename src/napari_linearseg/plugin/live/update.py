@@ -19,8 +19,8 @@ from ...core.presets import PRESETS, Preset
 from ...core.progress import OnProgress, Progress
 from ...io.scratch import sparse
 from ..layers.conversion import AXES
+from ..layers.examples import alike, channel_in, learn_from
 from ..layers.view import view_of
-from ..state.examples import alike, channel_in, learn_from
 from ..state.runner import Job, Runner, dock_sentence
 from ..state.session import Companion, Session
 from .canvas import LiveCanvas

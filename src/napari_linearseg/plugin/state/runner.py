@@ -21,7 +21,7 @@ _COMMAND_LINE_HINT = re.compile(r"with --([\w-]+) \(or `\w+`\)")
 _FLAG = re.compile(r"--([\w-]+) \(or `\w+`\)")
 _ELSEWHERE = {
     **dict.fromkeys(("spacing", "channel"), "at the top of Segment lines"),
-    **dict.fromkeys(("polarity", "classes"), "on the Improve tab of Segment lines"),
+    **dict.fromkeys(("polarity", "finest", "classes"), "on the Improve tab of Segment lines"),
 }
 
 T = TypeVar("T")
