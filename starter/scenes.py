@@ -150,7 +150,7 @@ def _recorded(
         levels = np.rint(picture * between(rng, 40, 255)).astype(np.uint8)
         if rng.random() < (0.2 if is_emitted else 0.6):
             levels = imagecodecs.jpeg8_decode(
-                imagecodecs.jpeg8_encode(levels, rng.integers(60, 96))
+                imagecodecs.jpeg8_encode(levels, int(rng.integers(60, 96)))
             )
         picture = levels
     return picture.astype(np.float32)

@@ -44,5 +44,5 @@ def _crop(layers: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Often at the image's own edge, where the contrast is one-sided."""
     room = layers.shape[-1] - _SIDE
     y, x = np.clip(rng.integers(-room // 4, room + room // 4, 2), 0, room)
-    crop = np.rot90(layers[:, y : y + _SIDE, x : x + _SIDE], rng.integers(4), (1, 2))
+    crop = np.rot90(layers[:, y : y + _SIDE, x : x + _SIDE], int(rng.integers(4)), (1, 2))
     return crop[:, ::-1] if rng.random() < 0.5 else crop

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from napari_linearseg.io.images.reader import Scene
+
 from .. import runs
 from ..bench import Bench, Record
 from ..datasets import Dataset
@@ -36,8 +38,9 @@ def _copied(dataset: Dataset) -> Record:
     with TemporaryDirectory() as folder:
         larger = Dataset(Path(folder, dataset.name))
         for number, source in enumerate(dataset.sources("train") * COPIES):
-            for kind, file in {"images": source.image, **source.drawings}.items():
-                assert isinstance(file, Path)
+            for kind, scene in {"images": source.image, **source.drawings}.items():
+                assert isinstance(scene, Scene)
+                file = scene.path
                 link = (
                     larger.folder
                     / "train"

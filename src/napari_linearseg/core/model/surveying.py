@@ -86,7 +86,7 @@ def survey(
                 sure = logistic(own.scores(Block(sign * pixels, valid))[valid]) ** 4
                 found[scale, index] += sure.sum()
                 weighted[scale, index] += sure @ np.maximum(sign * detail, 0) ** 2
-        area += np.count_nonzero(valid)
+        area += int(valid.sum())
         best, (fine, *coarse) = weighted[0].argmax(), found[range(len(stages)), weighted.argmax(1)]
         is_clear = len(signs) == 1 or weighted[0, best] > _CLEAR * weighted[0].min()
         if is_clear and fine > _ENOUGH * valid.size and max(coarse, default=0) < _GAINS[1] * fine:

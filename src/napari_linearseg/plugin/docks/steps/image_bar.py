@@ -68,8 +68,8 @@ class ImageBar(Step):
         ):
             for widget in widgets:
                 widget.setVisible(is_shown)
-        for widget in (self, self.channel):
-            widget.setEnabled(self.is_idle)
+        self.setEnabled(self.is_idle)
+        self.channel.setEnabled(self.is_idle)
 
     def show_image(self, entry: Entry) -> None:
         segmenting.turn_to(self.session, entry, self.run)
