@@ -144,7 +144,9 @@ def neurons(seed: int = 0, shape: tuple[int, int] = (448, 448)) -> Example:
                 disc = draw.disk((y, x), radius + 0.3, shape=shape)
                 truth[disc], brightness[disc] = 1, 0.2 + 0.12 * radius
     for centre in centres:
-        body = draw.ellipse(centre[0], centre[1], 11, 15, shape=shape, rotation=random.uniform(0, np.pi))
+        body = draw.ellipse(
+            centre[0], centre[1], 11, 15, shape=shape, rotation=random.uniform(0, np.pi)
+        )
         truth[body], brightness[body] = 2, 1
     pixels = random.poisson(20 + 150 * ndimage.gaussian_filter(brightness, 0.8)).astype(np.uint16)
     return Example(Image(pixels, "YX", (0.5, 0.5), MICRON, "neurons"), truth=truth)

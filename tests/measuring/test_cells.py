@@ -127,6 +127,13 @@ def test_neurom_finds_the_same_figures_in_each_cells_swc(tmp_path):
         assert list(crossings) == [one["crossings"] for one in own]
 
 
+def test_bright_lines_with_no_body_among_them_are_no_cells_and_keep_their_length(draw):
+    mask = draw((128, 128), [[(10, 5), (64, 64)], [(64, 64), (20, 120)], [(64, 64), (125, 70)]], 7)
+    light = np.random.default_rng(0).normal(100 + 200 * mask, 5)
+    (found,), (plain,) = measure(mask, nuclei=light).summary, measure(mask).summary
+    assert (found["cells"], found["total_length"]) == (0, plain["total_length"])
+
+
 def test_an_empty_field_has_no_nuclei_and_touching_ones_are_split():
     noise = np.random.default_rng(0).normal(100, 5, SHAPE)
     pair = 80 * (disc((100, 60), 10) | disc((100, 77), 10) | disc((40, 200), 9))

@@ -13,6 +13,7 @@ from .pairing import stem_in
 from .reading import reading
 
 MOST_BYTES = 32 * 2**20
+_UNSEEN = dict.fromkeys(map(ord, "\0\u200b"))
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252"]
 
 
@@ -49,7 +50,7 @@ def _regularity(rows: list[list[str]]) -> int:
 
 def _trimmed(cell: object) -> str:
     text = f"{cell:.15g}" if isinstance(cell, float) else str(cell)
-    return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").split())
+    return " ".join(unicodedata.normalize("NFC", text).translate(_UNSEEN).split())
 
 
 class ImageNames:

@@ -12,7 +12,6 @@ from qtpy.QtWidgets import (
     QMenu,
     QMessageBox,
     QPushButton,
-    QSizePolicy,
     QToolButton,
     QWidget,
 )
@@ -101,7 +100,6 @@ class PathField(QWidget):
             opener.setMenu(menu)
             opener.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.setLayout(row(self.text, opener, stretch=0))
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
 
     @property
     def path(self) -> Path | None:

@@ -11,6 +11,8 @@ _BLUR, _LEAST_RADIUS = 1.2, 2.0
 _CONTRAST = 8
 # What is under this share of the usual nucleus's radius is a speck or a line.
 _SMALLEST = 0.5
+# What reaches more than this many of its radii from its middle is a line.
+_LONGEST = 3
 
 
 def smoothed(pixels: np.ndarray, steps: np.ndarray) -> np.ndarray:
@@ -50,11 +52,15 @@ def find_nuclei(pixels: np.ndarray, valid: np.ndarray, steps: np.ndarray) -> np.
             continue
         ball = max(least, _SMALLEST * radius) - 0.5
         thick = (ndimage.distance_transform_edt(depths <= ball, steps) <= ball) & (depths > 0)
-        peaks, more = labelled(
+        peaks, _ = labelled(
             h_maxima(np.pad(depths, 1), 0.15 * usual + 0.5)[1:-1, 1:-1, 1:-1] & thick
         )
         own = watershed(-depths, peaks, mask=thick)
-        labels[box][own > 0], count = own[own > 0] + count, count + more
+        for number, part in enumerate(ndimage.find_objects(own), 1):
+            places = np.argwhere(is_own := own[part] == number) * steps
+            reach = np.linalg.norm(places - places.mean(axis=0), axis=1).max()
+            if reach <= _LONGEST * depths[part][is_own].max():
+                labels[box][part][is_own] = (count := count + 1)
     return labels
 
 

@@ -7,7 +7,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from qtpy.QtWidgets import QDoubleSpinBox, QGridLayout, QLabel, QTabWidget, QVBoxLayout, QWidget
+from qtpy.QtWidgets import (
+    QDoubleSpinBox,
+    QGridLayout,
+    QLabel,
+    QSizePolicy,
+    QTabWidget,
+    QVBoxLayout,
+    QWidget,
+)
 from superqt.utils import signals_blocked
 
 from ....core.errors import LinearsegError
@@ -73,6 +81,9 @@ class EvaluationStep(Step):
         self.classes = Table(["Class", "F1", "Precision", "Recall"])
         self.views.addTab(self.classes, "Classes")
         self.views.setStyleSheet("QTabBar::tab { padding: 3px 5px; min-width: 0px }")
+        # It gives way, so that the legend and the buttons stay in sight.
+        self.views.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Ignored)
+        self.views.setMinimumHeight(140)
         self.colours = Choice(self._colour_errors, "The report's colours are red, green and blue.")
         self.tpr = self._rate_field(Curve.at_tpr, "True positive rate: the share of lines to find.")
         self.fpr = self._rate_field(
@@ -203,7 +214,7 @@ class EvaluationStep(Step):
             notes.append("Out of date: the labels have changed. Click Evaluate.")
         if groups[0].is_trained_on:
             notes.append("Overfit may flatter these scores.")
-        elif not self.session.trained_on:
+        elif not (self.session.trained_on or self.session.current_model.is_starter):
             notes.append("A model from a file may have been trained on these images.")
         if any(entry.likely_kind() is Kind.SCRIBBLES for entry in entries):
             notes.append("Only painted pixels count.")
