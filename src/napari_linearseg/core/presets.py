@@ -122,7 +122,10 @@ class StrokeSettings:
 
     Its threshold is cross-validated over `folds` of squares `fold_side` wide. It maximises
     recall^`recall_power` over the share of `unlabelled` random pixels that is marked. The power
-    is a little over 2, because strokes miss the faintest structure.
+    is a little over 2, because strokes miss the faintest structure. As far as the starter is
+    trusted it is `aided_power`, since its guesses add more faint lines than people draw. Where the
+    classes overlap, that measure is nearly flat. So without full trust, the share `least_recall` of
+    the strokes must be found too.
 
     With the starter's aid, each labelled pixel is joined by so many `guesses` of the starter, or
     by fewer if it finds under the share `trusted` of the structure. A guess is lowered where the
@@ -135,6 +138,8 @@ class StrokeSettings:
     fold_side: int = 64
     unlabelled: int = 30_000
     recall_power: float = 2.2
+    aided_power: float = 1.7
+    least_recall: float = 0.78
     guesses: float = 6.0
     trusted: float = 0.5
     veto: float = 0.13
@@ -320,13 +325,15 @@ class Preset:
         )
 
 
+# Once uneven light is taken out, a photograph with a bright spot is skewed by about 3 too.
+_FLATTENED_SKEWNESS = 4.0
 PRESETS = {
     preset.name: preset
     for preset in (
         Preset(
             "accurate",
             "Filters learned from your images, helped by the starter network.",
-            reading=ReadingSettings(is_robust=True),
+            reading=ReadingSettings(skewness=_FLATTENED_SKEWNESS, is_robust=True),
             context=ContextSettings(),
             connecting=ConnectSettings(is_measured=True),
             is_aided=True,
@@ -336,7 +343,9 @@ PRESETS = {
             "deep",
             "The starter network, trained on with your labels. The best final model. It takes "
             "minutes, and needs PyTorch.",
-            reading=ReadingSettings(16_000_000, 8_000_000, is_robust=True),
+            reading=ReadingSettings(
+                16_000_000, 8_000_000, skewness=_FLATTENED_SKEWNESS, is_robust=True
+            ),
             connecting=ConnectSettings(8_000_000, is_measured=True),
             is_aided=True,
             deep=DeepSettings(),

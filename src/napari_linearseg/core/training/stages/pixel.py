@@ -163,11 +163,11 @@ def _fit_to_strokes(
     chosen = sampling.draw([crop.valid for crop in crops], settings.unlabelled, anywhere)
     unlabelled, _ = samples_at(extractor, crops, chosen, training.progress, training.cache, "any")
     pools = [np.flatnonzero(folds != fold) for fold in range(count + 1)]
-    fits = {}
+    fits, trust = {}, 0.0
     if isinstance(extractor, AidedFeatures):
         labelled = features[folds >= 0], targets[folds >= 0]
         guesses, own = extractor.probability(unlabelled), slice(extractor.borrowed, None)
-        weight = settings.guesses * trust_in(extractor, labelled, settings)
+        weight = settings.guesses * (trust := trust_in(extractor, labelled, settings))
         if 0 < labelled[1].mean() < 1:
             # What looks like no stroke is not wanted, line or not.
             rng, alone = streams[-1], (labelled[0][:, own], labelled[1])
@@ -203,9 +203,13 @@ def _fit_to_strokes(
         curves.append(Curve.of(logistic(fits[fold].scores(np.vstack(parts))), labels))
     curve, candidates = Curve.pooled(curves), np.arange(15, 91) / 100
     at = np.searchsorted(THRESHOLDS, candidates.astype(np.float32))
-    merit = curve.tpr[at] ** settings.recall_power / (curve.fpr[at] + 1e-3)
+    power = settings.recall_power + trust * (settings.aided_power - settings.recall_power)
+    merit = curve.tpr[at] ** power / (curve.fpr[at] + 1e-3)
     # The peak is flat and noisy, so its middle is steadier than its top.
-    return stage, round(float(np.median(candidates[merit >= 0.95 * merit.max()])), 2)
+    peak = np.median(candidates[merit >= 0.95 * merit.max()])
+    finds_enough = curve.tpr[at] >= settings.least_recall * (trust < 1)
+    highest = candidates[finds_enough].max(initial=candidates[0])
+    return stage, round(float(min(peak, highest)), 2)
 
 
 def trust_in(extractor: AidedFeatures, labelled: Samples, settings: StrokeSettings) -> float:
