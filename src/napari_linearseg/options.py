@@ -66,7 +66,7 @@ FILTER_OPTIONS = (
         "Higher values push the filters harder to differ (Eq. 3.2). 0 is Eq. 3.1.",
         0.0001,
     ),
-    Option("steps", "Steps", "Steps of learning. Raise this if the objective is still falling."),
+    Option("steps", "Steps", "Steps of learning. Raise this if the error is still falling."),
     Option("rate", "Rate η", "The size of each step. Lower it if learning diverges.", 0.01),
     Option("zeros", "Share of zeros", "The share of each filter that is held at 0.", 0.01),
     Option("turns", "Turn the images", "Also learn from the images turned in steps of 15°."),

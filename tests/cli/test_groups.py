@@ -160,3 +160,17 @@ def test_decisions_and_corrections_outlive_a_crash_and_a_move(assay, segment):
     summary = table(folder="laptop/out")
     assert summary["reason"].tolist() == ["blurred", *[""] * 7]
     assert (summary["total_length"][1], summary["edited"][1]) == (0, "yes")
+
+
+def test_a_decision_follows_its_mask_into_other_tables_and_can_be_taken_back(
+    assay, segment, linearseg
+):
+    segment("--measure")
+    review = Review(assay / "out")
+    one = next(one for one in review.listed if one.name == "ctrl/w1.tif")
+    for verdict, excluded in (("excluded", ["w1_mask.tif"]), ("accepted", [])):
+        review.decide(one, Decision(verdict, "blurred"))
+        assert not linearseg("measure", "out/ctrl", "-o", "part").status
+        rows = table(folder="part")
+        assert rows["image"][rows["excluded"] == "yes"].tolist() == excluded
+    assert "not repeated" in linearseg("repeat", "out", "-o", "again").err

@@ -171,3 +171,48 @@ def test_roots_that_are_missing_or_do_not_fit_are_refused(cell, tmp_path):
         measure(tmp_path / "masks", roots=tmp_path / "roots")
     with pytest.raises(LinearsegError, match="shape"):
         measure(cell, roots=cell[:50])
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_a_traced_cell_has_neuroms_length_with_any_number_of_neurites(tmp_path, count):
+    rows = ["# units: um", "1 1 0 0 0 10 -1"]
+    for number, (x, y) in enumerate([(1, 0), (-1, 0), (0, 1)][:count], 1):
+        rows += [f"{2 * number} 3 {10 * x} {10 * y} 0 1 1"]
+        rows += [f"{2 * number + 1} 3 {50 * x} {50 * y} 0 1 {2 * number}"]
+    (tmp_path / "a.swc").write_text("\n".join(rows))
+    found = measure(tmp_path / "a.swc")
+    (row,) = found.cells
+    assert (row["total_length"], row["longest_path"]) == pytest.approx((40 * count, 40))
+    found.save(tmp_path / "out", swc=True)
+    for name in ("a_cell_1.swc", "a_centrelines.swc"):
+        again = neurom.load_morphology(tmp_path / "out" / name)
+        assert neurom.get("total_length", again) == pytest.approx(40 * count, rel=1e-4)
+
+
+def test_all_centrelines_are_rooted_where_they_leave_their_cell(cell, tmp_path):
+    measure(cell, roots=disc((100, 60))).save(tmp_path, swc=True)
+    nodes = np.loadtxt(next(tmp_path.glob("*_centrelines.swc")))
+    starts = nodes[nodes[:, 6] == -1, 2:4]
+    assert np.linalg.norm(starts - (60, 100), axis=1) == pytest.approx([RADIUS] * 2, abs=2)
+
+
+@pytest.mark.parametrize("heading", ["time,y,x", "axis-0,axis-1,axis-2", None])
+def test_roots_belong_to_their_own_time_point(cell, tmp_path, heading):
+    series, roots = np.stack([cell, cell[:, ::-1], cell]), tmp_path / "roots.csv"
+    roots.write_text(f"{heading}\n0,100,60\n1,100,239\n2,100,60\n")
+    if heading is None:
+        roots = np.stack([n * disc((100, x)) for n, x in ((1, 60), (2, 239), (3, 60))])
+    cells = measure(Image(series, "TYX"), roots=roots).cells
+    assert [(row["time"], row["cell"]) for row in cells] == [(0, 1), (1, 2), (2, 3)]
+    assert [row["total_length"] for row in cells] == pytest.approx([LENGTH] * 3, rel=0.03)
+
+
+def test_doubtful_roots_are_named_and_a_stray_pixel_is_no_cell(cell, tmp_path, caplog):
+    tifffile.imwrite(tmp_path / "b.tif", np.uint8(cell))
+    (tmp_path / "roots.csv").write_text("image,x,y\nb.tif,60,100\nbb.tif,5,5\n")
+    measure(tmp_path / "b.tif", roots=tmp_path / "roots.csv")
+    measure(cell, roots=cell)
+    assert "name no image: bb.tif" in caplog.text and "inside its cell bodies" in caplog.text
+    classed = np.uint8(cell) + disc((100, 60))
+    classed[100, 110] = 2
+    assert len(measure(classed, classes="neurite=1,soma=2", bodies="soma").cells) == 1

@@ -8,6 +8,8 @@ from numbers import Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..core.classes import TypedClasses, parse_classes
 from ..core.data.units import PixelSize
 from ..core.guesses import guesses_heard, log_guess
@@ -81,7 +83,8 @@ def measure(
         given[name] = (
             Path(given[name]) if isinstance(given[name], str | os.PathLike) else given[name]
         )
-    if isinstance(centre, tuple | list) and all(isinstance(part, Real) for part in centre):
+    is_point = isinstance(centre, tuple | list | np.ndarray) and len(centre) in (2, 3)
+    if is_point and all(isinstance(part, Real) for part in given["centre"]):
         given["centre"] = Points((tuple(map(float, given["centre"])),))
     steps = None if spacing is None else PixelSize(tuple(spacing)).steps
     given["spacing"] = steps and ",".join(repr(float(step)) for step in steps)
@@ -90,6 +93,4 @@ def measure(
     del given["progress"], given["probability"]
     given |= {"rings": parse_rings(rings), "output": None}
     run = MeasureRun(**given)
-    return measure_sources(
-        run.find(probability), run, reporter(progress), run.record(), run.masks_folder
-    )
+    return measure_sources(run.find(probability), run, reporter(progress), run.record())

@@ -1,12 +1,12 @@
 """A table that says which group, animal or well each image belongs to."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from ..core.errors import require
 from ..core.guesses import say_guess
-from .sheets import ImageNames, read_sheet
+from .sheets import ImageNames, listed, read_sheet
 from .sources import Source
 
 GROUP = "group"
@@ -14,7 +14,6 @@ GROUP = "group"
 RENAMED = " (groups)"
 _GROUP_WORDS = GROUP, "condition", "treatment", "genotype"
 _IMAGE_WORDS = "image", "file", "name", "picture", "photo"
-_NAMED = 12
 
 
 def groups_of(sources: Sequence[Source], table: Path | None) -> dict[str, dict[str, str]]:
@@ -33,12 +32,12 @@ def groups_of(sources: Sequence[Source], table: Path | None) -> dict[str, dict[s
         others = {heading: text for heading, text in own.items() if heading.casefold() != GROUP}
         found[source.name] = {GROUP: own[column] if column else source.folder} | others
     if blank := [name for name in rows if not found[name][GROUP]]:
-        say_guess(f"{table.name} gives no group for: {_listed(blank)}.")
+        say_guess(f"{table.name} gives no group for: {listed(blank)}.")
     spellings = defaultdict[str, set[str]](set)
     for own in found.values():
         spellings[own[GROUP].casefold()].add(own[GROUP])
     for alike in (alike for alike in spellings.values() if len(alike) > 1):
-        say_guess(f"These are taken for different groups: {_listed(sorted(alike))}.")
+        say_guess(f"These are taken for different groups: {listed(sorted(alike))}.")
     return found
 
 
@@ -88,16 +87,11 @@ def _read(path: Path, names: Sequence[str]) -> tuple[list[str], dict[str, dict[s
             )
         strays += [row[at] or f"({next(filter(None, row))})"] * (not owners)
     if strays:
-        say_guess(f"These rows of {path.name} name no image: {_listed(strays)}.")
+        say_guess(f"These rows of {path.name} name no image: {listed(strays)}.")
     if lacking := [name for name in names if name not in rows]:
-        say_guess(f"{path.name} has no row for: {_listed(lacking)}.")
+        say_guess(f"{path.name} has no row for: {listed(lacking)}.")
     return headings, rows
 
 
 def _is_image_word(cell: str) -> bool:
     return cell.casefold().startswith(_IMAGE_WORDS) and not any(map(str.isdigit, cell))
-
-
-def _listed(names: Iterable[str]) -> str:
-    names = list(names)
-    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)

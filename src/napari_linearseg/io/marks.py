@@ -16,13 +16,14 @@ from ..core.data.labels import on_every_plane
 from ..core.data.rasterising import Shape, draw
 from ..core.data.volume import WHOLE, Volume, whole_volumes
 from ..core.errors import LinearsegError, require
+from ..core.guesses import say_guess
 from ..core.measuring.figures.regions import Region, labelled_regions
 from ..core.measuring.pieces import labelled
 from .atomic import atomic_path
 from .images.reader import Scene
 from .labels import open_drawing
 from .names import is_tracing
-from .sheets import ImageNames, read_sheet
+from .sheets import ImageNames, listed, read_sheet
 from .vectors.tracings import read_marks
 
 POINTS_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
@@ -31,9 +32,23 @@ MOST_REGIONS = 10_000
 
 @dataclass(frozen=True)
 class Points:
-    """Pixels as (Y, X) or (Z, Y, X)."""
+    """Pixels as (Y, X) or (Z, Y, X), and perhaps the `times` that they are at.
+
+    With `has_all_axes`, as from napari, a number before those of the image's space is the time.
+    """
 
     pixels: tuple[tuple[float, ...], ...]
+    times: tuple[float, ...] = ()
+    has_all_axes: bool = False
+
+    def time_of(self, index: int, mask: Image) -> int | None:
+        """None is every time point."""
+        point, space = self.pixels[index], 2 + (mask.length("Z") > 1)
+        if mask.length("T") == 1 or not (self.times or (self.has_all_axes and len(point) > space)):
+            return None
+        time = self.times[index] if self.times else point[-space - 1]
+        require(0 <= time < mask.length("T"), f"{mask.name} has no time point {time:g}, from 0.")
+        return int(time)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,21 +67,31 @@ def read_points(path: Path, names: Sequence[str], is_shared: bool) -> list[Point
         napari = [at for at, cell in enumerate(heading) if cell.startswith("axis-")]
         if columns := napari or [heading.index(axis) for axis in "zyx" if axis in heading]:
             break
-    require(len(columns) in (2, 3), f"{path.name} needs the columns x and y, in pixels.")
+    require(len(columns) > 1, f"{path.name} needs the columns x and y, in pixels.")
     named = next((heading.index(word) for word in ("image", "file") if word in heading), None)
     require(
         named is not None or is_shared or len(names) == 1,
         f"{path.name} needs a column 'image' that says which image each point is in.",
     )
-    found = defaultdict[str, list[tuple[float, ...]]](list)
+    timed = [heading.index(word) for word in ("time", "t", "frame") if word in heading][:1]
+    found, strays = defaultdict[str, list[tuple[float, ...]]](list), []
     for row in sheet[top + 1 :]:
         try:
-            point = tuple(float(row[at].replace(",", ".")) for at in columns)
+            point = tuple(float(row[at].replace(",", ".")) for at in timed + columns)
         except ValueError:
             raise LinearsegError(f"In {path.name}, this is no point: {' '.join(row)}.") from None
-        for name in names if named is None else known.find_one(row[named], path):
+        owners = names if named is None else known.find_one(row[named], path)
+        strays += [] if owners or named is None else [row[named]]
+        for name in owners:
             found[name].append(point)
-    return [Points(tuple(found[name])) if name in found else None for name in names]
+    if strays:
+        say_guess(f"These rows of {path.name} name no image: {listed(dict.fromkeys(strays))}.")
+
+    def points(rows: list[tuple[float, ...]]) -> Points:
+        times = tuple(row[0] for row in rows if timed)
+        return Points(tuple(row[len(timed) :] for row in rows), times, bool(napari))
+
+    return [points(found[name]) if name in found else None for name in names]
 
 
 def roots_from(marks: Marks, mask: Image) -> Array:
@@ -91,7 +116,8 @@ def roots_from(marks: Marks, mask: Image) -> Array:
             labels[draw([one], mask)] = number
             continue
         pixel = np.rint(_pixel(_point(one) if isinstance(one, Shape) else one, mask)).astype(int)
-        for volume in whole_volumes(mask):
+        time = marks.time_of(number - 1, mask) if isinstance(marks, Points) else None
+        for volume in whole_volumes(mask)[time : None if time is None else time + 1]:
             require(
                 np.all((pixel >= 0) & (pixel < volume.shape)),
                 f"Root {number} lies outside {mask.name}. Points are in pixels.",
@@ -158,9 +184,9 @@ def _point(shape: Shape) -> tuple[float, ...]:
 
 def _pixel(point: tuple[float, ...], mask: Image) -> np.ndarray:
     is_stack = mask.length("Z") > 1
-    require(len(point) == 3 or not is_stack, f"{mask.name} is a stack, so a point in it needs a z.")
+    require(len(point) > 2 or not is_stack, f"{mask.name} is a stack, so a point in it needs a z.")
     require(np.isfinite(point).all(), f"A point in {mask.name} is not a number.")
-    return np.array(point if is_stack else (0, *point[-2:]), float)
+    return np.array(point[-3:] if is_stack else (0, *point[-2:]), float)
 
 
 def write_regions(marks: Marks, stem: Path) -> Path:

@@ -4,7 +4,7 @@ import csv
 import io
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..core.errors import require
@@ -13,6 +13,7 @@ from .pairing import stem_in
 from .reading import reading
 
 MOST_BYTES = 32 * 2**20
+_NAMED = 12
 _UNSEEN = dict.fromkeys(map(ord, "\0\u200b"))
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252"]
 
@@ -96,3 +97,8 @@ def _stem(name: str) -> str:
 
 def _plain(text: str) -> str:
     return _trimmed(text).casefold()
+
+
+def listed(names: Iterable[str]) -> str:
+    names = list(names)
+    return ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)

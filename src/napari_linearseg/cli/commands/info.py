@@ -141,8 +141,6 @@ def _model_rows(model: "Model") -> list[tuple[str, str]]:
 
 def _bank_rows(bank: "Bank") -> list[tuple[str, str]]:
     sides = "×".join(map(str, bank.filters.shape[-bank.ndim :]))
-    origin = (
-        f"learned to an objective of {bank.objective[-1]:.3g}" if bank.objective else "not learned"
-    )
+    origin = "learned from images" if bank.objective else "not learned"
     whitened = "" if bank.whitening is None else ", on whitened images"
     return [("filters", f"{bank.count} of {sides}, {origin}{whitened}")]

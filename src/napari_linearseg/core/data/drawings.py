@@ -74,9 +74,14 @@ def require_objects(drawing: Array, name: str) -> None:
     require(
         low >= 0
         and np.array_equal(block, np.round(block))
-        and (np.mean(block > 0) < 0.002 or _are_objects(block)),
+        and (np.mean(block > 0) < 0.002 or _are_objects(_side_by_side(block))),
         f"{name} looks like a picture, and not like labels that number each thing.",
     )
+
+
+def _side_by_side(block: np.ndarray) -> np.ndarray:
+    """Its planes as one, since labels may differ from each plane or time point to the next."""
+    return np.reshape(block, (-1, block.shape[-1]))
 
 
 def meaning_of(

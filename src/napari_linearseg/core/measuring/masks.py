@@ -31,6 +31,8 @@ from .settings import CleanUp
 
 # Measuring takes about 7 bytes for each.
 MOST_PIXELS = 2**29
+# Fewer pixels of a class that is a body are a slip of the brush.
+_LEAST_BODY = 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -198,10 +200,13 @@ def _bodies(
     else:
         assert context.class_map is not None
         roots = labelled(np.isin(volume.take(context.class_map), numbers) & mask)[0]
+        is_body = np.append(False, np.bincount(roots.ravel())[1:] >= _LEAST_BODY)
+        roots = (np.cumsum(is_body, dtype=np.int32) * is_body)[roots]
     bodies, labels = find_bodies(roots * valid, mask, steps, light)
-    return bodies if valid.all() else replace(
-        bodies, edge=np.argwhere(rim_of(valid)) * steps
-    ), labels
+    if mask.any() and labels[mask].all():
+        say_guess("All of a mask lies inside its cell bodies, so it has no length.")
+    edge = bodies.edge if valid.all() else np.argwhere(rim_of(valid)) * steps
+    return replace(bodies, edge=edge), labels
 
 
 def _nuclear_and_other_light(

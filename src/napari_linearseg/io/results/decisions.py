@@ -1,7 +1,8 @@
 """What someone decided of each result on looking at it, and the marks that tables get from that."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -19,8 +20,11 @@ Verdict = Literal["", "accepted", "excluded", "training"]
 
 @dataclass(frozen=True)
 class Decision:
+    """One that `is_copied` was made in the mask's own folder, and follows what is decided there."""
+
     verdict: Verdict = ""
     reason: str = ""
+    is_copied: bool = False
 
     @property
     def marks(self) -> dict[str, str]:
@@ -42,6 +46,20 @@ def read_decisions(folder: Path) -> dict[str, Decision]:
         stored = TypeAdapter(_Stored).validate_json(path.read_text(encoding="utf-8-sig"))
         require(stored.version <= VERSION, "it is from a newer napari-linearseg. Upgrade it")
     return stored.masks
+
+
+def decisions_on(masks: Mapping[str, Path | None]) -> dict[str, Decision]:
+    """By the keys of the `masks`: those made in the folder of a file, or in one above it."""
+    made_in, found = cache(read_decisions), {}
+    for key, file in masks.items():
+        for folder in file.absolute().parents if file else ():
+            # Above the results, a file of that name may be another program's.
+            is_results = (folder / STORE).is_dir()
+            name = Path(file or "").absolute().relative_to(folder).as_posix()
+            if is_results and (own := made_in(folder).get(name)):
+                found[key] = replace(own, is_copied=True)
+                break
+    return found
 
 
 def add_decisions(folder: Path, new: Mapping[str, Decision]) -> dict[str, Decision]:

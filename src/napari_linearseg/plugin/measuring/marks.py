@@ -95,8 +95,10 @@ def marks_reader(marks: Layer, layer: Layer, image: Image) -> Callable[[], Marks
         require(
             marks.ndim > 2 or image.length("Z") == 1, f"The points in '{marks.name}' have no z."
         )
-        axes = [image.grid_axes.index(axis) for axis in "ZYX" if image.length(axis) > 1]
-        points = Points(tuple(map(tuple, to_grid(marks.data)[:, axes].tolist())))
+        named = "TZYX" if marks.ndim >= len(image.grid_axes) else "ZYX"
+        axes = [image.grid_axes.index(axis) for axis in named if image.length(axis) > 1]
+        places = tuple(map(tuple, to_grid(marks.data)[:, axes].tolist()))
+        points = Points(places, has_all_axes=True)
         return lambda: points
     names = marks.features["name"].fillna("") if "name" in marks.features else [""] * marks.nshapes
     plane = [image.grid_axes.index(axis) for axis in "YX"]

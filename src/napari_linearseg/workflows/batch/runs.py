@@ -150,7 +150,7 @@ class MeasureRun(_Run):
     def carry_out(self, measuring: FolderMeasuring, progress: OnProgress = silent) -> None:
         with sole_use_of(self.output):
             record = self.record()
-            measuring.take_decisions_from(self.masks_folder or self.output)
+            measuring.copy_decisions()
             measuring.run(progress)
             replace(record, problems=tuple(measuring.problems)).write(self.output)
             measuring.report(progress)
@@ -193,6 +193,8 @@ def repeated(path: Path, output: Path | None) -> SegmentRun | MeasureRun:
         )
         # Once given, leave to replace corrected masks does not hold for ever.
         run = replace(run, overwrite=False)
+        if output is not None and output.resolve() != run.output.resolve():
+            say_guess(f"Any corrections and exclusions stay in {run.output}, and are not repeated.")
     return replace(run, output=output or run.output)
 
 

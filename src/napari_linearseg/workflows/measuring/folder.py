@@ -12,7 +12,7 @@ from ...core.guesses import guesses_heard, say_guess
 from ...core.presets import package_version
 from ...core.progress import OnProgress, counted, silent
 from ...io.groups import groups_of
-from ...io.results.decisions import Decision, add_decisions, read_decisions
+from ...io.results.decisions import Decision, add_decisions, decisions_on, read_decisions
 from ...io.results.journal import fingerprint
 from ...io.results.outputs import REPORT, SUMMARY, mark_outdated, result_stems
 from ..faults import attempts
@@ -125,10 +125,12 @@ class FolderMeasuring:
         if skipped:
             self.summary.append(f"Kept the figures of {skipped} that had not changed.")
 
-    def take_decisions_from(self, other: Path) -> None:
+    def copy_decisions(self) -> None:
         """Those made on the same masks in their own folder, unless this one has its own."""
         own = read_decisions(self.folder)
-        if new := {key: one for key, one in read_decisions(other).items() if key not in own}:
+        theirs = decisions_on({mask.key: mask.file for mask in self.masks})
+        is_open = {key: key not in own or own[key].is_copied for key in theirs}
+        if new := {key: one for key, one in theirs.items() if is_open[key] and one != own.get(key)}:
             add_decisions(self.folder, new)
 
     def report(self, progress: OnProgress = silent) -> None:

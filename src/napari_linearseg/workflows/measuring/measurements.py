@@ -13,7 +13,7 @@ from ...core.measuring.measurement import Measurement
 from ...core.progress import OnProgress
 from ...io.atomic import locks_last
 from ...io.results import outputs
-from ...io.results.decisions import read_decisions
+from ...io.results.decisions import decisions_on, read_decisions
 from ...io.results.run_file import RunFile
 from ..faults import attempts
 from .finding import with_extras
@@ -124,14 +124,12 @@ def measure_sources(
     settings: MeasureSettings,
     progress: OnProgress,
     run: RunFile | None = None,
-    decided_in: Path | None = None,
 ) -> Measurements:
-    """Results are marked as they were `decided_in` a folder."""
-    decisions = read_decisions(decided_in) if decided_in else {}
     # Files of one name from different folders are different masks.
     keys = outputs.result_stems([mask.source for mask in masks])
     is_distinct = len({mask.key for mask in masks}) == len(masks)
     masks = [m if is_distinct else replace(m, key=key) for m, key in zip(masks, keys, strict=True)]
+    decisions = decisions_on({mask.key: mask.file for mask in masks})
     headings = headings_of(masks, checked_groups(masks, settings), decisions)
     named = [(mask.source.name, mask) for mask in with_extras(masks, settings)]
 

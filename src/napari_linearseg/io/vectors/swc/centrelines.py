@@ -26,7 +26,10 @@ def write_swc(path: Path, measured: Measurement, cell: int | None = None) -> Non
 
     It is in the measurement's unit, from the centre of the first pixel.
     """
-    trees = trees_of(measured.network) if cell is None else tree_of_cell(measured.arbors, cell)
+    arbors = measured.arbors if measured.has_cells else None
+    trees = (
+        trees_of(measured.network, arbors) if cell is None else tree_of_cell(measured.arbors, cell)
+    )
     unit = measured.unit.replace("µ", "u")
     size = " ".join(map("{:.9g}".format, measured.spacing[::-1]))
     lines = [

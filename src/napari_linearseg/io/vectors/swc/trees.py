@@ -4,8 +4,9 @@ from collections import deque
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from ....core.measuring.cells.arbors import Arbors
+from ....core.measuring.cells.arbors import NONE, Arbors
 from ....core.measuring.editing.graph import Branch, Graph
 from ....core.measuring.network import Network
 from ....core.measuring.pieces import groups_of
@@ -33,13 +34,13 @@ class Trees:
         return len(self.values) - 1
 
 
-def trees_of(network: Network) -> Trees:
+def trees_of(network: Network, arbors: Arbors | None = None) -> Trees:
     """A tree for each piece. The first starts with the one soma that readers allow, if any has.
 
     Readers leave out the way from a soma to its neurites, so each neurite starts at its centre.
     """
     graph, trees = Graph.of(network, np.ones(3)), Trees()
-    roots = [(_node_at(graph, network, point), is_soma) for point, is_soma in _roots(network)]
+    roots = [(_node_at(graph, network, at), is_soma) for at, is_soma in _roots(network, arbors)]
     leaving: dict[int, list[tuple[int, int]]] = {}
     for number, branch in graph.branches.items():
         for end, node in enumerate(branch.nodes):
@@ -55,8 +56,10 @@ def trees_of(network: Network) -> Trees:
                     continue
                 branch, row = graph.branches.pop(number).leaving(end), rows[node]
                 own = branch.values[:, :5].copy()
+                is_primary = has_soma and node == root and len(own) > 1
+                first = np.argmax(own[:, 4] != Network.SOMA) if is_primary else 1
                 own[:, 4] = _usual_type(own[:, 4])
-                for one in own[int(not (has_soma and node == root and len(own) > 1)) :]:
+                for one in own[first:]:
                     row = trees.add(one, row)
                 if (reached := branch.nodes[1]) not in rows:
                     rows[reached] = row
@@ -71,10 +74,11 @@ def _node_at(graph: Graph, network: Network, point: int) -> int:
     return graph.split(int(network.ids[line]), point - network.lines.offsets[line])
 
 
-def _roots(network: Network) -> list[tuple[int, bool]]:
+def _roots(network: Network, arbors: Arbors | None) -> list[tuple[int, bool]]:
     """For each piece a point, and whether it is a cell body. The surest piece is first.
 
-    It is where the user said, or else in a cell body, or else the tip of the stoutest end branch.
+    It is where the user said, or else where it leaves a cell of the `arbors`, or else in a wide
+    part that looks like a cell body, or else the tip of the stoutest end branch.
     """
     lines, widths = network.lines, network.widths
     pieces = network.components[lines.owners]
@@ -82,7 +86,14 @@ def _roots(network: Network) -> list[tuple[int, bool]]:
     bulk = np.bincount(lines.owners, widths)[lines.owners]
     is_tip = np.zeros(len(widths), bool)
     is_tip[lines.ends[network.degrees[network.nodes] == 1]] = True
-    said = network.root_points()
+    said, leaving = network.root_points(), {}
+    if arbors is not None and len(arbors.order):
+        primary, own_lines = (
+            arbors.order[arbors.parents[arbors.order] == NONE],
+            arbors.network.lines,
+        )
+        starts = own_lines.points[own_lines.ends[1 * arbors.is_reversed[primary], primary]]
+        leaving = {pieces[at]: at for at in KDTree(lines.points).query(starts[::-1])[1]}
     for own in np.split(order, np.flatnonzero(np.diff(pieces[order])) + 1) if len(lines) else ():
         widest = own[widths[own].argmax()]
         is_body = widths[widest] >= _BODY_WIDTH * np.median(widths[own]) and (
@@ -90,6 +101,8 @@ def _roots(network: Network) -> list[tuple[int, bool]]:
         )
         if pieces[widest] in said:
             point, rank = said[pieces[widest]], 2
+        elif pieces[widest] in leaving:
+            point, rank = leaving[pieces[widest]], 0
         elif is_body:
             point, rank = widest, 1
         else:
@@ -167,6 +180,5 @@ def _filled_in(values: np.ndarray, kinds: list[float]) -> np.ndarray:
     filled = np.transpose([np.interp(np.arange(places[-1] + 1), places, c) for c in values.T])
     filled[:, 4] = np.append(kinds[0], np.repeat(kinds, counts))
     # The way from a soma to its neurite is no part of the cell's length.
-    filled[: counts[0] * ~is_neurite[0], 4] = Network.SOMA
-    filled[len(filled) - counts[-1] * ~is_neurite[-1] :, 4] = Network.SOMA
+    filled[np.interp(np.arange(len(filled)), places, ~is_neurite) > 0, 4] = Network.SOMA
     return filled
