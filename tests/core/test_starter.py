@@ -168,6 +168,16 @@ def test_wide_lines_are_found_on_a_reduced_image_unless_a_size_is_given():
         assert any("reduced 2 times" in guess for guess in guesses)
 
 
+def test_two_strokes_on_the_brightest_line_do_not_lose_the_faint_ones():
+    scribbles, smooth = np.zeros(TRUTH.shape, np.uint8), ndimage.gaussian_filter(PIXELS, 2)
+    y, x = np.unravel_index(smooth.argmax(), smooth.shape)
+    near = np.hypot(*(np.indices(TRUTH.shape) - np.reshape((y, x), (2, 1, 1)))) < 12
+    scribbles[near & ndimage.binary_erosion(TRUTH)] = 1
+    scribbles[2:5, :40][~ndimage.binary_dilation(TRUTH, iterations=3)[2:5, :40]] = 2
+    model = train_model([Example(LINES.image, scribbles=scribbles)], choose("accurate", steps=12))
+    assert f1(model.segment(PIXELS), TRUTH) > f1(starter_model().segment(PIXELS), TRUTH) - 0.05
+
+
 def test_live_update_begins_with_the_starter_and_one_stroke_corrects_it(draw):
     (thin, wide), pixels = bars(draw, (3, 12))
     example, preset = Example(Image(-pixels)), choose("accurate")

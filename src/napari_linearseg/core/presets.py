@@ -129,7 +129,8 @@ class StrokeSettings:
 
     With the starter's aid, each labelled pixel is joined by so many `guesses` of the starter, or
     by fewer if it finds under the share `trusted` of the structure. A guess is lowered where the
-    pixel looks less like structure than the share `veto` of the strokes does.
+    pixel looks less like structure than the share `veto` of the strokes does. While structure is
+    painted in fewer than `enough_squares`, the guesses and their threshold count for more.
     """
 
     network: NetworkSettings = NetworkSettings(steps=250, batch=256, decay=0.5)
@@ -142,7 +143,8 @@ class StrokeSettings:
     least_recall: float = 0.78
     guesses: float = 6.0
     trusted: float = 0.5
-    veto: float = 0.13
+    veto: float = 0.18
+    enough_squares: int = 100
 
 
 @dataclass(frozen=True)

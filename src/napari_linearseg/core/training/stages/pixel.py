@@ -25,6 +25,8 @@ from ..trainer import Fit, Training
 
 _THRESHOLD_SAMPLES = 200_000
 _CHUNK = 4096
+# Strokes are counted in squares of this side.
+_SQUARE = 16
 # Among the folds of a warm start, the fit that does without the starter.
 _ALONE = -1
 
@@ -163,11 +165,12 @@ def _fit_to_strokes(
     chosen = sampling.draw([crop.valid for crop in crops], settings.unlabelled, anywhere)
     unlabelled, _ = samples_at(extractor, crops, chosen, training.progress, training.cache, "any")
     pools = [np.flatnonzero(folds != fold) for fold in range(count + 1)]
-    fits, trust = {}, 0.0
+    fits, trust, doubt = {}, 0.0, 0.0
     if isinstance(extractor, AidedFeatures):
         labelled = features[folds >= 0], targets[folds >= 0]
         guesses, own = extractor.probability(unlabelled), slice(extractor.borrowed, None)
-        weight = settings.guesses * (trust := trust_in(extractor, labelled, settings))
+        trust, doubt = trust_in(extractor, labelled, settings), _doubt(training)
+        weight = settings.guesses * (trust + (1 - trust) * doubt**2)
         if 0 < labelled[1].mean() < 1:
             # What looks like no stroke is not wanted, line or not.
             rng, alone = streams[-1], (labelled[0][:, own], labelled[1])
@@ -176,7 +179,8 @@ def _fit_to_strokes(
                 chunks, **vars(settings.network), rng=rng, start=starts.get(_ALONE)
             )
             least = np.quantile(veto.scores(alone[0][alone[1] > 0]), settings.veto)
-            guesses = np.minimum(guesses, logistic(2 * (veto.scores(unlabelled[:, own]) - least)))
+            allowed = logistic(2 * (veto.scores(unlabelled[:, own]) - least))
+            guesses -= (1 - doubt) * np.maximum(guesses - allowed, 0)
         samples = np.vstack([features, unlabelled]), np.hstack([targets, guesses], dtype=np.float32)
         extra = len(features) + anywhere.permutation(len(unlabelled))
         pools = [np.hstack([pool, np.resize(extra, round(weight * len(pool)))]) for pool in pools]
@@ -209,7 +213,22 @@ def _fit_to_strokes(
     peak = np.median(candidates[merit >= 0.95 * merit.max()])
     finds_enough = curve.tpr[at] >= settings.least_recall * (trust < 1)
     highest = candidates[finds_enough].max(initial=candidates[0])
-    return stage, round(float(min(peak, highest)), 2)
+    threshold = min(peak, highest)
+    if doubt:
+        # Few strokes say little of the threshold, so it leans to marking as much as the guesses do.
+        usual = np.quantile(logistic(fits[count].scores(unlabelled)), np.mean(guesses < 0.5))
+        threshold += doubt * (np.clip(usual, *candidates[[0, -1]]) - threshold)
+    return stage, round(float(threshold), 2)
+
+
+def _doubt(training: Training) -> float:
+    """From 1 with no structure painted, to 0 once that lies in enough squares, or a sixth of all."""
+    settings = training.preset.strokes
+    places = (np.argwhere(crop.labels == STRUCTURE) for crop in training.strokes)
+    sides = 1, _SQUARE, _SQUARE
+    squares = sum(len(np.unique(own // sides @ (2**32, 2**16, 1))) for own in places)
+    sixth = sum(crop.valid.size for crop in training.data.crops) / _SQUARE**2 / 6
+    return max(0.0, 1 - (squares / min(settings.enough_squares, sixth)) ** 1.5)
 
 
 def trust_in(extractor: AidedFeatures, labelled: Samples, settings: StrokeSettings) -> float:
