@@ -222,7 +222,7 @@ def _fit_to_strokes(
 
 
 def _doubt(training: Training) -> float:
-    """From 1 with no structure painted, to 0 once that lies in enough squares, or a sixth of all."""
+    """From 1 with no structure painted, to 0 once that is in enough squares or a sixth of all."""
     settings = training.preset.strokes
     places = (np.argwhere(crop.labels == STRUCTURE) for crop in training.strokes)
     sides = 1, _SQUARE, _SQUARE
