@@ -8,7 +8,7 @@ from typing import Any
 
 from napari import layers
 from napari.layers import Layer
-from qtpy.QtWidgets import QCheckBox, QLineEdit, QSpinBox, QVBoxLayout, QWidget
+from qtpy.QtWidgets import QCheckBox, QLineEdit, QSizePolicy, QSpinBox, QVBoxLayout, QWidget
 
 from ...core.data.units import PixelSize
 from ...core.errors import LinearsegError, require
@@ -96,6 +96,8 @@ class FolderStep(Step):
         column = QVBoxLayout(self.settings)
         column.setContentsMargins(0, 0, 0, 0)
         column.setSpacing(4)
+        # The page scrolls, and would otherwise squeeze an open fold.
+        self.settings.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Fixed)
         column.addLayout(row(self.model, self.open_model, stretch=0))
         column.addWidget(self.images)
         column.addWidget(self.results)

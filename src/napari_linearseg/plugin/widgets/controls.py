@@ -120,10 +120,6 @@ def fold(title: str, rows: dict[str, Any], tip: str) -> QCollapsible:
         layout.setContentsMargins(0, 0, 0, 0)
     folded.addWidget(content)
     folded.collapse(animate=False)
-    # On a page that scrolls, its rows would be squeezed.
-    folded.toggled.connect(
-        lambda is_open: content.setMinimumHeight(is_open * content.sizeHint().height())
-    )
     return folded
 
 
