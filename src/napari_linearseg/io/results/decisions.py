@@ -51,12 +51,11 @@ def read_decisions(folder: Path) -> dict[str, Decision]:
 def decisions_on(masks: Mapping[str, Path | None]) -> dict[str, Decision]:
     """By the keys of the `masks`: those made in the folder of a file, or in one above it."""
     made_in, found = cache(read_decisions), {}
-    for key, file in masks.items():
-        for folder in file.absolute().parents if file else ():
+    for key, file in ((key, file.absolute()) for key, file in masks.items() if file):
+        for folder in file.parents:
             # Above the results, a file of that name may be another program's.
             is_results = (folder / STORE).is_dir()
-            name = Path(file or "").absolute().relative_to(folder).as_posix()
-            if is_results and (own := made_in(folder).get(name)):
+            if is_results and (own := made_in(folder).get(file.relative_to(folder).as_posix())):
                 found[key] = replace(own, is_copied=True)
                 break
     return found
