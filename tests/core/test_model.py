@@ -252,7 +252,7 @@ def test_a_model_file_holds_its_computation_and_its_origin(model, tmp_path):
     assert not np.allclose(answers[2], answers[0], atol=0.01)
     assert loaded.origin.images == ("branching lines",) * 3
     assert loaded.origin.settings["mlp.batch"] == 512
-    assert (loaded.layout.channel_count, loaded.field_of_view.source) == (1, "whole")
+    assert (loaded.layout.channel_count, loaded.field_of_view.source) == (1, "round")
 
 
 @pytest.mark.parametrize(("inner", "outer"), [(0, 40), (30, 60), (50, 90)])

@@ -16,7 +16,12 @@ if TYPE_CHECKING:
     from ...core.model.model import Model
 
 
-FIELDS = {"whole": "the whole image", "drawn": "given as masks", "found": "found in each image"}
+FIELDS = {
+    "whole": "the whole image",
+    "round": "the whole image, or its lit disc",
+    "drawn": "given as masks",
+    "found": "found in each image",
+}
 
 
 def info(

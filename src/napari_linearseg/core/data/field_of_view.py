@@ -6,23 +6,35 @@ from typing import Literal
 import numpy as np
 
 from ..errors import require
+from .arrays import is_large
 from .image import Image
 
 MAX_VALUES = 2**28
+_GLANCE_SIDE = 128
 
 
 @dataclass(frozen=True)
 class FieldOfViewRule:
     """How a model's training images were used: `whole`, or in a field `drawn` or `found`.
 
+    With `round`, nobody said, and a field is found in each image that plainly has a round one.
     A found field ends `edge` of the way from the surround's level to the disc's. That is little,
     because a disc's dim side is very dim. A given field that leaves out the share `least_left_out`
     of the picture itself only limits the result; with None, no field does.
     """
 
-    source: Literal["whole", "drawn", "found"] = "whole"
+    source: Literal["whole", "round", "drawn", "found"] = "whole"
     edge: float = 0.08
     least_left_out: float | None = 0.1
+
+    def find(self, image: Image) -> np.ndarray | None:
+        """Return the (Y, X) field of view that this rule finds in `image`, or None."""
+        if self.source == "found" or (self.source == "round" and is_round(image, self.edge)):
+            return find_field_of_view(image, self.edge)
+        return None
+
+
+ROUND = FieldOfViewRule("round")
 
 
 def find_field_of_view(image: Image, edge: float = FieldOfViewRule.edge) -> np.ndarray:
@@ -41,10 +53,38 @@ def find_field_of_view(image: Image, edge: float = FieldOfViewRule.edge) -> np.n
     brightest = ndimage.uniform_filter(_brightest(image), 3)
     if (level := _level(brightest, edge)) is None:
         return np.ones(brightest.shape, bool)
-    parts, _ = ndimage.label(brightest > level)
-    lit = parts == 1 + np.bincount(parts.ravel())[1:].argmax()
-    # A dark vessel or fovea has lit pixels on both sides, along its row or its column.
-    return _between(lit) | _between(lit.T).T
+    return _disc(brightest > level)
+
+
+def is_round(image: Image, edge: float) -> bool:
+    """Tell whether the picture was taken through a round aperture, which the frame may cut.
+
+    The lit part must end sharply on a circle that nearly spans the image, with nothing beyond it.
+    A spheroid, a ragged tissue or dim corners are part of the picture, and do not pass.
+    """
+    side = min(image.length("Y"), image.length("X"))
+    if is_large(image.data.shape) or side < _GLANCE_SIDE // 2:
+        return False
+    brightest = _brightest(image, max(1, side // _GLANCE_SIDE))
+    if (level := _level(brightest, edge)) is None:
+        return False
+    lit = brightest > level
+    disc, side = _disc(lit), min(lit.shape)
+    rim = np.vstack([np.argwhere(np.diff(disc, axis=a)) + np.eye(2)[a] / 2 for a in (0, 1)])
+    if len(rim) < side:
+        return False
+    # On a circle about c, |p|² = 2 p·c + a constant.
+    centre = np.linalg.lstsq(np.c_[2 * rim, np.ones(len(rim))], np.square(rim).sum(axis=1))[0][:2]
+    radii = np.linalg.norm(rim - centre, axis=1)
+    radius = np.median(radii)
+    # A camera may cut a notch, or print a label in the surround.
+    is_circle = np.quantile(abs(radii - radius), 0.8) < 0.02 * radius
+    beyond = np.hypot(*(np.indices(lit.shape) - centre[:, None, None])) / radius
+    within, without = brightest[abs(beyond - 0.95) < 0.02], brightest[beyond > 1.03]
+    if not (is_circle and radius > 0.4 * side and within.size and without.size):
+        return False
+    is_sharp = np.median(within) - level > 2 * (level - np.median(without))
+    return bool(is_sharp and np.mean(without > level) < 0.02)
 
 
 def roughly_lit(image: Image, edge: float, step: int) -> np.ndarray:
@@ -78,6 +118,16 @@ def _level(brightest: np.ndarray, edge: float) -> float | None:
     surround = np.median([brightest[rows, columns] for rows in ends for columns in ends])
     disc = np.median(brightest[height // 4 : height - height // 4, width // 4 : width - width // 4])
     return None if disc <= 2 * max(surround, 0) else surround + edge * (disc - surround)
+
+
+def _disc(lit: np.ndarray) -> np.ndarray:
+    """Return the largest piece of the `lit` pixels (Y, X), with its dark places filled."""
+    from scipy import ndimage
+
+    parts, _ = ndimage.label(lit)
+    lit = parts == 1 + np.bincount(parts.ravel())[1:].argmax()
+    # A dark vessel or fovea has lit pixels on both sides, along its row or its column.
+    return _between(lit) | _between(lit.T).T
 
 
 def _between(lit: np.ndarray) -> np.ndarray:

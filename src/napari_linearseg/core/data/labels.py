@@ -9,10 +9,11 @@ import numpy as np
 
 from ..classes import Classes, stroke_values
 from ..errors import LinearsegError, with_option
+from ..runtime.cache import NO_CACHE, Cache
 from .arrays import Array, broadcast, mapped, reshaped
 from .class_maps import class_map_of, classes_by_value
 from .drawings import BACKGROUND, STRUCTURE, UNLABELLED, are_strokes, mask_from, meaning_of
-from .field_of_view import FieldOfViewRule, find_field_of_view
+from .field_of_view import FieldOfViewRule
 from .image import Image
 
 
@@ -70,9 +71,11 @@ class Example:
             return replace(self, class_map=classes_by_value(self.scribbles, stroke_values(classes)))
         return replace(self, class_map=class_map_of(self.truth, colours, classes, self.image.name))
 
-    def with_field(self, rule: FieldOfViewRule) -> Example:
-        """Return this example with the field of view that `rule` finds, or with none."""
-        found = find_field_of_view(self.image, rule.edge) if rule.source == "found" else None
+    def with_field(self, rule: FieldOfViewRule, cache: Cache = NO_CACHE) -> Example:
+        """Add the field of view that `rule` finds, unless the example has a field or a rule."""
+        if self.field_of_view is not None or self.field_rule is not None:
+            return self
+        found = cache.get(("field", self.image), partial(rule.find, self.image), rule)
         return replace(self, field_of_view=found, field_rule=rule)
 
 

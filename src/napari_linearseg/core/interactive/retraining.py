@@ -9,6 +9,7 @@ import numpy as np
 
 from ..classes import Classes
 from ..data.arrays import Array, blocks, mapped
+from ..data.field_of_view import ROUND
 from ..data.image import Image
 from ..data.labels import Example, binarise
 from ..data.tiling import Window, shape_of, tiles
@@ -158,9 +159,11 @@ class LiveTrainer:
     def prepared(self, model: Model, key: Hashable, example: Example) -> Example:
         """Return `example` as `model` reads it, with an image that the cache knows."""
         example = self._known(key, example)
-        is_as_trained = example.field_of_view is not None or model.field_of_view.source != "found"
+        trained, source = example.with_field(ROUND, self.cache), model.field_of_view.source
+        is_whole = trained.field_of_view is None and source != "found"
+        is_as_trained = is_whole or example.field_of_view is not None or source == "round"
         if is_as_trained and not model.is_starter:
-            return example
+            return trained
         # It is read in another way than in training, so the cache must take it for another image.
         bare = Example(
             replace(example.image), None, None, example.field_of_view, example.field_rule

@@ -149,7 +149,7 @@ class Model:
             return example
         example = example.with_field(self.field_of_view)
         if example.field_of_view is not None and not np.all(example.field_of_view):
-            say_guess(with_option("A dark surround is left out, as it was in training.", "mask"))
+            say_guess(with_option("A dark surround is left out.", "mask"))
         elif self.field_of_view.source == "drawn":
             say_guess(
                 with_option("Images are used whole, but training had a field of view.", "mask")

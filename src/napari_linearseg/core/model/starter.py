@@ -4,6 +4,7 @@ import math
 from dataclasses import replace
 from functools import cache
 
+from ..data.field_of_view import ROUND, FieldOfViewRule
 from ..data.volume import Layout
 from ..errors import require
 from ..measuring.settings import ConnectRule
@@ -28,12 +29,12 @@ def _packaged(name: str) -> Model:
         # It reads a stack plane by plane, sees one scale, and guesses how far to reduce an image.
         network, outputs = Network(starter_unet(name)), StarterOutputs((0.0, 5.0), has_bodies=False)
         layout, normalisation = Layout("YX", (0,), is_grey=True), ROBUST
-        survey = Survey(finds_polarity=True, finds_size=True)
+        survey, field_of_view = Survey(finds_polarity=True, finds_size=True), FieldOfViewRule()
         connecting = ConnectRule(follows_reduction=True)
     else:
         network, outputs = Network(starter_unet(name), contrast=LocalContrast()), StarterOutputs()
         layout, normalisation = Layout("YX", (0,), is_grey=True, reads_stacks=True), AS_STARTER
-        survey = Survey(finds_polarity=True, side=2)
+        survey, field_of_view = Survey(finds_polarity=True, side=2), ROUND
         # Lines end at a cell body, so a short neurite is a small piece, but a sure one.
         connecting = ConnectRule(
             cost=30,
@@ -50,6 +51,7 @@ def _packaged(name: str) -> Model:
         layout=layout,
         threshold=0.5,
         normalisation=normalisation,
+        field_of_view=field_of_view,
         origin=Origin(STARTER, package_version(), settings, None, ("generated images",), name),
         survey=survey,
         connects=True,

@@ -12,7 +12,13 @@ from dataclasses import replace
 import numpy as np
 
 from ..data.arrays import mapped
-from ..data.field_of_view import MAX_VALUES, FieldOfViewRule, find_field_of_view, roughly_lit
+from ..data.field_of_view import (
+    MAX_VALUES,
+    FieldOfViewRule,
+    find_field_of_view,
+    is_round,
+    roughly_lit,
+)
 from ..data.labels import field_on_grid
 from ..data.tiling import tiles
 from ..guesses import say_guess
@@ -32,6 +38,7 @@ def with_surroundings(inputs: list[ModelInput], rule: FieldOfViewRule) -> list[M
     if field is None or rule.least_left_out is None:
         return inputs
     can_find = rule.source != "whole" and math.prod(image.data.shape) <= MAX_VALUES
+    can_find = is_round(image, rule.edge) if rule.source == "round" else can_find
     if can_find and image.grid_axes == "YX":
         # The usual case, a mask of the disc itself, is told in a fraction of the time.
         lit, inside = roughly_lit(image, rule.edge, _STEP), np.asarray(field[::_STEP, ::_STEP])

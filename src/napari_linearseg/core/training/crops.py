@@ -11,7 +11,7 @@ import numpy as np
 
 from ..data.arrays import is_large
 from ..data.drawings import BACKGROUND, STRUCTURE
-from ..data.field_of_view import FieldOfViewRule, find_field_of_view
+from ..data.field_of_view import ROUND, FieldOfViewRule, find_field_of_view, is_round
 from ..data.labels import Example, field_on_grid
 from ..data.tiling import ends_of, tiles
 from ..data.volume import Layout, volumes
@@ -138,16 +138,17 @@ def gather(
     unlabelled = _Reservoir(settings.unlabelled_pixels)
     order = itertools.count()
     summaries, names = [], []
-    rule = FieldOfViewRule()
+    rule = ROUND
     has_unread_colours = "S" in layout.axes and len(layout.channels) == 1
     for done, example in enumerate(examples):
         progress(Progress("Reading images", done, len(examples)))
+        if rule == ROUND and (example.field_of_view is not None or example.field_rule is not None):
+            rule = cache.get(("rule", example.image), partial(_field_rule, example))
+        example = example.with_field(ROUND, cache)
         if done % math.ceil(len(examples) / _SUMMARISED_IMAGES) == 0:
             compute = partial(summarise, example, layout, channel)
             summaries.append(cache.get(("summary", example.image), compute, layout))
         has_unread_colours &= example.image.channel_count == 3
-        if example.field_of_view is not None and rule.source == "whole":
-            rule = cache.get(("rule", example.image), partial(_field_rule, example))
         labels = replace(example, image=layout.settle(example.image)).labels()
         is_dense, class_map = example.truth is not None, example.classes_on_grid()
         # Strokes are few and precious, so their windows do not shrink to make room.
@@ -218,7 +219,7 @@ def _field_rule(example: Example) -> FieldOfViewRule:
         found = find_field_of_view(image)
         if np.mean(drawn.reshape(found.shape) != found) < 0.25 * np.mean(~found):
             return FieldOfViewRule("found")
-    return FieldOfViewRule("drawn")
+    return ROUND if is_round(image, ROUND.edge) else FieldOfViewRule("drawn")
 
 
 def _normalisation(
@@ -232,7 +233,8 @@ def _normalisation(
     rule = ROBUST if settings.is_robust else Normalisation()
 
     def measure(example: Example) -> float:
-        parts = volumes(example.image, layout, example.field_of_view, channel)
+        field = example.with_field(ROUND, cache).field_of_view
+        parts = volumes(example.image, layout, field, channel)
         return skewness(parts[len(parts) // 2], rule)
 
     if settings.skewness is None or layout.ndim == 3:
