@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import imageio.v3 as iio
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,6 +12,9 @@ import tifffile
 from filelock import FileLock
 
 import napari_linearseg
+from napari_linearseg import Image
+from napari_linearseg.io.results.decisions import Decision, add_decisions
+from napari_linearseg.io.results.digests import hash_of_pixels
 from napari_linearseg.io.results.outputs import distinct_stems
 from napari_linearseg.samples import branching_lines
 
@@ -130,11 +134,11 @@ def test_what_is_stale_is_refreshed_or_marked(segment, linearseg):
     segment("--measure", "--swc", "--probability")
     before = tifffile.imread("out/a_probability.tif")
     shutil.copy("out/a_probability.tif", "earlier.tif")
-    assert "renamed" in segment("--mask", "auto").err
+    assert "renamed" in segment("--mask", "none").err
     assert not np.array_equal(tifffile.imread("out/a_probability.tif"), before)
     marked = {"summary_outdated.csv", "branches_outdated.csv", "a_centrelines_outdated.swc"}
     assert {path.name for path in Path("out").glob("*.[cs][sw][vc]")} == {"batch.csv", *marked}
-    segment("--mask", "auto", "--measure")
+    segment("--mask", "none", "--measure")
     assert [path.name for path in Path("out").glob("*outdated*")] == ["a_centrelines_outdated.swc"]
     shutil.copy("earlier.tif", "out/a_probability.tif")
     assert "not the map of its mask" in linearseg("measure", "out", "--bridge", 3, "-o", "x").err
@@ -173,7 +177,7 @@ def test_each_scene_has_its_own_result_row_and_truth(segment, linearseg, lines_m
     Path("out", masks[1]).unlink()
     assert "Skipped 2" in segment().out
     assert not linearseg(
-        "evaluate", lines_model_file, "in", "--truth", "truth.ome.tif", "-o", "e"
+        "evaluate", lines_model_file, "in", "--truth", "truth.ome.tif", "--mask", "none", "-o", "e"
     ).status
     scores = pd.read_csv("e/scores.csv")
     assert (scores.tp + scores.fn)[:3].tolist() == [photograph(seed)[1].sum() for seed in range(3)]
@@ -182,3 +186,46 @@ def test_each_scene_has_its_own_result_row_and_truth(segment, linearseg, lines_m
 def test_a_layers_name_becomes_a_whole_and_safe_file_name():
     names = ["a 0.5 um mask", 'c:1 <"x">?', "a.tif", "b.v2.png", "é" * 300]
     assert distinct_stems(names) == ["a 0.5 um mask", "c_1 __x___", "a", "b.v2", "é" * 110]
+
+
+@pytest.mark.parametrize("name", ["a.tif", "a.png"])
+def test_an_image_that_is_saved_again_keeps_its_work(segment, name):
+    segment("--measure")
+    edited = tifffile.imread("out/a_mask.tif")
+    edited[:64] = 0
+    tifffile.imwrite("out/a_mask.tif", edited)
+    add_decisions(Path("out"), {"a_mask.tif": Decision("excluded", "blurred")})
+    segment("--measure")
+    before, pixels = summary(), photograph(1)[0]
+
+    Path("in/a.tif").unlink()
+    iio.imwrite(f"in/{name}", pixels)
+    assert "another image" not in segment("--measure").err
+    after = summary()
+    assert (after["edited"], after["reason"], after["unit"]) == ("yes", "blurred", "px")
+    assert after["total_length"] == pytest.approx(2 * before["total_length"])
+
+    iio.imwrite(f"in/{name}", pixels[::-1])
+    assert "another image" in segment("--measure").err
+    assert (summary()["edited"], summary()["excluded"]) == ("no", "no")
+
+
+def test_an_image_that_is_saved_again_keeps_its_spot_check(segment):
+    Path("truth").mkdir()
+    tifffile.imwrite("truth/a.tif", np.uint8(photograph(1)[1] & DISC))
+    segment("--measure")
+    checked = napari_linearseg.check("out", truth="truth")
+    size = {"resolution": (2, 2), "metadata": {"unit": "um", "note": "seen"}}
+    tifffile.imwrite("in/a.tif", photograph(1)[0], imagej=True, **size)
+    segment("--measure")
+    again = napari_linearseg.check("out")
+    assert checked[0]["fields"] > 0
+    assert pd.DataFrame(again).equals(pd.DataFrame(checked))
+
+
+def test_the_hash_of_pixels_ignores_where_a_file_puts_its_channels():
+    pixels = np.random.default_rng(0).integers(0, 999, (2, 3, 8, 9), np.uint16)
+    own = hash_of_pixels(Image(pixels, "CZYX"))
+    assert hash_of_pixels(Image(pixels.swapaxes(0, 1)[None].astype(">u2"), "TZCYX")) == own
+    assert hash_of_pixels(Image(pixels[:, ::-1], "CZYX")) != own
+    assert hash_of_pixels(Image(pixels.reshape(2, 3, 9, 8), "CZYX")) != own

@@ -8,7 +8,8 @@ import pytest
 import tifffile
 from qtpy.QtWidgets import QFileDialog
 
-from napari_linearseg import samples
+from napari_linearseg import measure, samples
+from napari_linearseg.cli import main
 from napari_linearseg.plugin.review.reviewing import Reviewing
 
 NEEDS_WINDOW = False
@@ -126,6 +127,21 @@ def test_the_field_of_view_reaches_the_batch(user, tmp_path, is_found):
     )
     mask = tifffile.imread(tmp_path / "eyes_results/eye1_mask.tif") > 0
     assert np.array_equal(mask, user.viewer.layers["eye1 mask"].data)
+    assert not list(tmp_path.glob("eyes_results/*field_of_view*"))
+
+    # What is painted on a field of view holds for that image alone, also in later runs.
+    out, layer = tmp_path / "eyes_results", user.dock.session.data.current.field_of_view
+    before = pd.read_csv(out / "summary.csv")["field_size"]
+    layer.paint_polygon([(0, 0), (0, 111), (40, 111), (40, 0)], 0)
+    user.click("Find lines")
+    user.click("Segment folder", user.open_dock("Batch segment")[1])
+    assert main(["repeat", str(out), "-o", str(tmp_path / "again")]) == 0
+    for folder in (out, tmp_path / "again"):
+        sizes = pd.read_csv(folder / "summary.csv")["field_size"]
+        assert sizes[0] == before[0] and sizes[1] <= np.count_nonzero(layer.data) < 0.7 * before[1]
+        painted = tifffile.imread(folder / "eye1_mask.tif") > 0
+        assert painted.any() and not painted[:41].any()
+    assert len(measure(out).summary) == 2
 
 
 def test_marks_of_one_image_stand_for_their_folder_or_are_refused(user, lines, tmp_path):

@@ -14,6 +14,7 @@ from ..core.guesses import say_guess
 from .images.reader import Scene, list_scenes
 from .names import (
     CLASSES_ENDING,
+    FIELD_ENDING,
     IMAGE_SUFFIXES,
     MASK_ENDING,
     PROBABILITY_ENDING,
@@ -192,12 +193,12 @@ def list_images(path: Path, suffixes: tuple[str, ...] = IMAGE_SUFFIXES) -> list[
 
 
 def without_companions(files: Sequence[Path]) -> list[Path]:
-    """Leave out the probability maps, classes and strokes that lie beside a batch's masks."""
+    """Leave out the probability maps, classes and drawings that lie beside a batch's masks."""
     beside = {
         file.with_name(file.name.removesuffix(MASK_ENDING) + ending)
         for file in files
         if file.name.endswith(MASK_ENDING)
-        for ending in (PROBABILITY_ENDING, CLASSES_ENDING, SCRIBBLES_ENDING)
+        for ending in (PROBABILITY_ENDING, CLASSES_ENDING, SCRIBBLES_ENDING, FIELD_ENDING)
     }
     return [file for file in files if file not in beside]
 

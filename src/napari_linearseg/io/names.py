@@ -25,7 +25,7 @@ VENDOR_ADVICE = (
     "Open it in napari with a reader plugin for that format, or convert it to OME-TIFF or OME-Zarr"
 )
 MASK_ENDING, PROBABILITY_ENDING, CLASSES_ENDING = "_mask.tif", "_probability.tif", "_classes.tif"
-SCRIBBLES_ENDING = "_scribbles.tif"
+SCRIBBLES_ENDING, FIELD_ENDING = "_scribbles.tif", "_field_of_view.tif"
 # The key of the edits of centrelines, in a layer's metadata and in a project.
 EDITS_NOTE = "linearseg_edits"
 

@@ -31,7 +31,7 @@ def repeat(
         say_changes(path.parent, {source.name: source.image for source in run.sources()})
         if run.scheduler is not None:
             say_guess("The run was made on a cluster, and is repeated on this machine.")
-        carry_out_segmenting(replace(run, scheduler=None), strokes_from=path.parent)
+        carry_out_segmenting(replace(run, scheduler=None), drawings_from=path.parent)
     else:
         say_changes(path.parent, {mask.key: mask.source.image for mask in run.find()})
         carry_out_measuring(run)

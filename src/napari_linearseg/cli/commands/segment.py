@@ -87,9 +87,9 @@ def segment(
     carry_out_segmenting(run)
 
 
-def carry_out_segmenting(run: "SegmentRun", strokes_from: Path | None = None) -> None:
+def carry_out_segmenting(run: "SegmentRun", drawings_from: Path | None = None) -> None:
     """Do the run with a progress bar, and exit with 1 if a file failed."""
-    batch = run.batch(strokes_from=strokes_from)
+    batch = run.batch(drawings_from=drawings_from)
     show_pairs(batch.sources)
     with progress_bars(batch.describe) as report, closing(batch.run(report)) as results:
         # At once, since the rest may take all night.

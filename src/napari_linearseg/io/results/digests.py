@@ -7,10 +7,13 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 
+from ...core.data.arrays import blocks, reduced, reshaped
+from ...core.data.image import Image
 from .study import StudyRecord, as_key
 
 # Some drives keep times no finer than this, so a file that is so new may change unnoticed.
@@ -27,6 +30,20 @@ def hash_of(path: Path) -> str:
         with file.open("rb") as stream:
             digest.update(file.relative_to(path).as_posix().encode(errors="replace"))
             digest.update(hashlib.file_digest(stream, "sha256").digest())
+    return digest.hexdigest()[:32]
+
+
+def hash_of_pixels(image: Image) -> str:
+    """Hash an image's values, whatever its file's format and wherever that puts the channels."""
+    channels, digest = [image.data], hashlib.sha256()
+    if "C" in image.axes:
+        axis = image.axes.index("C")
+        channels = [reduced(itemgetter(c), image.data, axis) for c in range(image.length("C"))]
+    for channel in channels:
+        shape = tuple(int(length) for length in channel.shape if length > 1) or (1,)
+        digest.update(f"{channel.dtype.name}{shape}".encode())
+        for block in blocks(reshaped(channel, shape)):
+            digest.update(np.ascontiguousarray(block, block.dtype.name).data)
     return digest.hexdigest()[:32]
 
 

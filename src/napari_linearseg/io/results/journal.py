@@ -23,7 +23,8 @@ class FileNotes:
 
     `distance` is from the training images: above 1 is unlike them, and NaN is no verdict. `record`
     is that of the model's mask in the latest run, which `is_edited` if someone's own was kept in
-    its place. `uncertainty` is the share of the mask that is a close call.
+    its place. `uncertainty` is the share of the mask that is a close call. `pixels` is a hash of
+    the image's values.
     """
 
     distance: float = math.nan
@@ -31,6 +32,7 @@ class FileNotes:
     record: str = ""
     is_edited: bool = False
     uncertainty: float = math.nan
+    pixels: str = ""
 
     @property
     def unlike(self) -> str:
@@ -57,7 +59,8 @@ class Entry:
 
     `name`, `path` and `relative`, its path from the results, are where it was last seen. An image
     from release 2 has only its `sampled` hash until a run finds it. That release took each file of
-    an image that `is_site` of a plate for an image of its own.
+    an image that `is_site` of a plate for an image of its own. An image that was saved again, with
+    the same pixels, keeps its `first_content`.
 
     Its files and its decision are under the name `mask` while its `place` is "here". They are in
     the record alone while it is "away", and what lies under that name is not to be trusted while it
@@ -70,6 +73,7 @@ class Entry:
     path: str = ""
     relative: str = ""
     content: str = ""
+    first_content: str = ""
     sampled: str = ""
     is_site: bool = False
     place: Literal["here", "moving", "away"] = "here"

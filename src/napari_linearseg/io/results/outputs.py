@@ -13,6 +13,7 @@ from ...core.measuring.settings import ANALYSES
 from ..atomic import check_writable
 from ..names import (
     CLASSES_ENDING,
+    FIELD_ENDING,
     IMAGE_SUFFIXES,
     MASK_ENDING,
     PROBABILITY_ENDING,
@@ -113,6 +114,11 @@ def probability_beside(mask: Path) -> Path:
 def scribbles_beside(mask: Path) -> Path:
     """Return the path of the strokes that are kept with a result's `mask`."""
     return mask.with_name(mask.name.removesuffix(MASK_ENDING) + SCRIBBLES_ENDING)
+
+
+def field_beside(mask: Path) -> Path:
+    """Return the path of the painted field of view that is kept with a result's `mask`."""
+    return mask.with_name(mask.name.removesuffix(MASK_ENDING) + FIELD_ENDING)
 
 
 def classes_beside(mask: Path) -> Path:

@@ -1,7 +1,8 @@
 """Keeping a person's work in the record, and laying it out under each image's present name.
 
-Corrections, edits and strokes are ordinary files beside their mask, which any program may change.
-Each run first takes those files into the record, for the image whose results they lie among.
+Corrections, edits, strokes and a painted field of view are ordinary files beside their mask, which
+any program may change. Each run first takes those files into the record, for the image whose
+results they lie among.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from __future__ import annotations
 import sqlite3
 import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
@@ -32,7 +33,12 @@ from ..results.study import StudyRecord, set_fact_in
 from ..sheets import listed
 from .matching import matched, refuse_other_images
 
-_WORDS = {"mask": "corrected mask", "edits": "edits", "strokes": "strokes"}
+_WORDS = {
+    "mask": "corrected mask",
+    "edits": "edits",
+    "strokes": "strokes",
+    "field": "field of view",
+}
 # These are a person's work only once they differ from what the model gave.
 _PIXELS = "mask", "classes"
 _PIECE_BYTES = 2**20
@@ -43,6 +49,7 @@ def _files_of(mask: Path) -> dict[str, Path]:
         "classes": outputs.classes_beside(mask),
         "edits": edits_beside(mask),
         "strokes": outputs.scribbles_beside(mask),
+        "field": outputs.field_beside(mask),
         "mask": mask,
     }
 
@@ -85,14 +92,15 @@ class Belongings:
             for entry in entries:
                 self._keep(database, entry, entry.mask, is_staying=False)
 
-    def settle(self, wanted: Sequence[Entry]) -> list[Entry]:
+    def settle(self, wanted: Sequence[Entry], pixels_of: Callable[[Entry], str]) -> list[Entry]:
         """Return the record's entry for each image of a run, with its work under its present name.
 
         What stays behind is named. Each step is stored before the next, so a kill loses nothing.
+        `pixels_of` is as for `matched`.
         """
         self._clear([old for old in entries_in(self.record) if old.place == "moving"])
         known = entries_in(self.record)
-        found = matched(wanted, known, self.record.fact("inputs", {}))
+        found = matched(wanted, known, pixels_of, self.record.fact("inputs", {}))
         refuse_other_images(self._folder, wanted, known, found)
         targets = {old.number: mask for mask, old in found.items()}
         leaving = self._take_stock(known, targets, {new.mask for new in wanted})
@@ -108,9 +116,10 @@ class Belongings:
                 else replace(new, number=index)
             )
             entry = replace(old, mask=new.mask, name=new.name, path=new.path, relative=new.relative)
-            entries.append(
-                replace(entry, content=new.content, sampled="") if new.content else entry
-            )
+            if new.content and new.content != old.content:
+                first = old.first_content or old.content
+                entry = replace(entry, content=new.content, first_content=first, sampled="")
+            entries.append(entry)
         self._lay_out([entry for entry in entries if entry.place == "away"])
         with changing_decisions(self._folder) as (database, decisions):
             for entry in entries:

@@ -76,12 +76,16 @@ def entry_for(name: str, image: object, content: str, mask: str, folder: Path) -
 
 
 def matched(
-    wanted: Sequence[Entry], known: Sequence[Entry], latest: Collection[str] = ()
+    wanted: Sequence[Entry],
+    known: Sequence[Entry],
+    pixels_of: Callable[[Entry], str],
+    latest: Collection[str] = (),
 ) -> dict[str, Entry]:
     """Return the `known` entry of each `wanted` image that has one, by the name of its mask.
 
     Files of one content are told apart by their names, and those that are among the `latest` run's
-    names come first. Where that leaves a doubt, they are not matched.
+    names come first. Where that leaves a doubt, they are not matched. `pixels_of` reads a wanted
+    image and hashes its values, which tells a file that was saved again from another of its name.
     """
     found: dict[str, Entry] = {}
     sampled = cache(_sampled)
@@ -101,12 +105,15 @@ def matched(
                 groups[content_of(new)][1].append(new)
         for same_olds, same_news in groups.values():
             found |= _paired(same_olds, same_news, latest)
-    # With no content to go by, an image is the one whose results have its name.
     taken = {old.number for old in found.values()}
     free = {old.mask: old for old in known if old.place == "here" and old.number not in taken}
     for new in wanted:
         other = None if new.mask in found else free.get(new.mask)
-        if other and not (new.content and (other.content or other.sampled)):
+        if other is None:
+            continue
+        # With no content to go by, an image is the one whose results have its name.
+        is_unknown = not (new.content and (other.content or other.sampled))
+        if is_unknown or (other.notes.pixels and other.notes.pixels == pixels_of(new)):
             found[new.mask] = other
     return found
 

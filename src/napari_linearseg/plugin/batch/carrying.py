@@ -80,14 +80,19 @@ def _typed_axes(entry: Entry) -> str | None:
     return str(notes.get(FILE_AXES) or notes[AXES]).replace("S", "C")
 
 
-def _field_of_view(entry: Entry) -> str | None:
-    """One that is named after its image stands for a folder of them. A painted one is its own."""
+def origin_of_field(entry: Entry) -> Path | str | None:
+    """The file of an entry's field of view, "auto" if it was found, or None."""
     if (layer := entry.field_of_view) is None:
         return None
     if IS_FOUND in layer.metadata:
         return AUTO
     name = layer.metadata.get(FIELD_FILE) or file_of(layer)
-    if not name or not (file := Path(name)).exists():
-        return None
+    return Path(name) if name and Path(name).exists() else None
+
+
+def _field_of_view(entry: Entry) -> str | None:
+    """One that is named after its image stands for a folder of them. A painted one is its own."""
+    if not isinstance(file := origin_of_field(entry), Path):
+        return file
     is_named = owners_by_name({entry: entry.image.name}, {file: stem_of(file)})[file]
     return str(file.parent if is_named else file)

@@ -21,7 +21,7 @@ from ..state.entries import Entry
 from ..state.runner import Job
 from ..state.session import Session
 from ..state.status import BATCH_PLACES, in_dock_words
-from .carrying import own_entries
+from .carrying import origin_of_field, own_entries
 
 if TYPE_CHECKING:
     from ...io.marks import Marks
@@ -78,6 +78,28 @@ def _strokes_reader(
     return read
 
 
+def _fields_reader(
+    session: Session, folder: Path
+) -> Callable[[], dict[tuple[Path, int | None], Array]]:
+    """Like `_strokes_reader`, for their fields of view as `painted_field` gives them."""
+    axes = session.models.required.layout.axes
+    readers = {
+        (file.resolve(), entry.image.metadata.get(SCENE)): (
+            entry.reader(axes, with_labels=False),
+            origin_of_field(entry),
+        )
+        for entry in own_entries(session)
+        if entry.field_of_view and (file := file_of(entry.image)) and _lies_in(entry, folder)
+    }
+
+    def read() -> dict[tuple[Path, int | None], Array]:
+        from ...workflows.batch.kept_drawings import painted_field
+
+        return {key: painted_field(one(), origin) for key, (one, origin) in readers.items()}
+
+    return read
+
+
 def _regions_reader(session: Session, chosen: Chosen) -> Callable[[], Marks] | None:
     """Refuse the layers that mark one image alone. One of regions serves them all."""
     for name in chosen.layers.keys() & {"roots", "centre"}:
@@ -117,6 +139,7 @@ def segment_folder(
     rows: list[Row] = []
     model, edits = session.models.required, _edits_by_file(session)
     read_strokes = _strokes_reader(session, Path(settings["images"]))
+    read_fields = _fields_reader(session, Path(settings["images"]))
     files = _files_of_one_channel(session) if len(model.layout.channels) == 1 else []
     read_regions, stain = _regions_reader(session, chosen), chosen.layers.get("nuclei")
     stain_file = None if stain is None else file_of(stain)
@@ -148,7 +171,7 @@ def segment_folder(
             run = replace(
                 run, regions=write_regions(read_regions(), run.output / FIGURES / "regions")
             )
-        batch, unsent = run.with_model(model).batch(edits, read_strokes()), []
+        batch, unsent = run.with_model(model).batch(edits, read_strokes(), read_fields()), []
         with closing(batch.run(lambda s: report(replace(s, task=batch.describe(s))))) as results:
             for result in results:
                 unsent.append(_row(result))

@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING
 
 from ...core.data.arrays import Array
 from ...core.errors import Cancelled, LinearsegError, with_option
-from ...core.guesses import say_guess
+from ...core.guesses import guesses_heard, say_guess
 from ...core.model.model import Model
 from ...core.progress import OnProgress, Progress, counted, silent
 from ...core.runtime.parallel import CORES, single_threaded_blas
@@ -24,12 +24,13 @@ from ...io.images.reader import Scene
 from ...io.names import CLASSES_ENDING, MASK_ENDING, PROBABILITY_ENDING
 from ...io.plates.scenes import made_for
 from ...io.results.decisions import add_decisions
-from ...io.results.digests import fingerprint
+from ...io.results.digests import fingerprint, hash_of_pixels
 from ...io.results.edits_file import edits_beside, parse_edits, write_edits
 from ...io.results.journal import Entry, FileNotes
 from ...io.results.outputs import (
     BATCH,
     OVERLAY,
+    field_beside,
     mark_outdated,
     probability_beside,
     result_paths,
@@ -47,7 +48,7 @@ from ..measuring.settings import MeasureSettings
 from .cluster import Cluster, connect
 from .file_task import FileTask
 from .guards import sole_use_of
-from .kept_scribbles import copy_scribbles, keep_scribbles
+from .kept_drawings import copy_drawings, keep_drawing
 from .time_left import TimeLeft
 
 if TYPE_CHECKING:
@@ -92,8 +93,8 @@ class BatchSettings:
     With `measuring`, the masks are then measured. `scheduler` is a Dask cluster's address.
     A mask that someone edited is kept, unless the settings say to `overwrite` it. `edits` of
     centrelines, by an image's file and scene, are put beside its mask unless some are there.
-    `strokes` are scribbles in memory, with the same keys. They are kept beside the masks, which
-    obey them from then on, as are those that the results in `strokes_from` keep.
+    `strokes` and `fields` of view are drawings in memory, with the same keys. They are kept beside
+    the masks and hold from then on, as do those that the results in `drawings_from` keep.
     The `record` is written as run.json, and `guesses` are added to those of the folder.
     """
 
@@ -104,7 +105,8 @@ class BatchSettings:
     overwrite: bool = False
     edits: Mapping[tuple[Path, int | None], str] = field(default_factory=dict)
     strokes: Mapping[tuple[Path, int | None], Array] = field(default_factory=dict)
-    strokes_from: Path | None = None
+    fields: Mapping[tuple[Path, int | None], Array] = field(default_factory=dict)
+    drawings_from: Path | None = None
     record: RunFile | None = None
     guesses: Mapping[str, str] = field(default_factory=dict)
 
@@ -122,6 +124,7 @@ class Batch:
         self.summary: list[str] = []
         self.problems: list[str] = []
         self._painted: list[str] = []
+        self._framed: list[str] = []
         # Bridges follow the probability.
         is_bridged = settings.measuring is not None and settings.measuring.clean_up.bridge > 0
         is_wanted = settings.with_probability or is_bridged
@@ -169,12 +172,22 @@ class Batch:
     def _recall_earlier_runs(self, progress: OnProgress) -> None:
         self._belongings = Belongings(self.folder)
         content_of = content_reader(self._belongings.digests)
-        self._entries = self._belongings.settle(list(self._identified(content_of, progress)))
-        if self._settings.strokes_from is not None:
-            copy_scribbles(self._settings.strokes_from, self._entries, self.folder)
-        self._tasks = list(map(self._with_kept_scribbles, self._tasks))
+        settings, sources = self._settings, {self._key(task): task.source for task in self._tasks}
+
+        def pixels_of(entry: Entry) -> str:
+            progress(Progress("Recognising the images", 0, 1))
+            # The file's own turn says what is wrong with it, however strange that is.
+            with suppress(Exception), guesses_heard():
+                return hash_of_pixels(replace(sources[entry.mask], drawings={}).read().image)
+            return ""
+
+        wanted = list(self._identified(content_of, progress))
+        self._entries = self._belongings.settle(wanted, pixels_of)
+        if settings.drawings_from is not None:
+            copy_drawings(settings.drawings_from, self._entries, pixels_of, self.folder)
+        self._tasks = list(map(self._with_kept_drawings, self._tasks))
         self._place_edits()
-        if self._settings.strokes_from or self._settings.strokes or self._settings.edits:
+        if settings.drawings_from or settings.strokes or settings.fields or settings.edits:
             self._belongings.keep(self._entries)
         # Taken before any file is read, so one that changes in mid-run is done again next time.
         model_print = fingerprint(self._model)
@@ -218,13 +231,17 @@ class Batch:
         told = {name: value for name, value in scene.items() if name not in ("path", "files")}
         return fingerprint((model_print, source.name, source.reading, task.channel, inputs, told))
 
-    def _with_kept_scribbles(self, task: FileTask) -> FileTask:
-        path, scene = scribbles_beside(task.mask_path), task.source.image
-        if isinstance(scene, Scene):
-            painted = made_for(scene, self._settings.strokes)
-            if painted is not None:
-                keep_scribbles(path, painted, self.folder)
-        return replace(task, kept_scribbles=path if path.is_file() else None)
+    def _with_kept_drawings(self, task: FileTask) -> FileTask:
+        strokes, frame = scribbles_beside(task.mask_path), field_beside(task.mask_path)
+        if isinstance((source := task.source).image, Scene):
+            for path, drawings in (strokes, self._settings.strokes), (frame, self._settings.fields):
+                if (painted := made_for(source.image, drawings)) is not None:
+                    keep_drawing(path, painted, self.folder)
+        if frame.is_file():
+            self._framed.append(source.name)
+            own = {"field_of_view": Scene(frame, None, frame.name, (frame,))}
+            source = replace(source, drawings=source.drawings | own)
+        return replace(task, source=source, kept_scribbles=strokes if strokes.is_file() else None)
 
     def _place_edits(self) -> None:
         for task in self._tasks if self._settings.edits else ():
@@ -244,6 +261,9 @@ class Batch:
             self.summary.append(f"Skipped {skipped} that this model had already finished.")
         if self._painted:
             self.summary.append(f"Obeyed the strokes on {counted(len(self._painted), 'image')}.")
+        if self._framed:
+            count = counted(len(self._framed), "image")
+            self.summary.append(f"Used the field of view that was painted on {count}.")
         if edited := counts[Status.EDITED]:
             kept = f"Kept {counted(edited, 'mask')} that someone edited: see {BATCH}."
             self.summary.append(with_option(kept, "overwrite", "Replace such masks {}."))
@@ -311,7 +331,8 @@ class Batch:
 
     def _write_record(self) -> None:
         if (record := self._settings.record) is not None:
-            model = record.model and record.model | {"obeyed_strokes_on": self._painted}
+            painted = {"obeyed_strokes_on": self._painted, "painted_field_on": self._framed}
+            model = record.model and record.model | painted
             replace(record, model=model, problems=tuple(self.problems)).write(self.folder)
 
     def _write_table(self) -> None:

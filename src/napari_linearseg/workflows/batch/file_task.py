@@ -20,6 +20,7 @@ from ...core.progress import OnProgress, Progress, silent
 from ...io.atomic import writing
 from ...io.images.reader import Scene
 from ...io.labels import open_labels
+from ...io.results.digests import hash_of_pixels
 from ...io.results.journal import FileNotes
 from ...io.results.outputs import classes_beside
 from ...io.results.record import ResultRecord
@@ -66,7 +67,8 @@ class FileTask:
     ) -> FileNotes | None:
         """Segment the image and write its results. One over `most_pixels` is left, giving None."""
         with guesses_heard() as guesses:
-            example = model.prepared(self.source.read())
+            as_read = self.source.read()
+            example = model.prepared(as_read)
             if math.prod(example.image.grid_shape) > most_pixels:
                 return None
             example = self._with_kept_scribbles(example)
@@ -85,9 +87,8 @@ class FileTask:
                 map_tasks=map_tasks,
                 keeps_mask=self.is_edited,
             )
-        return FileNotes(
-            distance, tuple(guesses), record.text, is_edited=self.is_edited, uncertainty=uncertainty
-        )
+        pixels = hash_of_pixels(as_read.image)
+        return FileNotes(distance, tuple(guesses), record.text, self.is_edited, uncertainty, pixels)
 
     def _with_kept_scribbles(self, example: Example) -> Example:
         if self.kept_scribbles is None:

@@ -114,7 +114,8 @@ class SegmentRun(_Run):
         self,
         edits: Mapping[tuple[Path, int | None], str] | None = None,
         strokes: Mapping[tuple[Path, int | None], Array] | None = None,
-        strokes_from: Path | None = None,
+        fields: Mapping[tuple[Path, int | None], Array] | None = None,
+        drawings_from: Path | None = None,
     ) -> Batch:
         """Load the model and make the batch, not yet started. See `BatchSettings`."""
         model = adjusted(load_model(self.model), self.polarity, self.finest, self.widen)
@@ -137,7 +138,8 @@ class SegmentRun(_Run):
             strokes={
                 (path.resolve(), scene): own for (path, scene), own in (strokes or {}).items()
             },
-            strokes_from=strokes_from,
+            fields=fields or {},
+            drawings_from=drawings_from,
             guesses=guesses,
             record=done._record("segment", model=_described(self.model, model)),
         )

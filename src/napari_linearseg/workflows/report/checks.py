@@ -251,7 +251,7 @@ def _chosen_unit(folder: Path, columns: Collection[str]) -> str:
 def contents_in(folder: Path) -> dict[str, str]:
     """Return the hash of each image that the record knows, by the name of its mask."""
     entries = entries_in(StudyRecord(folder))
-    return {entry.mask: entry.content for entry in entries if entry.place == "here"}
+    return {one.mask: one.first_content or one.content for one in entries if one.place == "here"}
 
 
 def state_of(figures: dict[str, Any], content: str) -> str:

@@ -96,6 +96,8 @@ def _segmenting(run: RunFile) -> Iterator[str]:
             f"On {counted(len(painted), 'image')}, the mask was then made to obey brush strokes "
             "that marked missed lines or false ones."
         )
+    if framed := model.get("painted_field_on"):
+        yield f"On {counted(len(framed), 'image')}, the field of view was painted by hand."
     if classes := model.get("classes"):
         yield f"Each branch was given one class ({', '.join(classes)}) by a vote along it."
 
@@ -136,8 +138,8 @@ def _field_of_view(run: RunFile | None, made_by: RunFile | None) -> Iterator[str
         yield "The field of view was the whole image."
     elif made_by:
         yield (
-            "No field of view was given, so each image was analysed whole, but for any surround "
-            "or padding that was recognised as holding no data."
+            "No field of view was given for the run, so images were analysed whole, but for any "
+            "surround or padding that was recognised as holding no data."
         )
 
 
