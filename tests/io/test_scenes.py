@@ -155,6 +155,9 @@ def test_micromanagers_separate_files_are_one_image(tmp_path, either_size, name)
     image = read_image(paths[3])
     assert (image.axes, image.spacing, image.channel_names) == ("ZCYX", (2, 0.5, 0.5), tuple(names))
     assert (sorted(scene.files), pixels(paths[7])) == (paths, [VALUES.swapaxes(0, 1).tolist()])
+    tifffile.imwrite(paths[2], np.tile(VALUES[0, 0], 2))
+    with pytest.raises(LinearsegError, match="differ in size"):
+        pixels(paths[0])
     paths[2].unlink()
     with pytest.raises(LinearsegError, match="missing"):
         read_image(paths[0])

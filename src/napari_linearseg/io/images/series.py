@@ -1,7 +1,7 @@
 """The arrays in a file, and the views that make images of them."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -120,6 +120,29 @@ def read_box(
         file.seek(start + offset)
         require(file.readinto(run) == run.size, "it is cut short")  # type: ignore[attr-defined]
     return block
+
+
+def read_files(
+    paths: Sequence[Path],
+    lengths: tuple[int, ...],
+    read: Callable[[Path], np.ndarray],
+    shape: tuple[int, ...],
+    dtype: np.dtype,
+    box: Window,
+) -> np.ndarray:
+    """Read a window of a stack of files, for each of which `read` gives that `shape` and `dtype`.
+
+    `paths` are in the order of an array of the shape `lengths`, whose axes come first in `box`.
+    """
+    planes = []
+    for number in np.arange(len(paths)).reshape(lengths)[box[: len(lengths)]].flat:
+        plane = read(paths[number])
+        require(
+            plane.shape == shape and np.can_cast(plane.dtype, dtype),
+            f"{paths[number].name} and {paths[0].name} are one image, but differ in size or type.",
+        )
+        planes.append(plane[box[len(lengths) :]].astype(dtype))
+    return np.stack(planes).reshape(shape_of(box))
 
 
 def _read_raw(

@@ -12,10 +12,10 @@ import tifffile
 
 from ...core.data.arrays import LazyArray, reshaped
 from ...core.data.image import CHANNEL_AXES, UNKNOWN, Image
-from ...core.data.tiling import Window, shape_of
 from ...core.data.units import PixelSize, is_length
 from ...core.errors import require
 from ..images.reader import Scene, read_image
+from ..images.series import read_files
 from ..names import TIFF_SUFFIXES
 from ..reading import check_piece, reading, stays_on_disk
 from .wells import Site, well_at
@@ -115,7 +115,7 @@ def _stacked(scene: SiteScene, axes: str | None) -> Image:
         f"{scene.path.name} is one of a site's files, but has the axes {first.axes}. Each must be "
         "a grey plane or stack.",
     )
-    read = partial(_planes, scene.files, scene.lengths, shape, dtype)
+    read = partial(read_files, scene.files, scene.lengths, _plane, shape, dtype)
     data = reshaped(LazyArray(scene.lengths + shape, dtype, read), (*outer.values(), *shape))
     data = data if stays_on_disk(data.shape, dtype) else np.asarray(data)
     spacing = first.spacing and first.spacing[-plane.ndim :]
@@ -162,21 +162,3 @@ def _plane(path: Path) -> np.ndarray:
         series = tiff.series[0]
         check_piece(series.shape, series.dtype)
         return series.asarray()
-
-
-def _planes(
-    paths: tuple[Path, ...],
-    lengths: tuple[int, ...],
-    shape: tuple[int, ...],
-    dtype: np.dtype,
-    box: Window,
-) -> np.ndarray:
-    planes = []
-    for number in np.arange(len(paths)).reshape(lengths)[box[:3]].flat:
-        plane = _plane(paths[number])
-        require(
-            plane.shape == shape and np.can_cast(plane.dtype, dtype),
-            f"{paths[number].name} and {paths[0].name} are one site, but differ in size or type.",
-        )
-        planes.append(plane[box[3:]].astype(dtype))
-    return np.stack(planes).reshape(shape_of(box))

@@ -14,12 +14,11 @@ import tifffile
 from pydantic_core import from_json
 
 from ....core.data.arrays import LazyArray, reshaped
-from ....core.data.tiling import Window, shape_of
 from ....core.data.units import PixelSize
 from ....core.errors import require
 from ...names import natural_order
 from ...reading import Stored, check_piece, reading
-from ..series import POSITION, Series, size_from
+from ..series import POSITION, Series, read_files, size_from
 
 _METADATA = "metadata.txt"
 # The names of versions 2 and 1.
@@ -75,7 +74,8 @@ def _read(files: dict[tuple[str, ...], Path], steps: list[list[str]]) -> Stored:
     with tifffile.TiffFile(first) as tiff:
         page = tiff.pages.first
     check_piece(page.shape, page.dtype)
-    data = LazyArray(lengths + page.shape, np.dtype(page.dtype), partial(_planes, paths, lengths))
+    read = partial(read_files, paths, lengths, _plane, page.shape, np.dtype(page.dtype))
+    data = LazyArray(lengths + page.shape, np.dtype(page.dtype), read)
     pairs = zip(_AXES + page.axes, data.shape, strict=True)
     kept = {axis: n for axis, n in pairs if n > 1 or axis == POSITION}
     axes = "".join(kept)
@@ -83,9 +83,6 @@ def _read(files: dict[tuple[str, ...], Path], steps: list[list[str]]) -> Stored:
     return Stored(whole, axes, size_in(facts, axes), channel_names=tuple(names))
 
 
-def _planes(paths: list[Path], lengths: tuple[int, ...], box: Window) -> np.ndarray:
-    planes = []
-    for number in np.arange(len(paths)).reshape(lengths)[box[: len(lengths)]].flat:
-        with reading(paths[number]):
-            planes.append(tifffile.imread(paths[number], key=0)[box[len(lengths) :]].copy())
-    return np.stack(planes).reshape(shape_of(box))
+def _plane(path: Path) -> np.ndarray:
+    with reading(path):
+        return tifffile.imread(path, key=0)
