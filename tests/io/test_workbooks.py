@@ -4,12 +4,15 @@ import datetime
 import re
 import zipfile
 
+import numpy as np
 import pytest
 from openpyxl import Workbook
 
-from napari_linearseg import LinearsegError
+from napari_linearseg import LinearsegError, measure
 from napari_linearseg.core.guesses import guesses_heard
+from napari_linearseg.io.groups import groups_of
 from napari_linearseg.io.sheets import read_sheet
+from napari_linearseg.io.sources import Source
 
 
 @pytest.fixture
@@ -92,3 +95,47 @@ def test_a_formula_gives_its_saved_result_or_is_refused(book, read, tmp_path):
         for name in old.namelist():
             new.writestr(name, re.sub(rb"<v ?/>|<v></v>", b"<v>3</v>", old.read(name)))
     assert read_sheet(tmp_path / "b.xlsx") == [["a", "3"]]
+
+
+def write_ods(path, rows):
+    """The least that LibreOffice's format needs. A cell is text, a number, or None for empty."""
+
+    def cell(value):
+        if value is None:
+            return "<table:table-cell/>"
+        kind = '"string"' if isinstance(value, str) else f'"float" office:value="{value}"'
+        text = f"<text:p>{value}</text:p>"
+        return f"<table:table-cell office:value-type={kind}>{text}</table:table-cell>"
+
+    def spaces(*names):
+        return " ".join(f'xmlns:{n}="urn:oasis:names:tc:opendocument:xmlns:{n}:1.0"' for n in names)
+
+    table = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(path, "w") as file:
+        file.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        file.writestr("META-INF/manifest.xml", f"<manifest:manifest {spaces('manifest')}/>")
+        file.writestr(
+            "content.xml",
+            f"<office:document-content {spaces('office', 'table', 'text')}><office:body>"
+            f'<office:spreadsheet><table:table table:name="Sheet1">{table}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+    return path
+
+
+def test_groups_are_read_from_an_ods_table(tmp_path):
+    rows = [["image", "group", "dose (µM)"], ["a", "drug", 0.5], [7, "none", None]]
+    table = write_ods(tmp_path / "a.ods", [["Day 3"], [None], *rows])
+    sources = [Source(name, np.eye(2)) for name in ("7.tif", "a.tif")]
+    assert groups_of(sources, table) == {
+        "7.tif": {"group": "none", "dose (µM)": ""},
+        "a.tif": {"group": "drug", "dose (µM)": "0.5"},
+    }
+
+
+def test_roots_are_read_from_any_workbook(tmp_path):
+    mask = np.zeros((40, 120), bool)
+    mask[18:23, 10:110] = True
+    table = write_ods(tmp_path / "a.ods", [["x", "y"], [10, 20]])
+    (cell,) = measure(mask, roots=table).cells
+    assert (cell["x"], cell["y"]) == (10, 20)

@@ -28,7 +28,6 @@ from .names import is_tracing
 from .sheets import ImageNames, listed, read_sheet
 from .vectors.tracings import read_marks
 
-POINTS_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
 MOST_REGIONS = 10_000
 # Beside X and Y, ImageJ's Results table has an unnamed first column and some of these.
 _IMAGEJ_COLUMNS = {"Area", "Mean", "Min", "Max", "IntDen", "Ch", "Slice", "Frame", "Counter"}

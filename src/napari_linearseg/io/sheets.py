@@ -16,7 +16,10 @@ from typing import Any
 from ..core.errors import require
 from ..core.guesses import say_guess
 from .names import MASK_ENDING, stem_in
+from .reading import reading
 
+_WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+SHEET_SUFFIXES = (".csv", ".tsv", ".txt", *_WORKBOOK_SUFFIXES)
 MOST_BYTES = 32 * 2**20
 _UNSEEN = dict.fromkeys(map(ord, "\0\u200b"))
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "cp1252"]
@@ -30,11 +33,9 @@ def read_sheet(path: Path) -> list[list[str]]:
 
     Empty rows are left out. Cells may be parted by commas, semicolons, tabs or bars.
     """
-    from .reading import reading  # It loads NumPy, which `listed` does not need.
-
     with reading(path):
         require(path.stat().st_size <= MOST_BYTES, f"it is over {MOST_BYTES >> 20} MiB")
-        if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
+        if path.suffix.lower() in _WORKBOOK_SUFFIXES:
             rows = _workbook_rows(path)
         else:
             from charset_normalizer import from_path

@@ -28,7 +28,7 @@ from ...io.images.instruments.orientation import oriented_like
 from ...io.images.reader import Scene
 from ...io.labels import open_drawing, open_labels
 from ...io.plates.scenes import read_scene
-from ...io.sheets import listed
+from ...io.sheets import SHEET_SUFFIXES, listed
 from ...io.sources import Source, on_top
 from .settings import MeasureSettings
 
@@ -161,7 +161,7 @@ def paired(sources: Sequence[Source], given: Any, kind: str) -> list[Any]:
     """
     if isinstance(given, int | marks.Points | marks.Shapes | None):
         return [given] * len(sources)
-    if isinstance(given, str | os.PathLike) and Path(given).suffix.lower() in marks.POINTS_SUFFIXES:
+    if isinstance(given, str | os.PathLike) and Path(given).suffix.lower() in SHEET_SUFFIXES:
         names = [source.name for source in sources]
         found: list[Any] = marks.read_points(Path(given), names, is_shared=kind == "centre")
         # A table of cells has no row for an image that has none.
