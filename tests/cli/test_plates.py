@@ -195,6 +195,7 @@ def two_plates():
     [
         ("Well,Treatment\na2,x\nB02,y", "xyxy"),
         ("My plate\nRow;Column;Group\nA;2;x\n2;2;y", "xyxy"),
+        ("Well Row,Well Column,Compound\nA,2,x\nB,2,y", "xyxy"),
         ("where,group\nA2,x\nB2,y", "xyxy"),
         ("Plate ID,Well ID,group\nP1,A2,x\n,B2,y\np2,A2,y\np2,B2,z", "xyyz"),
         ("\ufeff;1;2;3\r\nA;q;x;\r\nB;;y;q\r\n;;;\r\n", "xyxy"),

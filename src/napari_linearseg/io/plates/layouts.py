@@ -13,6 +13,7 @@ from .wells import ROWS, Site, Well, parse_well, well_at
 
 Sheet = list[list[str]]
 _ENDING = r"[\W_]*(id|name|no|nr|number|index|position|barcode)?\W*"
+_PLATE, _ROW, _COLUMN = "plate|barcode", r"(well\W?)?row", r"(well\W?)?col(umn)?"
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def is_heading(word: str, cell: str) -> bool:
 
 def is_plate_heading(cell: str) -> bool:
     """Return whether `cell` heads a column of plates."""
-    return is_heading("plate|barcode", cell)
+    return is_heading(_PLATE, cell)
 
 
 def rows_by_well(
@@ -88,8 +89,7 @@ def _column(heading: Sequence[str], word: str) -> int | None:
 
 def _well_reader(heading: Sequence[str]) -> Callable[[list[str]], Well | None] | None:
     """Return what finds the well of a row under `heading`, or None if no column is of wells."""
-    well = _column(heading, "well")
-    row, column = (_column(heading, rf"(well\W?)?{word}") for word in ("row", "col(umn)?"))
+    well, row, column = (_column(heading, word) for word in ("well", _ROW, _COLUMN))
     if row is not None and column is not None:
         return lambda cells: well_at(cells[row], cells[column])
     return None if well is None else lambda cells: parse_well(cells[well])
@@ -108,8 +108,8 @@ def _listed(sheet: Sheet, path: Path) -> list[_Entry]:
     if not sheet or not (well_of := _well_reader(sheet[0])):
         return []
     heading = sheet[0]
-    plate, site = _column(heading, "plate|barcode"), _column(heading, "site|field")
-    keys = {plate, site, *(_column(heading, word) for word in ("well", "row", "col(umn)?"))}
+    plate, site = _column(heading, _PLATE), _column(heading, "site|field")
+    keys = {plate, site, *(_column(heading, word) for word in ("well", _ROW, _COLUMN))}
     kept = {text: at for at, text in enumerate(heading) if text and at not in keys}
     filled = [text.casefold() for text in heading if text]
     require(len(set(filled)) == len(filled), f"Two columns of {path.name} have the same heading.")
