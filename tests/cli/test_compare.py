@@ -8,6 +8,9 @@ import numpy as np
 import pytest
 
 import napari_linearseg
+from napari_linearseg.core.classes import parse_classes
+from napari_linearseg.core.data.image import Image
+from napari_linearseg.core.data.labels import Example
 from napari_linearseg.core.errors import LinearsegError
 from napari_linearseg.core.training import training
 from napari_linearseg.io.sources import Source
@@ -123,3 +126,19 @@ def test_a_single_image_is_cut_in_two_or_refused():
     corner[:5, :5] = 1
     with pytest.raises(LinearsegError, match="Label more of it, or a second image"):
         split_sources([Source("a", pixels, {"truth": corner})])
+
+
+def test_what_the_truth_ignores_is_ignored_in_both_parts():
+    example = branching_lines(0, (160, 96))
+    truth = np.uint8(example.truth > 0)
+    truth[:, :20] = 255
+    split = split_sources([Source("a", example.image, {"truth": truth})])
+    labels = np.vstack([source.read().labels() for source in (*split.training, *split.held_out)])
+    assert np.array_equal(labels, np.where(truth == 255, 0, 2 - truth))
+
+
+def test_strokes_of_classes_are_compared_as_structure():
+    strokes = np.uint8([[0, 2], [3, 4]])
+    painted = Example(Image(np.eye(2)), scribbles=strokes)
+    example = painted.with_classes(parse_classes("artery=#ff0000,vein=#0000ff"))
+    assert Source.of(example).read().labels().tolist() == [[0, 2], [1, 1]]

@@ -25,7 +25,7 @@ from .plates.scenes import read_scene
 
 ImageLike = Scene | Image | Array
 # The truth for each label. 255 is ignored.
-_TRUTH_OF_LABEL = np.array([255, 1, 0], np.uint8)
+TRUTH_OF_LABEL = np.array([255, 1, 0], np.uint8)
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,9 @@ class Source:
 
     @classmethod
     def of(cls, example: Example) -> Source:
-        """Return a source for an example that is already in memory."""
+        """Return a source for an example in memory. Strokes of any class become structure."""
+        if example.truth is None and example.class_map is not None:
+            example = replace(example, scribbles=example.labels())
         kinds = ("truth", "scribbles", "field_of_view")
         drawings = {kind: d for kind in kinds if (d := getattr(example, kind)) is not None}
         reading = Reading(structure=example.structure)
@@ -167,7 +169,7 @@ def _painted_over(example: Example, strokes: Array, stroke_classes: Array | None
     is_complete = all(block.all() for block in blocks(labels))
     return replace(
         example,
-        truth=mapped(_TRUTH_OF_LABEL.take, labels),
+        truth=mapped(TRUTH_OF_LABEL.take, labels),
         structure="nonzero" if is_complete else None,
         scribbles=None,
         class_map=class_map,

@@ -13,7 +13,7 @@ from ...core.data.volume import Layout
 from ...core.errors import require
 from ...core.metrics.curves import scored_labels
 from ...io.images.reader import Scene
-from ...io.sources import Source
+from ...io.sources import TRUTH_OF_LABEL, Source
 
 HELD_OUT_SHARE = 1 / 3
 SMALLEST_PART = 32
@@ -77,6 +77,8 @@ def _cut_in_two(source: Source, channel: int | None) -> tuple[Source, Source]:
     image = layout.settle(example.image)
     labels = scored_labels(example, layout, channel)
     field = field_on_grid(image, example.field_of_view)
+    # Unlike `labels`, these are 0 only where the drawing says nothing.
+    drawn = np.asarray(replace(example, image=image).labels())
     letter = max("XY", key=image.length)
     axis, length = image.grid_axes.index(letter), image.length(letter)
     structure = np.cumsum(np.moveaxis(labels == STRUCTURE, axis, 0).reshape(length, -1).sum(axis=1))
@@ -95,8 +97,9 @@ def _cut_in_two(source: Source, channel: int | None) -> tuple[Source, Source]:
             f"part to score on: each needs {SMALLEST_PART} pixels of width, with both structure "
             "and background. Label more of it, or a second image.",
         )
+        truth = marks == STRUCTURE if drawn[on_grid].all() else TRUTH_OF_LABEL[marks]
         drawings: dict[str, Any] = (
-            {"scribbles": marks} if example.truth is None else {"truth": marks == STRUCTURE}
+            {"scribbles": marks} if example.truth is None else {"truth": truth}
         )
         if field is not None:
             drawings["field_of_view"] = field[on_grid]
