@@ -162,6 +162,14 @@ def test_decisions_and_corrections_outlive_a_crash_and_a_move(assay, segment):
     assert (summary["total_length"][1], summary["edited"][1]) == (0, "yes")
 
 
+def test_a_review_reads_a_recorded_pixel_size_as_its_run_did(assay, segment):
+    segment("--spacing", "2x3")
+    record = assay / "out/run.json"
+    record.write_text(record.read_text("utf-8").replace('"2x3"', '"2,3"'), "utf-8")
+    review = Review(assay / "out")
+    assert review.mask_of(review.listed[0]).read().context.image.spacing == (2, 3)
+
+
 def test_a_decision_follows_its_mask_into_other_tables_and_can_be_taken_back(
     assay, segment, linearseg
 ):

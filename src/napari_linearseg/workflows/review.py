@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from ..core.data.units import as_recorded
 from ..core.errors import LinearsegError, prefixed, require
 from ..core.progress import OnProgress, silent
 from ..io.atomic import atomic_path, locks_last, writing
@@ -241,6 +242,8 @@ class Review:
         settings = self.made_by.settings if self.made_by else {}
         is_nested = any("/" in result.mask for result in self.listed)
         reading: dict = {name: settings.get(name) for name in ("axes", "spacing")}
+        if isinstance(reading["spacing"], str):
+            reading["spacing"] = as_recorded(reading["spacing"])
         if (scribbles := settings.get("scribbles")) and Path(scribbles).exists():
             reading["scribbles"] = Path(scribbles)  # which clean-up spares
         for images in filter(None, (settings.get("images"), self._images)):
