@@ -36,7 +36,7 @@ _LEADING_WORDS = {"im", "image", "img", "raw", "gt", "label", "labels", "mask", 
 
 
 def pair_scenes(
-    images: Sequence[Scene], drawings: Sequence[Scene], what: str, *, is_chosen: bool = False
+    images: Sequence[Scene], drawings: Sequence[Scene], what: str, *, is_chosen: bool
 ) -> dict[Scene, Scene]:
     """Return the drawing of each image that has one. Messages call a drawing `what`.
 

@@ -41,7 +41,7 @@ def write_archive(
     content: Any,
     *,
     packed: tuple[str, ...] = (),
-    max_bytes: int | None = None,
+    max_bytes: int = MAX_UNPACKED_BYTES,
 ) -> None:
     """Write a tree of dataclasses, tuples, arrays and plain values; equal trees, equal bytes.
 
@@ -53,7 +53,7 @@ def write_archive(
     text = json.dumps(manifest, indent=1)
     size = len(text) + sum(array.nbytes + NPY_HEADER_BYTES for array in arrays.values())
     require(
-        size <= (max_bytes or MAX_UNPACKED_BYTES) and len(text) <= MAX_MANIFEST_BYTES,
+        size <= max_bytes and len(text) <= MAX_MANIFEST_BYTES,
         f"Cannot write {path}: {size // 2**20} MiB is too much for a {holds}.",
     )
     with atomic_path(path) as partial, zipfile.ZipFile(partial, "w") as archive:
@@ -68,7 +68,7 @@ def write_archive(
 
 
 def read_archive(
-    path: Path, builders: Mapping[str, Callable[[Any], T]], *, max_bytes: int | None = None
+    path: Path, builders: Mapping[str, Callable[[Any], T]], *, max_bytes: int = MAX_UNPACKED_BYTES
 ) -> T:
     """Read an archive, and build what it holds with the one of `builders` that has that key.
 
@@ -85,7 +85,7 @@ def read_archive(
             raise LinearsegError(f"{path} is not a linearseg {wanted} file.")
         try:
             with zipfile.ZipFile(stream) as archive:
-                return _content(archive, builders, wanted, max_bytes or MAX_UNPACKED_BYTES)
+                return _content(archive, builders, wanted, max_bytes)
         except _Refusal as refusal:
             raise LinearsegError(f"{path} {refusal}.") from None
         except NewerFile as lack:
@@ -122,7 +122,7 @@ def _content(
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise foreign
     if (version := _Header.model_validate(manifest).version) > VERSION:
-        raise NewerFile(f"format version {manifest['version']}")
+        raise NewerFile(f"format version {version}")
     holds = manifest["holds"]
     if holds not in builders:
         raise _Refusal(f"holds a {holds}, not a {wanted}")

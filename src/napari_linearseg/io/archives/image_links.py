@@ -24,8 +24,8 @@ class ImageLink:
     """A project's reference to an image file.
 
     `path` moves with the project and `original` does not. `order` transposes the file's axes to the
-    layer's. Format version 1 read a file's first pixels as they are stored, so its links are
-    `as_stored`.
+    layer's. A link that is `as_stored` means the file's first pixels, neither turned nor inverted,
+    as other readers may show them. All links of format version 1 are such.
     """
 
     path: str

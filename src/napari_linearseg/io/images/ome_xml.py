@@ -29,9 +29,3 @@ def files_of(element: Element) -> dict[str, str]:
     """Return the name of each file that `element` refers to, by its UUID."""
     links = element.iterfind(".//{*}TiffData/{*}UUID")
     return {link.text or "": link.get("FileName", "") for link in links}
-
-
-def metadata_file_of(root: Element) -> str | None:
-    """Return the name of the file that describes one that holds only pixels, or None."""
-    link = root.find("{*}BinaryOnly")
-    return None if link is None else link.get("MetadataFile")

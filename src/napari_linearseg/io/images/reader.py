@@ -111,7 +111,7 @@ def read_image(
 
 
 def read_as_stored(path: Path) -> Image:
-    """Read a file's first pixels uncorrected, which is what projects of version 1 labelled."""
+    """Read a file's first pixels, neither turned nor inverted, for a project's `ImageLink`."""
     from .pictures import read_picture
 
     with reading(path):

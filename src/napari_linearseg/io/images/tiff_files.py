@@ -9,7 +9,7 @@ import tifffile
 
 from ...core.errors import require
 from ..names import COMPANION_SUFFIX, natural_order
-from .ome_xml import files_of, metadata_file_of
+from .ome_xml import files_of
 
 
 def open_tiff(path: Path) -> tifffile.TiffFile:
@@ -79,8 +79,10 @@ def _is_described_elsewhere(path: Path) -> bool:
 
 
 def _described_by(path: Path, tiff: tifffile.TiffFile) -> Path:
+    """The file that has the OME-XML of `tiff`, which is `path` unless that holds only pixels."""
     root = ome_root(tiff) if "BinaryOnly" in (tiff.ome_metadata or "") else None
-    name = None if root is None else metadata_file_of(root)
+    link = None if root is None else root.find("{*}BinaryOnly")
+    name = None if link is None else link.get("MetadataFile")
     return path.parent / name if name else path
 
 

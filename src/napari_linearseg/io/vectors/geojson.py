@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from ...core.measuring.measurement import Measurement
 
 
-def read_geojson(path: Path, image: Image, unit: str | None, is_truth: bool = True) -> list[Shape]:
+def read_geojson(path: Path, image: Image, unit: str | None, is_truth: bool) -> list[Shape]:
     """Read GeoJSON as shapes in the voxels of `image`.
 
     Its coordinates are on the map if the image has a place there, and otherwise in `unit`, by

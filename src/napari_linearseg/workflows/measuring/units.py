@@ -18,7 +18,7 @@ from ...io.sheets import listed
 from .masks import MaskSource
 
 
-def study_unit(units: Sequence[str], earlier: str | None = None) -> str | None:
+def _study_unit(units: Sequence[str], earlier: str | None) -> str | None:
     """Return the unit for masks that have `units`, or None if none is a length.
 
     It is their only one. Of several, it is the `earlier` run's, or else µm, or else the commonest.
@@ -32,9 +32,9 @@ def study_unit(units: Sequence[str], earlier: str | None = None) -> str | None:
 def in_one_unit(
     masks: Sequence[MaskSource], earlier: str | None = None
 ) -> tuple[list[MaskSource], str | None]:
-    """Return the masks, each to be measured in the unit of `study_unit`, and that unit."""
+    """Return the masks, each to be measured in the unit of `_study_unit`, and that unit."""
     known = {mask: own for mask in masks if (own := _unit_of(mask))}
-    unit = study_unit(list(known.values()), earlier)
+    unit = _study_unit(list(known.values()), earlier)
     others = {mask: own for mask, own in known.items() if own not in (unit, PIXEL)}
     if others:
         say_guess(

@@ -16,8 +16,6 @@ from ...core.metrics.curves import FALSE_NEGATIVE, FALSE_POSITIVE, TRUE_POSITIVE
 _LONGEST = 4096
 _BANK_WIDTH = 512
 _RED, _GREEN, _BLUE = (255, 0, 0), (0, 255, 0), (0, 0, 255)
-
-
 MASK_COLOUR = (255, 220, 0)
 
 

@@ -36,7 +36,7 @@ class Trees:
         return len(self.values) - 1
 
 
-def trees_of(centrelines: Centrelines, somas: Somas, arbors: Arbors | None = None) -> Trees:
+def trees_of(centrelines: Centrelines, somas: Somas, arbors: Arbors | None) -> Trees:
     """Return a tree for each of a tracing's `somas`, and for each other piece of `centrelines`.
 
     With no `somas`, the first starts with the one soma that readers allow, if any piece has one.
