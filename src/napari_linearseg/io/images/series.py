@@ -134,8 +134,8 @@ def read_files(
 
     `paths` are in the order of an array of the shape `lengths`, whose axes come first in `box`.
     """
-    planes = []
-    for number in np.arange(len(paths)).reshape(lengths)[box[: len(lengths)]].flat:
+    numbers, planes = np.arange(len(paths)).reshape(lengths)[box[: len(lengths)]], []
+    for number in numbers.ravel().tolist():
         plane = read(paths[number])
         require(
             plane.shape == shape and np.can_cast(plane.dtype, dtype),
