@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ...data.tiling import nearest_pixels
 from ...runtime.compiled import compiled
 from ..morphology.binary_image import BinaryImage
 from .pixel_graph import Skeleton
@@ -20,7 +21,7 @@ class Territories:
     """
 
     def __init__(self, skeleton: Skeleton, binary: BinaryImage) -> None:
-        # Vertices count from 1, as they were at first. The background is 0.
+        # A vertex keeps its number in this first skeleton, from 1. The background is 0.
         self._points, self._steps = np.vstack([np.zeros(3), skeleton.points]), binary.steps
         self._mask, self._owners = binary.mask, np.zeros(binary.mask.shape, np.int32)
         self._owners[self._voxels(skeleton)] = 1 + np.arange(len(skeleton.points))
@@ -39,7 +40,7 @@ class Territories:
         return _borders(self._owners, labels, self._points)[numbers]
 
     def _voxels(self, skeleton: Skeleton) -> tuple[np.ndarray, ...]:
-        return tuple(np.rint(skeleton.points / self._steps).astype(int).T)
+        return tuple(nearest_pixels(skeleton.points / self._steps, self._mask.shape).T)
 
 
 _FACES = ((-1, 0, 0), (1, 0, 0), (0, -1, 0), (0, 1, 0), (0, 0, -1), (0, 0, 1))
