@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from .centrelines import Centrelines, renumbered
+from .following.strands import Partners, Strands, chains_of
 from .polylines import Polylines, offsets_of, ranges
 
 
@@ -36,23 +37,10 @@ def merged(centrelines: Centrelines) -> Centrelines:
     if not len(ends):
         return centrelines
     pairs = ends[np.argsort(nodes[ends], kind="stable")].reshape(-1, 2).tolist()
-    partners = {a: b for pair in pairs for a, b in (pair, pair[::-1])}
-    firsts, lasts = centrelines.lines.ends.tolist()
-    chains, outer, walked = [], [], set[int]()
-    # What is left at last is rings.
-    for start in sorted(range(2 * count), key=lambda end: (end in partners, end % count)):
-        parts, end, far = list[np.ndarray](), start, start
-        while end >= 0 and (branch := end % count) not in walked:
-            walked.add(branch)
-            rows = np.arange(firsts[branch], lasts[branch] + 1)[:: 1 if end < count else -1]
-            parts.append(rows[1:] if parts else rows)
-            far = (end + count) % (2 * count)
-            end = partners.get(far, -1)
-        if parts:
-            chains.append(np.concatenate(parts))
-            outer.append((start, far))
-    offsets = offsets_of([len(chain) for chain in chains])
-    return of_rows(centrelines, np.concatenate(chains), offsets, nodes[np.transpose(outer)])
+    partners: Partners = {a: (b, []) for pair in pairs for a, b in (pair, pair[::-1])}
+    by_branch = np.arange(2 * count).reshape(2, -1).T.ravel().tolist()
+    strands = Strands.of(centrelines, chains_of(partners, count, by_branch))
+    return of_rows(centrelines, *strands.rows, strands.nodes)
 
 
 def of_rows(

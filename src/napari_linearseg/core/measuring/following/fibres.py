@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 from ..centrelines import Centrelines
 from ..polylines import Polylines, offsets_of
 from ..skeleton.simplifying import least_of_each
-from .strands import opposite, strands_of
+from .strands import strands_of
 
 # Two fibres that meet tip to tip make a corner, which turns this much within about three widths.
 _CORNER = np.radians(70)
@@ -28,9 +28,7 @@ def fibres_of(centrelines: Centrelines, edits: Sequence[np.ndarray] = ()) -> Cen
     strands, points = strands_of(centrelines), centrelines.lines.points
     rows, offsets = _without_folds(centrelines, *strands.rows)
     widths = _own_widths(centrelines, rows, offsets, strands.is_shared)
-    lines = Polylines(points[rows], offsets)
-    firsts, lasts = strands.ends[strands.offsets[:-1]], strands.ends[strands.offsets[1:] - 1]
-    nodes = centrelines.nodes.flat[np.stack([firsts, opposite(lasts, centrelines)])]
+    lines, nodes = Polylines(points[rows], offsets), strands.nodes
     buried = (centrelines.node_widths[nodes] / 2 * (centrelines.degrees[nodes] > 2)).sum(axis=0)
     mean_widths = lines.sums(widths) / lines.counts
     is_fibre = lines.lengths - buried >= mean_widths

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -29,7 +30,7 @@ _DIRECT, _AHEAD = 0.7, np.cos(np.radians(50))
 _SLACK = 2
 
 # By an end: the end that it is paired with, and those by which the links between are entered.
-_Partners = dict[int, tuple[int, list[int]]]
+Partners = dict[int, tuple[int, list[int]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,18 @@ class Strands:
     centrelines: Centrelines
     ends: np.ndarray
     offsets: np.ndarray
+
+    @classmethod
+    def of(cls, centrelines: Centrelines, chains: list[list[int]]) -> Strands:
+        """Pack `chains`, each of which lists the ends by which it enters its branches."""
+        ends = np.fromiter(chain.from_iterable(chains), int)
+        return cls(centrelines, ends, offsets_of([len(one) for one in chains]))
+
+    @property
+    def nodes(self) -> np.ndarray:
+        """The nodes at which each strand starts and stops, (2, strands)."""
+        firsts, lasts = self.ends[self.offsets[:-1]], self.ends[self.offsets[1:] - 1]
+        return self.centrelines.nodes.flat[np.stack([firsts, opposite(lasts, self.centrelines)])]
 
     @cached_property
     def is_shared(self) -> np.ndarray:
@@ -79,7 +92,7 @@ def end_directions(centrelines: Centrelines) -> np.ndarray:
 
 
 def _neighbours(ends: np.ndarray, centrelines: Centrelines) -> tuple[np.ndarray, np.ndarray]:
-    """Return the other ends at the nodes of `ends`, and before them the index that each is of."""
+    """Pair `ends` with the other ends at their nodes. Return indices into `ends`, and those."""
     nodes = centrelines.nodes.ravel()
     order = np.argsort(nodes, kind="stable")
     starts = offsets_of(np.bincount(nodes))[nodes[ends]]
@@ -106,9 +119,8 @@ def strands_of(centrelines: Centrelines) -> Strands:
     link_lengths = np.append(np.tile(centrelines.lines.lengths, 2), 0)[links].sum(axis=1)
     costs = _costs(centrelines, pairs, link_lengths)
     routes = np.argsort(costs, kind="stable")[: np.count_nonzero(costs <= 1)]
-    chains = _trimmed(_chains(_paired(pairs[:, routes], links[routes], count), count), count)
-    ends = np.fromiter(chain.from_iterable(chains), int)
-    return Strands(centrelines, ends, offsets_of([len(one) for one in chains]))
+    chains = chains_of(_paired(pairs[:, routes], links[routes], count), count, range(2 * count))
+    return Strands.of(centrelines, _trimmed(chains, count))
 
 
 def _routes(centrelines: Centrelines) -> tuple[np.ndarray, np.ndarray]:
@@ -188,9 +200,9 @@ def _costs(centrelines: Centrelines, pairs: np.ndarray, link_lengths: np.ndarray
     return np.sqrt(squares)
 
 
-def _paired(pairs: np.ndarray, links: np.ndarray, count: int) -> _Partners:
+def _paired(pairs: np.ndarray, links: np.ndarray, count: int) -> Partners:
     """Pair the ends of `count` branches by the routes `pairs` and `links`, in order, each once."""
-    partners: _Partners = {}
+    partners: Partners = {}
     # Links that a route took before they had a partner are no lines of their own.
     absorbed = set[int]()
     for first, second, padded in zip(*pairs.tolist(), links.tolist(), strict=True):
@@ -205,11 +217,14 @@ def _paired(pairs: np.ndarray, links: np.ndarray, count: int) -> _Partners:
     return partners
 
 
-def _chains(partners: _Partners, count: int) -> list[list[int]]:
-    """Walk from partner to partner, and return the ends by which each walk enters its branches."""
+def chains_of(partners: Partners, count: int, starts: Iterable[int]) -> list[list[int]]:
+    """Walk from partner to partner, and return the ends by which each walk enters its branches.
+
+    `starts` are all ends of the `count` branches, in the order in which to set out from them.
+    """
     chains, walked = [], set[int]()
     # What is left at last is rings.
-    for start in sorted(range(2 * count), key=partners.__contains__):
+    for start in sorted(starts, key=partners.__contains__):
         ends, end = list[int](), start
         while end != NO_END and end % count not in walked:
             walked.add(end % count)
