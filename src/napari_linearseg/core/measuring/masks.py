@@ -221,10 +221,9 @@ def _say_stray_roots(name: str, bodies: Bodies, centrelines: Centrelines) -> Non
     """Say which points miss every line, or that all bodies do. One body may well have no line."""
     if not len(centrelines.lines) or not len(bodies.numbers):
         return
-    is_point = ~np.isin(np.arange(len(bodies.numbers)), bodies.owners)
-    points = zip(bodies.numbers[is_point].tolist(), bodies.centres[is_point], strict=True)
-    strays = [number for number, centre in points if centrelines.point_near(centre) is None]
-    if not is_point.any():
+    points = bodies.points_on(centrelines)
+    strays = [int(bodies.numbers[cell]) for cell, point in points.items() if point is None]
+    if not points:
         gaps, nearest = bodies.rims.query(centrelines.places)
         radii = np.linalg.norm(bodies.outline - bodies.centres[bodies.owners], axis=1)
         if (gaps > radii[nearest] + _BESIDE_BODY).all():

@@ -30,6 +30,12 @@ def part_of(
     return of_rows(centrelines, rows, offsets, nodes[np.stack([starts, stops])])
 
 
+def split_at(centrelines: Centrelines, points: np.ndarray | list[int]) -> Centrelines:
+    """Return the centrelines with a node at each of the indices `points`."""
+    breaks = np.isin(np.arange(len(centrelines.widths)), points)
+    return part_of(centrelines, np.ones_like(breaks), breaks)
+
+
 def merged(centrelines: Centrelines) -> Centrelines:
     """Return the centrelines with one branch wherever only two met."""
     count, nodes = len(centrelines.lines), centrelines.nodes.ravel()

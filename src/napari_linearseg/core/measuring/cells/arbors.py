@@ -15,7 +15,7 @@ from scipy.sparse.csgraph import breadth_first_order
 from ..centrelines import Centrelines
 from ..following.passages import Passages
 from ..following.strands import end_directions
-from ..parts import part_of
+from ..parts import split_at
 from .bodies import Bodies, contact_distance
 from .somas import Somas
 
@@ -131,8 +131,7 @@ def origins_of(
     centrelines. `steps` (3,) are the pixel's sides, and `is_flat` says that the image is a plane.
     """
     lines, widths = centrelines.lines, centrelines.widths
-    is_point = ~np.isin(np.arange(len(bodies.numbers)), bodies.owners)
-    points = {int(c): centrelines.point_near(bodies.centres[c]) for c in np.flatnonzero(is_point)}
+    points = bodies.points_on(centrelines)
     by_hand = [p for p in centrelines.root_points().values() if p not in points.values()]
     points |= dict(enumerate(by_hand, len(bodies.numbers) + len(somas.radii)))
     on_lines = {
@@ -146,8 +145,7 @@ def origins_of(
     further = bodies.numbers.max(initial=0) + 1 + np.arange(len(radii) - len(body_radii))
     numbers = np.append(bodies.numbers, further)
     centres = np.vstack([bodies.centres, somas.centres, lines.points[by_hand]])
-    breaks = np.isin(np.arange(len(widths)), [*on_lines.values(), *somas.attachments(centrelines)])
-    split = part_of(centrelines, np.ones_like(breaks), breaks)
+    split = split_at(centrelines, [*on_lines.values(), *somas.attachments(centrelines)])
     ends = split.lines.points[split.lines.ends.ravel()]
     starts = _on_bodies(split, bodies, radii, steps) + [
         (0.0, int(end), cell)

@@ -14,7 +14,7 @@ from ...data.spacing import pixels_spanning
 from ...data.tiling import Window, corner_of, nearest_pixels, surround
 from ...errors import require
 from ..centrelines import Centrelines
-from ..parts import merged, part_of
+from ..parts import merged, part_of, split_at
 from ..pieces import labelled
 
 MOST_ROOTS = 100_000
@@ -54,6 +54,11 @@ class Bodies:
     def rims(self) -> KDTree:
         """A search tree of `outline`."""
         return KDTree(self.outline)
+
+    def points_on(self, centrelines: Centrelines) -> dict[int, int | None]:
+        """Map the index of each root that is a point to that of its line's point, or to None."""
+        cells = np.setdiff1d(np.arange(len(self.numbers)), self.owners).tolist()
+        return {cell: centrelines.point_near(self.centres[cell]) for cell in cells}
 
 
 def find_bodies(
@@ -174,9 +179,8 @@ def outside_bodies(
     gaps, nearest = bodies.rims.query(lines.points[lines.ends])
     first, last = bodies.owners[nearest]
     is_between = ((degrees == 1) & (gaps <= contact_distance(steps))).all(axis=0) & (first != last)
-    breaks = np.isin(np.arange(len(lines.points)), lines.ends[:, is_between].sum(axis=0) // 2)
     numbered = replace(centrelines, ids=np.arange(len(lines)))
-    centrelines = part_of(numbered, np.ones_like(breaks), breaks)
+    centrelines = split_at(numbered, lines.ends[:, is_between].sum(axis=0) // 2)
     # Each half gets a tip of its own.
     nodes, is_second = centrelines.nodes.copy(), np.diff(centrelines.ids, prepend=-1) == 0
     nodes[0, is_second] = len(centrelines.degrees) + np.arange(np.count_nonzero(is_second))

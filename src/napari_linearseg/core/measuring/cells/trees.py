@@ -13,7 +13,7 @@ from scipy.spatial import KDTree
 from ..centrelines import Centrelines, renumbered
 from ..following.passages import Passages, passages_of
 from ..following.strands import end_directions, meeting_ends
-from ..parts import merged, part_of
+from ..parts import merged, part_of, split_at
 from ..pieces import groups_of, spanning_forest
 from ..polylines import Polylines
 from ..skeleton.simplifying import least_of_each
@@ -213,7 +213,7 @@ def _in_twos(trees: Centrelines) -> Centrelines:
         points[lines.ends.flat[movers]] = points[forks]
         nodes[movers] = len(trees.degrees) + np.arange(len(movers))
         trees = replace(trees, lines=Polylines(points, lines.offsets), nodes=nodes.reshape(2, -1))
-        trees = part_of(trees, np.ones(len(points), bool), np.isin(np.arange(len(points)), forks))
+        trees = split_at(trees, forks)
         ties = KDTree(trees.places).query(points[forks], 2)[1].T
         trees = replace(trees, nodes=groups_of(len(trees.degrees), ties)[trees.nodes])
 
