@@ -12,6 +12,7 @@ from ..runtime.compiled import compiled
 from .centrelines import trace_centrelines
 from .morphology.binary_image import BinaryImage, unit_vectors
 from .paths import cheapest_path, costs_of, draw_path
+from .pieces import labelled
 
 # A bridge's far end lies within 45° of straight ahead.
 _LEAST_COSINE = math.cos(math.pi / 4)
@@ -30,15 +31,12 @@ def without_small_pieces(
 
     A piece stays if it holds a pixel that is True in `painted`.
     """
-    from scipy.ndimage import binary_propagation
-    from skimage.morphology import remove_small_objects
-
-    largest_dropped = min(math.ceil(least_pixels - 1e-9) - 1, binary.mask.size)
-    kept = remove_small_objects(binary.mask, connectivity=3, max_size=largest_dropped)
+    pieces, _ = labelled(binary.mask)
+    is_kept = np.bincount(pieces.ravel()) >= least_pixels - 1e-9
     if painted is not None:
-        dropped = binary.mask & ~kept
-        kept |= binary_propagation(painted & dropped, np.ones((3, 3, 3)), dropped)
-    return BinaryImage(kept, binary.steps)
+        is_kept[pieces[painted]] = True
+    is_kept[0] = False
+    return BinaryImage(is_kept[pieces], binary.steps)
 
 
 def bridged(
