@@ -70,7 +70,7 @@ class Grid:
         they are cut, so a field's border makes no end, and the fields add up to the whole.
         """
         lines = centrelines.lines
-        middles, lengths = lines.points + lines.steps / 2, np.linalg.norm(lines.steps, axis=1)
+        middles, lengths = lines.middles, np.linalg.norm(lines.steps, axis=1)
         junctions = centrelines.places[centrelines.degrees > 2]
         ends = centrelines.places[centrelines.degrees == 1]
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..data.drawings import BACKGROUND, STRUCTURE
-from ..data.tiling import Window, nearest_pixels, surround
+from ..data.tiling import Window, filled_window, nearest_pixels, surround
 from ..data.volume import Volume
 from ..measuring.centrelines import trace_centrelines
 from ..measuring.morphology.binary_image import BinaryImage
@@ -85,8 +85,7 @@ class Field:
         def rim(area: np.ndarray) -> np.ndarray:
             return area & ~ndimage.minimum_filter(area, (1, 3, 3), mode="constant")
 
-        inside = np.zeros_like(mask)
-        inside[self.inner] = self.valid[self.inner]
+        inside = filled_window(self.inner, mask.shape) & self.valid
         inside, lines, bodies = map(enlarged, (inside, mask & ~self.bodies, self.bodies))
         parts = [rim(inside), rim(lines), rim(bodies), lines, ~inside]
         return np.select(parts, [FRAME, LINE, BODY, FILL, SURROUND]).astype(np.uint8)

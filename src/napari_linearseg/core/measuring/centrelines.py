@@ -166,7 +166,7 @@ def _runs_along(centrelines: Centrelines, points: np.ndarray) -> np.ndarray:
     """Tell for each branch whether most of it has one of `points` (n, 3) within its width."""
     lines = centrelines.lines
     is_near = KDTree(points).query(lines.points)[0] <= centrelines.widths / 2 + 1
-    return np.bincount(lines.owners, is_near - 0.5, len(lines.lengths)) > 0
+    return lines.sums(is_near - 0.5) > 0
 
 
 def trace_canonical(binary: BinaryImage) -> Centrelines:

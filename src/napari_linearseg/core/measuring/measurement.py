@@ -337,8 +337,7 @@ class Measurement:
     def _cell_indices(self) -> list[PlaceIndex]:
         """The indices of the middles of the arbors' steps, and of the cells' centres."""
         assert self.shape is not None
-        lines = self.arbors.centrelines.lines
-        places = lines.points + lines.steps / 2, self.arbors.centres
+        places = self.arbors.centrelines.lines.middles, self.arbors.centres
         return [PlaceIndex(some / self.steps, self.shape) for some in places]
 
     @cached_property

@@ -81,6 +81,11 @@ class Polylines:
         steps[self.ends[1]] = 0
         return steps
 
+    @property
+    def middles(self) -> np.ndarray:
+        """The middle of each of the `steps`, (points, 3)."""
+        return self.points + self.steps / 2
+
     def sums(self, values: np.ndarray) -> np.ndarray:
         """Return the sum of `values` (points,) over each line."""
         return np.bincount(self.owners, values, len(self)).astype(float)

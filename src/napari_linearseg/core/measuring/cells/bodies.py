@@ -164,8 +164,7 @@ def outside_bodies(
     """
     if not len(bodies.outline):
         return centrelines
-    lines = centrelines.lines
-    pixels = nearest_pixels((lines.points + lines.steps / 2) / steps, labels.shape)
+    pixels = nearest_pixels(centrelines.lines.middles / steps, labels.shape)
     centrelines = part_of(centrelines, labels[*pixels.T] == 0)
     lines, degrees = centrelines.lines, centrelines.degrees[centrelines.nodes]
     gaps, _ = bodies.rims.query(lines.points, distance_upper_bound=2 * _RIM * steps.max())

@@ -111,7 +111,7 @@ def _point_graph(centrelines: Centrelines) -> sparse.csr_array:
     """Return the lengths between neighbouring points as a graph. The nodes are further vertices."""
     lines, count = centrelines.lines, len(centrelines.widths)
     inner = np.flatnonzero(np.diff(lines.owners) == 0)
-    lengths = np.linalg.norm(lines.points[inner + 1] - lines.points[inner], axis=1)
+    lengths = np.linalg.norm(lines.steps[inner], axis=1)
     pairs = np.hstack([[inner, inner + 1], [lines.ends.ravel(), count + centrelines.nodes.ravel()]])
     weights = np.append(lengths, np.zeros(lines.ends.size)) + 1e-9
     return sparse.csr_array((weights, tuple(pairs)), (count + len(centrelines.degrees),) * 2)

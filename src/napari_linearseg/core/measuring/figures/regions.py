@@ -90,7 +90,7 @@ class BranchIndex:
 
     def __init__(self, centrelines: Centrelines, steps: np.ndarray, shape: tuple[int, ...]) -> None:
         lines, nodes = centrelines.lines, centrelines.nodes.ravel()
-        places = np.vstack([lines.points + lines.steps / 2, lines.points[lines.ends[0]]])
+        places = np.vstack([lines.middles, lines.points[lines.ends[0]]])
         self._centrelines, self._places = centrelines, PlaceIndex(places / steps, shape)
         self._owners = np.append(lines.owners, np.arange(len(lines)))
         self._by_node = np.tile(np.arange(len(lines)), 2)[np.argsort(nodes)]

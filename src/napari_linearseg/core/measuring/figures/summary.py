@@ -25,7 +25,7 @@ def centreline_figures(
     """
     part, degrees = replace(centrelines, ids=np.arange(len(centrelines.lines))), centrelines.degrees
     if contains is not None:
-        part = part_of(part, contains(centrelines.lines.points + centrelines.lines.steps / 2))
+        part = part_of(part, contains(centrelines.lines.middles))
         degrees = degrees * contains(centrelines.places)
     lengths, components = part.lines.lengths, int(part.components.max(initial=-1)) + 1
     weights = lengths if lengths.any() else np.ones(len(lengths))
