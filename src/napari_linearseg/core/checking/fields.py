@@ -37,11 +37,6 @@ class Grid:
         counts = (max(1, round(length / side)) for length, side in zip(shape, sides, strict=True))
         return cls(tuple(np.arange(n + 1) * own // n for n, own in zip(counts, shape, strict=True)))
 
-    @classmethod
-    def single(cls, window: Window) -> Grid:
-        """Return the grid whose only field is `window`."""
-        return cls(tuple(np.array([part.start, part.stop]) for part in window))
-
     @property
     def counts(self) -> tuple[int, ...]:
         """The number of fields along each axis."""

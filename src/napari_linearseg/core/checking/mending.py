@@ -8,7 +8,7 @@ import numpy as np
 from scipy import ndimage
 
 from ..data.drawings import BACKGROUND, STRUCTURE
-from ..data.tiling import Window, filled_window, nearest_pixels, surround
+from ..data.tiling import Window, ends_of, filled_window, nearest_pixels, surround
 from ..data.volume import Volume
 from ..measuring.centrelines import trace_centrelines
 from ..measuring.morphology.binary_image import BinaryImage
@@ -95,4 +95,5 @@ class Field:
         if self.bodies.any():
             pixels = nearest_pixels(centrelines.lines.points / self.steps, mask.shape)
             centrelines = part_of(centrelines, ~self.bodies[*pixels.T])
-        return Grid.single(self.inner).tally(centrelines, self.steps, mask, self.valid)[0]
+        alone = Grid(tuple(map(np.array, ends_of(self.inner))))
+        return alone.tally(centrelines, self.steps, mask, self.valid)[0]
