@@ -95,9 +95,8 @@ class Grid:
             if (has_data := has_data & valid[window]).any():
                 grey = pixels.mean(axis=0, dtype=float)
                 grey[~has_data] = np.median(grey[has_data])
-                contrast = ndimage.uniform_filter(grey, _FINE) - ndimage.uniform_filter(
-                    grey, _COARSE
-                )
+                contrast = ndimage.uniform_filter(grey, _FINE)
+                contrast -= ndimage.uniform_filter(grey, _COARSE)
                 is_off = has_data & ~ndimage.maximum_filter(mask[window], _HALO)
                 off[index] = np.sum(contrast[is_off] ** 2)
                 on += np.sum(contrast[mask[window]] ** 2)

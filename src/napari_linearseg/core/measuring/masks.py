@@ -35,7 +35,7 @@ from .morphology.runs import Runs
 from .pieces import labelled
 from .settings import NO_CLEAN_UP, CleanUp
 
-# Measuring takes about 7 bytes for each.
+# Measuring takes about 7 bytes for each pixel.
 MOST_PIXELS = 2**29
 # Fewer pixels of a class that is a body are a slip of the brush.
 _LEAST_BODY = 9

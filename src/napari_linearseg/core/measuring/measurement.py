@@ -249,10 +249,8 @@ class Measurement:
             numbers = most_of_each_piece(centrelines, centrelines.classes)
             columns["class"] = np.array(self._class_names)[numbers]
         if self.has_cells:
-            cells = np.nan_to_num(self.branches["cell"], nan=0).astype(int)[
-                centrelines.lines.owners
-            ]
-            numbers = most_of_each_piece(centrelines, cells)
+            cells = np.nan_to_num(self.branches["cell"]).astype(int)
+            numbers = most_of_each_piece(centrelines, cells[centrelines.lines.owners])
             columns["cell"] = np.where(numbers > 0, numbers, np.nan)
         if self.regions:
             columns["region"] = regions_of_pieces(centrelines, self.regions, self.steps, mask.shape)

@@ -28,6 +28,7 @@ class CleanUp:
 
 
 NO_CLEAN_UP = CleanUp()
+# The packaged network that marks cell bodies.
 BODY_MODEL = "starter-2"
 
 

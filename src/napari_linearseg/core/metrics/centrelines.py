@@ -130,7 +130,6 @@ def _centreline(mask: np.ndarray, image: Image) -> np.ndarray:
 
     A plane is thinned by scikit-image, as in the paper, so scores compare.
     """
-
     if len(mask) == 1:
         return skeleton_of(mask)
     from ..measuring.morphology.binary_image import BinaryImage

@@ -48,7 +48,7 @@ class Addition:
 
     @classmethod
     def of(cls, stroke: Stroke, line: TracedLine) -> "Addition":
-        """A narrow stroke counts whole, with the sliver between it and the line."""
+        """Add the traced `line`, and all of a narrow `stroke` with the sliver between the two."""
         area = np.count_nonzero(line.body[:, 0] == stroke.pixels[0, 0])
         # The radius of a line of that area, with round ends.
         length = 1.1 * len(line.centre)

@@ -16,7 +16,8 @@ from .views import Canvas, values_at
 
 # In the finest pixels: a shorter stretch or piece is no line of its own.
 _SHORTEST_LINE = 30
-# A stretch is surer than a false one if its probability is `_SURER` higher.
+# A stretch is surer than a false one if its probability is `_SURER` higher. From `_SURE`
+# on, it is a line even where junctions break it into short stubs.
 _SURER, _SURE = 0.17, 0.85
 # A faint arm counts for this share of its length, in telling a line from a twig.
 _FAINT_WEIGHT = 0.3

@@ -25,6 +25,7 @@ _MAX_POINTS = 4000
 _SHORTEST, _LEAST_ACROSS = 16, 0.75
 # A line has ended where less than this share of its contrast is left.
 _FADED = 0.4
+# In pixels: the side of the box in which a line's and its ground's brightness are averaged.
 _NEARBY = 31
 
 

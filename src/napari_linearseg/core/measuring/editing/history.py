@@ -12,6 +12,7 @@ from ..measurement import Measurement
 from . import operations
 from .graph import Checkpoint, Graph
 
+# In pixels: a verdict is on the gap whose middle lies this near its path.
 _SAME_GAP = 2
 _OPERATIONS: dict[str, Callable[[Graph, np.ndarray], bool]] = {
     "delete": operations.erase,
@@ -138,10 +139,7 @@ class History:
         return _Step(edit, before if is_placed else None)
 
     def _update(self, *times: int) -> None:
-        """Bring `found` up to date at `times`.
-
-        Edits past the last time point count towards that.
-        """
+        """Bring `found` up to date at `times`. The last also counts edits of any later time."""
         last = len(self.found) - 1
         for time in {min(time, last) for time in times}:
             unedited = self._unedited[time]

@@ -6,7 +6,7 @@ from scipy.spatial import KDTree
 from ...errors import require
 from ..cells.arbors import NONE, Arbors
 from ..cells.bodies import Bodies
-from ..polylines import ranges
+from ..polylines import offsets_of, ranges
 
 MOST_RADII = 10_000
 
@@ -89,11 +89,11 @@ def sholl_profiles(arbors: Arbors, step: float, scale: float) -> dict[str, np.nd
     inner, outer = np.sort(radii, axis=0).astype(int)
     counts = np.ones(len(arbors.numbers), int)
     np.maximum.at(counts, cells, outer + 1)
-    firsts, changes = np.cumsum(counts) - counts, np.zeros(counts.sum(), int)
+    firsts, changes = offsets_of(counts)[:-1], np.zeros(counts.sum(), int)
     np.add.at(changes, firsts[cells] + inner, 1)
     np.add.at(changes, firsts[cells] + outer, -1)
     return {
         "cell": np.repeat(arbors.numbers, counts),
-        "radius": step * (np.arange(len(changes)) - np.repeat(firsts, counts) + 1.0),
+        "radius": step * (ranges(0 * counts, counts) + 1.0),
         "crossings": np.cumsum(changes),
     }

@@ -14,6 +14,7 @@ from ...data.volume import Volume
 from ...runtime.compiled import compiled_exactly
 from ..centrelines import Centrelines
 from ..morphology.binary_image import unit_vectors
+from ..polylines import offsets_of
 from .contrast import UNKNOWN_STAIN, Stain
 
 # A profile has so many samples on either side of its middle.
@@ -71,9 +72,7 @@ class Profiles:
         rows = np.flatnonzero(is_new[owners] & (lines.from_ends >= margins[:, owners] - 0.5).all(0))
         counts = np.ceil(np.maximum(lines.lengths, 1) / _STRETCH).astype(int)
         shares = lines.from_ends[0, rows] / (lines.lengths[owners[rows]] + 1e-6)
-        stretches = (np.cumsum(counts) - counts)[owners[rows]] + np.int64(
-            shares * counts[owners[rows]]
-        )
+        stretches = offsets_of(counts)[owners[rows]] + np.int64(shares * counts[owners[rows]])
         firsts, stretches = np.unique(stretches, return_index=True, return_inverse=True)[1:]
         sizes, branches = np.bincount(stretches), owners[rows[firsts]]
         places = lines.points[rows] / steps

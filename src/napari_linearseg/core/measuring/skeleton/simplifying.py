@@ -106,9 +106,7 @@ def _short_links(skeleton: Skeleton, binary: BinaryImage) -> np.ndarray:
 
 
 def _crossings(skeleton: Skeleton, binary: BinaryImage) -> np.ndarray:
-    """Flag the links between two forks whose other four branches all point at one place on the
-    link.
-    """
+    """Flag each link between two forks whose other four branches all point at one place on it."""
     nodes, branches = skeleton.nodes, skeleton.branches
     radii = skeleton.radii[nodes].mean(axis=0)
     is_short = branches.lengths < _LONGEST_CROSSING * radii + 2 * binary.coarsest
