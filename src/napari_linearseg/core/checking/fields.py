@@ -37,11 +37,6 @@ class Grid:
         counts = (max(1, round(length / side)) for length, side in zip(shape, sides, strict=True))
         return cls(tuple(np.arange(n + 1) * own // n for n, own in zip(counts, shape, strict=True)))
 
-    @classmethod
-    def single(cls, window: Window) -> Grid:
-        """Return the grid whose only field is `window`."""
-        return cls(tuple(np.array([part.start, part.stop]) for part in window))
-
     @property
     def counts(self) -> tuple[int, ...]:
         """The number of fields along each axis."""
@@ -70,7 +65,7 @@ class Grid:
         they are cut, so a field's border makes no end, and the fields add up to the whole.
         """
         lines = centrelines.lines
-        middles, lengths = lines.points + lines.steps / 2, np.linalg.norm(lines.steps, axis=1)
+        middles, lengths = lines.middles, np.linalg.norm(lines.steps, axis=1)
         junctions = centrelines.places[centrelines.degrees > 2]
         ends = centrelines.places[centrelines.degrees == 1]
 
@@ -100,9 +95,8 @@ class Grid:
             if (has_data := has_data & valid[window]).any():
                 grey = pixels.mean(axis=0, dtype=float)
                 grey[~has_data] = np.median(grey[has_data])
-                contrast = ndimage.uniform_filter(grey, _FINE) - ndimage.uniform_filter(
-                    grey, _COARSE
-                )
+                contrast = ndimage.uniform_filter(grey, _FINE)
+                contrast -= ndimage.uniform_filter(grey, _COARSE)
                 is_off = has_data & ~ndimage.maximum_filter(mask[window], _HALO)
                 off[index] = np.sum(contrast[is_off] ** 2)
                 on += np.sum(contrast[mask[window]] ** 2)

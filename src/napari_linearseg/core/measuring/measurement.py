@@ -249,10 +249,8 @@ class Measurement:
             numbers = most_of_each_piece(centrelines, centrelines.classes)
             columns["class"] = np.array(self._class_names)[numbers]
         if self.has_cells:
-            cells = np.nan_to_num(self.branches["cell"], nan=0).astype(int)[
-                centrelines.lines.owners
-            ]
-            numbers = most_of_each_piece(centrelines, cells)
+            cells = np.nan_to_num(self.branches["cell"]).astype(int)
+            numbers = most_of_each_piece(centrelines, cells[centrelines.lines.owners])
             columns["cell"] = np.where(numbers > 0, numbers, np.nan)
         if self.regions:
             columns["region"] = regions_of_pieces(centrelines, self.regions, self.steps, mask.shape)
@@ -337,8 +335,7 @@ class Measurement:
     def _cell_indices(self) -> list[PlaceIndex]:
         """The indices of the middles of the arbors' steps, and of the cells' centres."""
         assert self.shape is not None
-        lines = self.arbors.centrelines.lines
-        places = lines.points + lines.steps / 2, self.arbors.centres
+        places = self.arbors.centrelines.lines.middles, self.arbors.centres
         return [PlaceIndex(some / self.steps, self.shape) for some in places]
 
     @cached_property
