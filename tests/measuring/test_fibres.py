@@ -74,6 +74,14 @@ def test_a_fibre_that_leaves_the_image_or_its_field_of_view_is_marked(draw):
     assert [row["touches_border"] for row in found] == ["yes", "no", "yes"]
 
 
+@pytest.mark.parametrize("width", [2, 4])
+def test_fibres_that_end_midway_between_two_pixels_are_not_marked(width):
+    mask = np.zeros(SHAPE, bool)
+    for index in range(8):
+        mask[20 + 15 * index :][:width, 20 + index : 200 + 2 * index] = True
+    assert [row["touches_border"] for row in measure(mask, fibres=True).fibres] == ["no"] * 8
+
+
 def test_stored_splits_and_joins_change_the_fibres_and_not_the_branches(draw, tmp_path):
     lines = [[(80, 20), (80, 180)], [(30, 100), (140, 100)], [(80, 200), (80, 250)]]
     tifffile.imwrite(file := tmp_path / "a_mask.tif", np.uint8(draw(SHAPE, lines, 5)))

@@ -63,5 +63,6 @@ def ends_at_edge(fibres: Centrelines, outside: Runs, steps: np.ndarray) -> np.nd
     for way in itertools.product((0,) if is_flat else (-1, 0, 1), (-1, 0, 1), (-1, 0, 1)):
         probes = places + reach * way / max(math.hypot(*way), 1)
         pixels = nearest_pixels(probes, outside.shape)
-        is_at_edge |= (pixels != np.rint(probes)).any(axis=1) | (outside.at(pixels) > 0)
+        # Only a probe beyond the image is over half a pixel from its nearest one.
+        is_at_edge |= (np.abs(probes - pixels) > 0.5 + 1e-6).any(axis=1) | (outside.at(pixels) > 0)
     return np.logical_or(*is_at_edge.reshape(2, -1))
