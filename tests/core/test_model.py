@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,7 +15,9 @@ from napari_linearseg.core.data.image import Image
 from napari_linearseg.core.data.labels import Example
 from napari_linearseg.core.errors import LinearsegError
 from napari_linearseg.core.model import segmenting
+from napari_linearseg.core.model.prediction import predict
 from napari_linearseg.core.model.starter import starter_model
+from napari_linearseg.core.preprocessing.normalisation import Statistics
 from napari_linearseg.core.presets import ReadingSettings, choose
 from napari_linearseg.core.training.crops import gather
 from napari_linearseg.core.training.stages.context_fit import fit_context
@@ -73,6 +76,13 @@ def small_training():
 
 def test_a_preset_finds_unseen_lines(model):
     assert f1(mask_of(model, UNSEEN.image), UNSEEN.truth) > 0.85
+
+
+def test_segmenting_measures_an_image_once():
+    model = trained("fast")
+    with mock.patch.object(Statistics, "of", wraps=Statistics.of) as measure:
+        predict(model, UNSEEN)
+    assert measure.call_count == 1
 
 
 def noisy(example, seed):

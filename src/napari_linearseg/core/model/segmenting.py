@@ -43,11 +43,12 @@ class Tile:
 class Task:
     """A task runs a slice of the `stages` on a `window` of the input at `index`.
 
-    `previous` are the scores of the pass before, in the window and its halo.
+    `statistics` are that input's, so that no worker measures them again. `previous` are the scores
+    of the pass before, in the window and its halo.
     """
 
     index: int
-    statistics: Statistics | None
+    statistics: Statistics
     window: Window
     stages: slice
     previous: np.ndarray | None
@@ -93,14 +94,11 @@ def segment_whole(
     def tasks(indices: range, number: int) -> Iterator[Task]:
         part, windows = passes[number]
         for index in indices:
-            # The worker can measure a volume that it reads whole.
-            source = inputs[index]
-            statistics = source.statistics if len(windows) > 1 or early else source.known_statistics
             for window in windows:
                 model_window = first.resampler.inverse.source_of(window) if part is last else window
                 outer, _ = surround(model_window, first.shape, *_reach(stages[part]))
                 previous = np.array(waiting[(number - 1) % 2][outer]) if number else None
-                yield Task(index, statistics, window, part, previous)
+                yield Task(index, inputs[index].statistics, window, part, previous)
 
     report()
     everything, run = range(len(inputs)), map_tasks or map
