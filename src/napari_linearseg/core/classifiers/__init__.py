@@ -1,6 +1,6 @@
 """Classifiers: each turns feature vectors into the log-odds of structure, with arrays alone."""
 
-from typing import ClassVar, Protocol, runtime_checkable
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -27,18 +27,6 @@ class Classifier(Protocol):
 
     def describe(self) -> str:
         """Return a phrase for the summary of a model."""
-
-
-@runtime_checkable
-class Layered(Protocol):
-    """A classifier that starts with the product features @ `first_layer`."""
-
-    @property
-    def first_layer(self) -> np.ndarray:
-        """The matrix (feature_count, k) that the features are multiplied by."""
-
-    def scores_after(self, products: np.ndarray) -> np.ndarray:
-        """Return the log-odds (n,) from those `products` (n, k), which it may overwrite."""
 
 
 CLASSIFIERS: dict[str, type[Classifier]] = {c.kind: c for c in (Mlp, Svm, AdaBoost, Rescaling)}

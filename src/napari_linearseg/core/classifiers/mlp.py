@@ -44,10 +44,6 @@ class Mlp:
     def feature_count(self) -> int:
         return len(self.weights[0])
 
-    @property
-    def first_layer(self) -> np.ndarray:
-        return self.weights[0]
-
     def scores(self, features: np.ndarray) -> np.ndarray:
         return activations(features, self.weights, self.biases)[-1][:, 0]
 

@@ -11,8 +11,9 @@ from typing import ClassVar, Protocol
 
 import numpy as np
 
-from ..classifiers import Classifier, Layered
+from ..classifiers import Classifier
 from ..classifiers.common import check_arrays
+from ..classifiers.mlp import Mlp
 from ..data.tiling import box_of
 from ..errors import require
 from ..features.protocol import Extractor, Projecting, Sampler, prepared
@@ -289,8 +290,8 @@ def classify(
     """
     scores = np.empty(len(indices), np.float32)
     score: Callable[[np.ndarray], np.ndarray] = classifier.scores
-    if isinstance(sampler, Projecting) and isinstance(classifier, Layered):
-        sampler, score = sampler.times(classifier.first_layer), classifier.scores_after
+    if isinstance(sampler, Projecting) and isinstance(classifier, Mlp):
+        sampler, score = sampler.times(classifier.weights[0]), classifier.scores_after
 
     def run(task: slice) -> int:
         for piece in pieces(task.stop - task.start, _POINTS_PER_PIECE):
