@@ -163,5 +163,18 @@ class StarterMaps:
             yield LevelMaps(OTHER, level, softened(np.float32(self.colour_gain) * values))
 
 
+def balancing(kinds: np.ndarray, hidden: float, filters: float) -> np.ndarray:
+    """Return a factor (F,) for each standardised feature of these `kinds` (F,).
+
+    The hidden maps together then have the norm `hidden`, the filters' responses together the norm
+    `filters`, and the rest a norm of 1.
+    """
+    factors = np.empty(len(kinds))
+    for group, norm in (((HIDDEN,), hidden), ((FILTERS,), filters), ((SCORE, OTHER), 1)):
+        is_member = np.isin(kinds, group)
+        factors[is_member] = norm / np.sqrt(max(is_member.sum(), 1))
+    return factors
+
+
 def _pyramid(values: np.ndarray, levels: int = _LEVELS) -> list[np.ndarray]:
     return gaussian_levels(values, plan_strides(levels))

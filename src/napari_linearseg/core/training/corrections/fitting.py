@@ -14,7 +14,7 @@ import numpy as np
 from ...classifiers.logistic import fit_logistic
 from ...data.drawings import STRUCTURE
 from ...features.protocol import prepared
-from ...features.starter_maps import FILTERS, HIDDEN, OTHER, SCORE, StarterMaps
+from ...features.starter_maps import StarterMaps, balancing
 from ...model.stages import HeadStage, logistic
 from ...preprocessing.levels import MapStack
 from ...preprocessing.model_input import Crop
@@ -165,14 +165,9 @@ def _standardisation(
     shares = np.concatenate([one.shares for one in fair]).astype(np.float32)
     mean = np.einsum("n,nf", shares, values) / shares.sum()
     deviation = np.sqrt(np.einsum("n,nf", shares, (values - mean) ** 2) / shares.sum())
-    norms = {
-        (HIDDEN,): np.interp(trust, (0, 1), settings.hidden_norms),
-        (FILTERS,): np.interp(trust, (0, 1), settings.filter_norms),
-        (SCORE, OTHER): 1,
-    }
-    scale = np.zeros(len(mean), np.float32)
-    for group, norm in norms.items():
-        chosen = np.isin(kinds, group) & (deviation > _CONSTANT)
-        spread = np.maximum(deviation[chosen], _LEAST_DEVIATION)
-        scale[chosen] = norm / np.sqrt(max(len(spread), 1)) / spread
+    hidden = float(np.interp(trust, (0, 1), settings.hidden_norms))
+    filters = float(np.interp(trust, (0, 1), settings.filter_norms))
+    scale, varies = np.zeros(len(mean), np.float32), deviation > _CONSTANT
+    spread = np.maximum(deviation[varies], _LEAST_DEVIATION)
+    scale[varies] = balancing(kinds[varies], hidden, filters) / spread
     return mean, scale

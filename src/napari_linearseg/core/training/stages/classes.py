@@ -9,7 +9,7 @@ from ...classes import Classes
 from ...classifiers.logistic import fit_logistic
 from ...classifiers.mlp import Mlp, fit_mlp
 from ...features.protocol import Extractor, prepared
-from ...features.starter_maps import FILTERS, HIDDEN, OTHER, SCORE
+from ...features.starter_maps import OTHER, balancing
 from ...guesses import say_guess
 from ...model.classing import Classing, Colours, FeatureScorer, NetworkScorer
 from ...model.stages import HeadStage, NetworkStage, PixelStage
@@ -136,13 +136,7 @@ def _regressions(
     sampler = prepared(extractor, crops[0].pixels, training.cache)
     kinds = sampler.kinds if isinstance(sampler, MapStack) else np.full(features.shape[1], OTHER)
     scale = 1 / np.maximum(features.std(axis=0), _LEAST_DEVIATION)
-    for group, norm in (
-        ((HIDDEN,), settings.hidden_norm),
-        ((FILTERS,), settings.filter_norm),
-        ((SCORE, OTHER), 1),
-    ):
-        is_member = np.isin(kinds, group)
-        scale[is_member] *= norm / np.sqrt(max(is_member.sum(), 1))
+    scale *= balancing(kinds, settings.hidden_norm, settings.filter_norm)
     mean = features.mean(axis=0)
     standard = np.column_stack([(features - mean) * scale, np.ones(len(features), np.float32)])
     shares = 1 / np.bincount(numbers)[numbers] / len(learned)
