@@ -23,12 +23,12 @@ from .crops import TrainingSet
 from .trainer import Fit, Training
 
 
-def starting_rule(data: TrainingSet, limits: ConnectRule | None = None) -> ConnectRule:
-    """Return the usual or the given `limits`, for images like those of `data`.
+def starting_rule(data: TrainingSet, limits: ConnectRule) -> ConnectRule:
+    """Return these `limits` as the rule for images like those of `data`.
 
     The rule records their z step. A model of planes connects each plane by itself.
     """
-    return replace(limits or ConnectRule(), z_step=data.z_step, is_planar=data.layout.ndim == 2)
+    return replace(limits, z_step=data.z_step, is_planar=data.layout.ndim == 2)
 
 
 def fit_connecting(training: Training, fit: Fit) -> ConnectRule:
@@ -37,7 +37,7 @@ def fit_connecting(training: Training, fit: Fit) -> ConnectRule:
     With too little truth, the usual limits stay, or those of the earlier model.
     """
     settings, earlier = training.preset.connecting, training.earlier
-    rule = starting_rule(training.data, earlier.connecting if earlier else None)
+    rule = starting_rule(training.data, earlier.connecting if earlier else ConnectRule())
     crops = [c for c in training.data.labelled if c.is_dense and STRUCTURE in c.labels]
     crops = crops[:: math.ceil(sum(c.valid.size for c in crops) / max(settings.pixels, 1)) or 1]
     # The other classifiers take minutes to score so many pixels.

@@ -49,8 +49,7 @@ def train_head(
         reading, apart = random_streams(seed)[0], CachePart(cache, "colours")
         data = gather(examples, preset.reading, None, reading, progress, apart, as_starter=True)
         coloured = replace(training, data=data, cache=apart)
-    fit = Fit(model.stages, model.threshold)
-    return replace(model, classing=train_classes(training, fit, classes, coloured))
+    return replace(model, classing=train_classes(training, model.stages[0], classes, coloured))
 
 
 def head_training(

@@ -36,7 +36,7 @@ def natural(crops: Sequence[Crop], count: int, rng: np.random.Generator) -> list
     if structure + background > count:
         structure = round(count * np.clip(structure / (structure + background), 0.05, 0.95))
         background = count - structure
-    return _joined(draw(pools[0], structure, rng), draw(pools[1], background, rng))
+    return joined(draw(pools[0], structure, rng), draw(pools[1], background, rng))
 
 
 def centrelines(crops: Sequence[Crop], count: int, rng: np.random.Generator) -> list[np.ndarray]:
@@ -61,14 +61,15 @@ def centrelines(crops: Sequence[Crop], count: int, rng: np.random.Generator) -> 
     available = sum(map(np.count_nonzero, far))
     hard = draw(near, max(count // 4, count // 2 - available), rng)
     easy = draw(far, count // 2 - sum(map(len, hard)), rng)
-    return _joined(draw(lines, count // 2, rng), hard, easy)
+    return joined(draw(lines, count // 2, rng), hard, easy)
 
 
-def is_structure(crops: Sequence[Crop], chosen: Sequence[np.ndarray]) -> np.ndarray:
-    """Tell for all the `chosen` pixels in a row whether they are labelled as structure."""
+def labels_at(crops: Sequence[Crop], chosen: Sequence[np.ndarray]) -> np.ndarray:
+    """Return the labels of all the `chosen` pixels in a row."""
     pairs = zip(crops, chosen, strict=True)
-    return np.concatenate([crop.labels.ravel()[indices] for crop, indices in pairs]) == STRUCTURE
+    return np.concatenate([crop.labels.ravel()[indices] for crop, indices in pairs])
 
 
-def _joined(*choices: list[np.ndarray]) -> list[np.ndarray]:
+def joined(*choices: list[np.ndarray]) -> list[np.ndarray]:
+    """Make one choice of several from the same crops."""
     return [np.sort(np.concatenate(parts)) for parts in zip(*choices, strict=True)]

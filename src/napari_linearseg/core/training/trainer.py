@@ -131,8 +131,8 @@ class Training:
 class Fit:
     """A fit holds the stages so far, the threshold for the last, and any filters they learned."""
 
-    stages: tuple[Stage, ...] = ()
-    threshold: float = 0.5
+    stages: tuple[Stage, ...]
+    threshold: float
     bank: Bank | None = None
 
     def adding(self, stage: Stage, threshold: float) -> Fit:

@@ -148,7 +148,7 @@ def train_model(
         if data.has_unread_colours:
             colours = gather(examples, preset.reading, None, reading, progress)
             coloured = replace(training, data=colours, cache=NO_CACHE)
-        model = replace(model, classing=train_classes(training, fit, classes, coloured))
+        model = replace(model, classing=train_classes(training, fit.stages[0], classes, coloured))
     origin = _after(earlier.origin, model.origin) if earlier else model.origin
     if not (preset.uses_starter or dense.corrected):
         origin = replace(origin, starter="")

@@ -12,14 +12,14 @@ from ...features.protocol import Extractor, prepared
 from ...features.starter_maps import OTHER, balancing
 from ...guesses import say_guess
 from ...model.classing import Classing, Colours, FeatureScorer, NetworkScorer
-from ...model.stages import HeadStage, NetworkStage, PixelStage
+from ...model.stages import HeadStage, NetworkStage, PixelStage, Stage
 from ...network.network import MAX_HALVINGS, Network
 from ...preprocessing.levels import MapStack
 from ...preprocessing.model_input import Crop
 from .. import sampling
 from ..banks import extractor_for
 from ..corrections.features import head_features
-from ..trainer import Fit, Training
+from ..trainer import Training
 from .network import fine_tune
 from .patches import Targets
 from .pixel import augmented, feature_noise, samples_at
@@ -29,16 +29,18 @@ _LEAST_DEVIATION = 0.02
 
 
 def train_classes(
-    training: Training, fit: Fit, classes: Classes, coloured: Training | None = None
+    training: Training, first: Stage, classes: Classes, coloured: Training | None
 ) -> Classing | None:
-    """Learn to tell `classes` apart, with the kind of features or network that `fit` begins with.
+    """Learn to tell `classes` apart, with the kind of features or network of a `first` stage.
 
     What an earlier model knew of the same classes is kept, unless all are labelled again.
     `coloured` has the same images with all their colours, where the lines are found in one.
     """
-    own, first, channels = coloured or training, fit.stages[0], training.data.layout.channels
-    crops = [c for c in own.data.labelled if c.classes is not None and c.classes.any()]
-    learned = tuple(n for n in range(len(classes)) if any(n + 1 in _classes(c) for c in crops))
+    own, channels = coloured or training, training.data.layout.channels
+    # From here on, a crop's labels are its classes.
+    crops = [replace(c, labels=c.classes) for c in own.data.labelled if c.classes is not None]
+    crops = [crop for crop in crops if crop.labels.any()]
+    learned = tuple(n for n in range(len(classes)) if any(n + 1 in c.labels for c in crops))
     before = training.earlier.classing if training.earlier else None
     if not before or [one.name for one in before.classes] != [one.name for one in classes]:
         before = None
@@ -77,11 +79,6 @@ def _start(training: Training, lines: Network, classes: int, colour: int | None)
     return replace(lines, halvings=halvings, sharpening=settings.class_sharpening)
 
 
-def _classes(crop: Crop) -> np.ndarray:
-    assert crop.classes is not None
-    return crop.classes
-
-
 def _samples(
     training: Training,
     extractor: Extractor,
@@ -90,12 +87,11 @@ def _samples(
     count: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the features (n, F) and the class, from 0, of at most `count` labelled pixels."""
-    pools = [[_classes(crop) == n + 1 for crop in crops] for n in learned]
+    pools = [[crop.labels == n + 1 for crop in crops] for n in learned]
     draws = [sampling.draw(pool, count // len(learned), training.rng) for pool in pools]
-    chosen = [np.sort(np.concatenate(own)) for own in zip(*draws, strict=True)]
+    chosen = sampling.joined(*draws)
     features, _ = samples_at(extractor, crops, chosen, training.progress, training.cache, "classes")
-    numbers = np.concatenate([_classes(c).ravel()[i] for c, i in zip(crops, chosen, strict=True)])
-    return features, numbers - 1
+    return features, sampling.labels_at(crops, chosen) - 1
 
 
 def _scored(learned: tuple[int, ...]) -> tuple[int, ...]:
@@ -156,7 +152,7 @@ def _on_network(
     settings = training.preset.deep
     assert settings is not None
     targets = [
-        Targets(crop, np.stack([_classes(crop) == n + 1 for n in learned]), _classes(crop) > 0)
+        Targets(crop, np.stack([crop.labels == n + 1 for n in learned]), crop.labels > 0)
         for crop in crops
     ]
     is_dense = any(crop.is_dense for crop in crops)

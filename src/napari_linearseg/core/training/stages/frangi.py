@@ -54,7 +54,7 @@ def train_frangi(training: Training) -> Fit:
     channels = [None, *range(count)] if count > 1 else [None]
     crops = _some(training.truth.fitted + training.strokes, _PIXELS // count, rng)
     chosen = sampling.natural(crops, _SAMPLES, rng)
-    targets = sampling.is_structure(crops, chosen)
+    targets = sampling.labels_at(crops, chosen) == STRUCTURE
     sigmas = SIGMAS if planar else SIGMAS[:_VOLUME_SCALES]
 
     def measure(job: tuple[int | None, float, int]) -> np.ndarray:

@@ -9,6 +9,7 @@ from ...classifiers import Classifier
 from ...classifiers.adaboost import fit_adaboost
 from ...classifiers.mlp import Samples, fit_mlp
 from ...classifiers.svm import fit_svm
+from ...data.drawings import STRUCTURE
 from ...features.protocol import Extractor, prepared
 from ...metrics.curves import Curve
 from ...model.stages import PixelStage, classify, logistic
@@ -63,7 +64,7 @@ def samples_at(
         key, stamp = (purpose, crop.key), (extractor, checksum(indices))
         features[done:][: len(indices)] = cache.get(key, partial(compute, crop, indices), stamp)
         done += len(indices)
-    return features, sampling.is_structure(crops, chosen).astype(np.float32)
+    return features, (sampling.labels_at(crops, chosen) == STRUCTURE).astype(np.float32)
 
 
 def _with_noise(training: Training, extractor: Extractor, samples: Samples) -> Samples:

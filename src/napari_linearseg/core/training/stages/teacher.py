@@ -48,9 +48,10 @@ def teacher_scores(training: Training) -> list[np.ndarray]:
         for done, crop in enumerate(crops):
             training.progress(Progress("Asking the teacher", done, len(crops)))
             described[crop.key] = _described(model, _imagenet_input(crop.pixels[:, 0]))
-    chosen = list(zip(painted, sampling.natural(painted, _SAMPLES, training.rng), strict=True))
-    features = np.vstack([_at(described[c.key], at, c.labels.shape[1:]) for c, at in chosen])
-    targets = np.hstack([crop.labels.ravel()[at] == STRUCTURE for crop, at in chosen])
+    chosen = sampling.natural(painted, _SAMPLES, training.rng)
+    pairs = zip(painted, chosen, strict=True)
+    features = np.vstack([_at(described[c.key], at, c.labels.shape[1:]) for c, at in pairs])
+    targets = sampling.labels_at(painted, chosen) == STRUCTURE
     deviation = np.mean([d.float().std((1, 2)).numpy() for d in described.values()], axis=0) + 1e-6
     fit = LogisticRegression(C=_COST / len(targets), class_weight="balanced", max_iter=300)
     fit.fit(features / deviation, targets)
