@@ -134,11 +134,16 @@ def test_classes_that_make_no_sense_are_refused(eyes, linearseg, tmp_path, typed
     assert run.status == 1 and cause in run.err
 
 
+def test_a_list_of_bodies_may_end_in_a_comma():
+    assert [one.is_body for one in parse_classes("soma=1,axon=2,", "soma,")] == [True, False]
+
+
 def test_retyping_classes_leaves_each_its_strokes():
     first = retyped((), "soma, axon, dendrite", "soma")
     for typed, values in (
         ("axon, soma", [4, 3]),
         ("body, axon, dendrite", [3, 4, 5]),
         ("new, axon", [6, 4]),
+        ("new, other=6", [7, 6]),
     ):
         assert [one.key for one in retyped(first, typed, "soma")] == values

@@ -56,13 +56,13 @@ def parse_classes(typed: TypedClasses, bodies: str | Sequence[str] | None = None
     `bodies` names those of them that are not lines.
     """
     if isinstance(typed, str):
-        parts = [part.rpartition("=") for part in re.split("[,;]", typed) if part.strip()]
+        parts = [part.rpartition("=") for part in _listed(typed)]
         problem = f"The list of classes takes names with their colours or values, {_EXAMPLE}."
         require(parts and all(sign for _, sign, _ in parts), with_option(problem, "classes"))
         pairs: list = [(name.strip(), key) for name, _, key in parts]
     else:
         pairs = list((typed or {}).items())
-    named = re.split("[,;]", bodies) if isinstance(bodies, str) else bodies or ()
+    named = _listed(bodies) if isinstance(bodies, str) else bodies or ()
     wanted = {name.strip() for name in named}
     for name in wanted - {name for name, _ in pairs}:
         raise LinearsegError(with_option(f"The body '{name}' is not one of the classes.", "bodies"))
@@ -135,14 +135,20 @@ def retyped(before: Classes, typed: str, bodies: str) -> Classes:
     Strokes hold values, so a bare name keeps the value that it had `before`, or that of the class
     it renames. A new one gets the next free value. `bodies` names those that are not lines.
     """
-    parts = [part.strip() for part in re.split("[,;]", typed) if part.strip()]
+    parts = _listed(typed)
     names = [part.rpartition("=")[0].strip() or part for part in parts]
     keys = {one.name: one.key for one in before}
     if len(names) == len(before):
         pairs = zip(names, before, strict=True)
         keys = {name: old.key for name, old in pairs if old.name not in names} | keys
-    free = (value for value in range(FIRST_STROKE_VALUE, 256) if value not in keys.values())
+    taken = {*keys.values(), *(parse_key(part.rpartition("=")[2]) for part in parts if "=" in part)}
+    free = (value for value in range(FIRST_STROKE_VALUE, 256) if value not in taken)
     full = [part if "=" in part else f"{part}={keys.get(part) or next(free)}" for part in parts]
     gone = {one.name for one in before} - set(names)
-    kept = [name for name in map(str.strip, re.split("[,;]", bodies)) if name and name not in gone]
+    kept = [name for name in _listed(bodies) if name not in gone]
     return parse_classes(",".join(full) or None, kept)
+
+
+def _listed(text: str) -> list[str]:
+    """Split a typed list at its commas and semicolons, and leave out what is blank."""
+    return [part.strip() for part in re.split("[,;]", text) if part.strip()]
