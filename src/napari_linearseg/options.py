@@ -1,6 +1,6 @@
-"""The options of training, described once for the command line and the dock.
+"""The options of training and the help of others, written once for the command and the docks.
 
-Their defaults and their limits are in `core.presets`. This module imports nothing heavy.
+Training's defaults and limits are in `core.presets`. This module imports nothing heavy.
 """
 
 from collections.abc import Callable

@@ -152,7 +152,7 @@ class DeepSettings:
     strokes it learns the masks that they are completed into, in `stroke_steps`, and a pixel that
     they decided counts up to `stroke_weight` times. A second network then learns the classes from
     truth in `class_steps`, on colours with `class_sharpening`. `decay` keeps the maps small enough
-    to be held in 8 bits.
+    to be held in 8 bits. Without `is_pretrained` it starts from random weights, as a control.
     """
 
     steps: int = 2800
@@ -202,7 +202,8 @@ class Preset:
     the number of labelled pixels drawn; with `centrelines` they are drawn as in the report.
     `map_sparsity` is λ in Eq. 3.3, for sparse features. `separable_error` is the share of the
     bank's norm that separable features may miss. AdaBoost has so many weak `learners`. It and
-    the SVM go through their samples again and again, so they get at most `slow_samples`.
+    the SVM go through their samples again and again, so without `centrelines` they get at most
+    `slow_samples`.
 
     The share `held_out` of dense truth is not fitted, and chooses the stages and the threshold.
     People label few stacks, so their features get `stack_noise` times their deviation, and

@@ -39,7 +39,7 @@ def sparse_maps(
     filters, Z, Y, X). The method is over-relaxed ADMM. At each frequency its least-squares step has
     rank one, and so a closed form.
     """
-    # Any penalty converges. This one did so soonest, from 8 to 121 filters.
+    # Any penalty converges. This one does so soonest, for 8 to 121 filters.
     penalty = 0.22 * len(spectra) * sparsity**0.5 + 0.5
     threshold = sparsity / 2 / penalty
     gain = 1 / (penalty + (spectra.real**2 + spectra.imag**2).sum(axis=0))

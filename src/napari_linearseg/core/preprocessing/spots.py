@@ -1,7 +1,7 @@
 """Finding specks and cells that are so much brighter than the lines that they would set the scale.
 
 The search is on a grid of squares, plane by plane. Like a kind's formula, it never changes.
-SciPy is slow to load, so an image with nothing to label does without it.
+SciPy is slow to load, so it is imported only once a square might be a spot.
 """
 
 from collections.abc import Sequence

@@ -8,7 +8,7 @@ import numpy as np
 
 from .compiled import compiled, unsigned
 
-# So that what a span reads stays in the first cache.
+# The most pixels in a span, so that what it reads stays in the first cache.
 _LONGEST = 512
 
 

@@ -22,7 +22,7 @@ from ..trainer import Fit, Training
 from .patches import Targets, batches
 
 INSTALL = 'pip install "napari-linearseg[deep]"'
-# The ranges of a network's maps are taken on this many.
+# The ranges of a network's maps are taken on this many batches.
 _RANGE_BATCHES = 16
 
 

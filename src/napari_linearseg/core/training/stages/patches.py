@@ -108,7 +108,7 @@ def _warped(
 
 @compiled
 def _bilinear(layers: np.ndarray, matrix: np.ndarray, offset: np.ndarray, side: int) -> np.ndarray:
-    """Do SciPy's affine transform of each layer. SciPy's took a sixth of the training's time."""
+    """Do SciPy's affine transform of each layer, for which SciPy itself is too slow."""
     count, height, width = layers.shape
     result = np.zeros((count, side, side), np.float32)
     for row in range(side):
