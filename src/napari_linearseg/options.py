@@ -147,7 +147,8 @@ CLASSIFIER_OPTIONS = (
     Option(
         "samples",
         "Samples",
-        "How many labelled pixels are drawn to train on. The SVM is slow with many.",
+        "How many labelled pixels are drawn to train on. The SVM and AdaBoost are slow with many, "
+        f"so they take at most {Preset.slow_samples:,} unless the preset is paper.",
         1000,
         matters=lambda preset: not is_deep(preset),
     ),
