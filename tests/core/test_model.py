@@ -85,6 +85,15 @@ def test_segmenting_measures_an_image_once():
     assert measure.call_count == 1
 
 
+def test_a_dark_line_straight_down_the_image_is_learned():
+    truth = np.zeros((300, 300), np.uint8)
+    truth[:, 153:156] = 1
+    image = Image(np.random.default_rng(0).normal(100 - 40.0 * truth, 5))
+    model = train_model([Example(image, truth)], shortened(choose("accurate"), 0.1))
+    assert model.stages[0].extractor.network.mix == (-1,)
+    assert f1(mask_of(model, image), truth) > 0.9
+
+
 def noisy(example, seed):
     data = np.float32(example.image.data)
     noise = np.random.default_rng(seed).normal(0, 2.5 * data.std(), data.shape)

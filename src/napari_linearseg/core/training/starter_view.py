@@ -34,7 +34,10 @@ def _mix(training: Training, crops: Sequence[Crop]) -> tuple[float, ...]:
 
     The shares are rounded, so that a few more labels seldom change them.
     """
-    samples = [_sample(training, crop) for crop in crops]
+    samples = [_sample(training, crop, _MOST_PIXELS) for crop in crops]
+    if len(np.unique(np.hstack([is_line for _, _, is_line in samples]))) < 2:
+        # An even step can miss every line that runs straight down the image.
+        samples = [_sample(training, crop, crop.labels.size + 1) for crop in crops]
     values, details, is_line = (np.hstack(parts) for parts in zip(*samples, strict=True))
     classes = details[:, is_line], details[:, ~is_line]
     spread = sum(part.var(axis=1) for part in classes) + 1e-6
@@ -46,14 +49,17 @@ def _mix(training: Training, crops: Sequence[Crop]) -> tuple[float, ...]:
     return tuple((gain * mix).tolist())
 
 
-def _sample(training: Training, crop: Crop) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return labelled pixels' values (C, n), those less the ground's, and which are lines."""
+def _sample(training: Training, crop: Crop, most: int) -> tuple[np.ndarray, ...]:
+    """Sample at `most` so many labelled pixels.
+
+    The result is their values (C, n), those less the ground's, and which are lines.
+    """
     strides = plan_strides(_GROUND_LEVEL + 1)
     ground = training.cache.get(
         ("ground", crop.key), lambda: gaussian_levels(crop.pixels, strides)[-1]
     )
     indices = np.flatnonzero(crop.labels)
-    z, y, x = np.unravel_index(indices[:: len(indices) // _MOST_PIXELS + 1], crop.labels.shape)
+    z, y, x = np.unravel_index(indices[:: len(indices) // most + 1], crop.labels.shape)
     values = crop.pixels[:, z, y, x]
     rows, columns = (
         np.minimum((i + 8) >> _GROUND_LEVEL, n - 1)
