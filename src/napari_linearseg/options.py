@@ -1,6 +1,6 @@
-"""The options of training, described once for the command line and the dock.
+"""The options of training and the help of others, written once for the command and the docks.
 
-Their defaults and their limits are in `core.presets`. This module imports nothing heavy.
+Training's defaults and limits are in `core.presets`. This module imports nothing heavy.
 """
 
 from collections.abc import Callable
@@ -147,7 +147,8 @@ CLASSIFIER_OPTIONS = (
     Option(
         "samples",
         "Samples",
-        "How many labelled pixels are drawn to train on. The SVM is slow with many.",
+        "How many labelled pixels are drawn to train on. The SVM and AdaBoost are slow with many, "
+        f"so they take at most {Preset.slow_samples:,} unless the preset is paper.",
         1000,
         matters=lambda preset: not is_deep(preset),
     ),

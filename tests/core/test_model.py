@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,7 +15,9 @@ from napari_linearseg.core.data.image import Image
 from napari_linearseg.core.data.labels import Example
 from napari_linearseg.core.errors import LinearsegError
 from napari_linearseg.core.model import segmenting
+from napari_linearseg.core.model.prediction import predict
 from napari_linearseg.core.model.starter import starter_model
+from napari_linearseg.core.preprocessing.normalisation import Statistics
 from napari_linearseg.core.presets import ReadingSettings, choose
 from napari_linearseg.core.training.crops import gather
 from napari_linearseg.core.training.stages.context_fit import fit_context
@@ -73,6 +76,22 @@ def small_training():
 
 def test_a_preset_finds_unseen_lines(model):
     assert f1(mask_of(model, UNSEEN.image), UNSEEN.truth) > 0.85
+
+
+def test_segmenting_measures_an_image_once():
+    model = trained("fast")
+    with mock.patch.object(Statistics, "of", wraps=Statistics.of) as measure:
+        predict(model, UNSEEN)
+    assert measure.call_count == 1
+
+
+def test_a_dark_line_straight_down_the_image_is_learned():
+    truth = np.zeros((300, 300), np.uint8)
+    truth[:, 153:156] = 1
+    image = Image(np.random.default_rng(0).normal(100 - 40.0 * truth, 5))
+    model = train_model([Example(image, truth)], shortened(choose("accurate"), 0.1))
+    assert model.stages[0].extractor.network.mix == (-1,)
+    assert f1(mask_of(model, image), truth) > 0.9
 
 
 def noisy(example, seed):
