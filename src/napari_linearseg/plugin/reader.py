@@ -9,8 +9,8 @@ from napari.utils.notifications import show_info
 from ..core.guesses import guesses_heard
 from ..core.progress import silent
 from ..io.images.reader import list_scenes
-from .jobs.files import layer_data
 from .layers.conversion import PURPOSE
+from .layers.scenes import layer_data
 
 
 def get_reader(path: str | list[str]) -> Callable[[str], list[FullLayerData]] | None:

@@ -16,6 +16,7 @@ from ...core.data.drawings import HOW_TO_SAY
 from ...core.data.units import PIXEL, PixelSize
 from ...core.errors import LinearsegError
 from ...core.measuring.settings import ANALYSES, BodySearch
+from ...io.results.outputs import SUMMARY
 from ...workflows.plots.branch_plots import heading_of, unit_of
 from ..layers.conversion import image_of
 from ..measuring.choices import Chosen
@@ -186,8 +187,6 @@ class MeasureDock(Dock):
         return self.measuring.measure(self._mask(), axes, pixel_size, structure, search)
 
     def _export(self) -> None:
-        from ...io.results.outputs import SUMMARY
-
         if folder := ask_for_folder(self, "Folder for the measurements", SUMMARY):
             self.run(partial(self.measuring.export, folder=folder))
 

@@ -1,16 +1,14 @@
 """The Batch dock's page for looking through results."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from qtpy.QtWidgets import QComboBox, QLabel, QLineEdit
 
 from ...core.data.drawings import BACKGROUND, STRUCTURE
 from ...io.plates.wells import WELL, site_columns
+from ...io.results.decisions import Verdict
 from ..actions.brushes import take_brush
 from ..review.checking import Checking
 from ..review.gallery import Gallery
@@ -19,9 +17,6 @@ from ..widgets.controls import button, row
 from ..widgets.file_dialogs import ask_for_path
 from .keys import Keys
 from .steps.step import Step
-
-if TYPE_CHECKING:
-    from ...io.results.decisions import Verdict
 
 # napari uses neither.
 KEYS = {"PageUp": -1, "PageDown": 1}

@@ -1,40 +1,34 @@
 """The jobs that open and save files."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from ...core.data.arrays import mapped
-from ...core.data.image import Image
 from ...core.errors import require
 from ...core.filters.bank import Bank
-from ...core.guesses import say_guess
 from ...core.model.model import Model
 from ...core.progress import OnProgress, Progress
+from ...io.archives import model_file
+from ...io.images.reader import Scene
 from ...io.names import EDITS_NOTE, is_zarr
+from ...io.results.edits_file import parse_edits, write_edits
+from ...io.results.record import ResultRecord
+from ...io.results.tiff_writing import write_mask
 from ..actions.image_settings import set_pixel_size, sized_alike
 from ..actions.showing import Showing
-from ..layers.conversion import FILE, IS_SIZE_TYPED, SCENE, file_of, image_layer_data, image_of
+from ..layers.conversion import IS_SIZE_TYPED, file_of, image_of
 from ..layers.geometry import describe_pixel_size
-from ..layers.pyramids import image_levels
+from ..layers.scenes import LayerData, first_scene, layer_data
 from ..state.entries import Entry
 from ..state.masks import classes_of, mask_reader, masks_of
 from ..state.runner import Job
 from ..state.session import Session
 from .kinds import each_job, one_job, saving_job
 from .segmenting import show_model
-
-if TYPE_CHECKING:
-    from ...io.images.reader import Scene
-
-
-LayerData = tuple[Any, dict[str, Any]]
 
 
 def image_at(path: Path) -> Path:
@@ -50,16 +44,10 @@ def open_images(session: Session, paths: Sequence[Path], like: Entry | None = No
     seen: set[Path] = set()
 
     def read(path: Path, report: OnProgress) -> LayerData | None:
-        from ...io.images.reader import list_scenes
-
         if path.resolve() in seen:
             return None  # another file of a set that is open already
-        first, *others = list_scenes([path])
+        first = first_scene(path)
         seen.update(file.resolve() for file in first.files)
-        if others:
-            say_guess(
-                f"{path.name} holds {len(others) + 1} scenes. Choose one under More > Images."
-            )
         return layer_data(first, report)
 
     def receive(layer: LayerData | None) -> None:
@@ -86,19 +74,6 @@ def open_scenes(session: Session, scenes: Sequence[Scene]) -> Job[Any]:
     return each_job(session, "Opening scenes", [(s.name, s) for s in scenes], layer_data, receive)
 
 
-def layer_data(scene: Scene, report: OnProgress, image: Image | None = None) -> LayerData:
-    """The array and the keywords of a layer for `scene`, or for its `image` if that is given."""
-    from ...io.images.reader import read_image
-    from ...io.pairing import stem_in
-    from ...io.reading import reading
-
-    image = image or replace(read_image(scene.path, scene=scene.index), name=stem_in(scene.name))
-    data, options = image_layer_data(image)
-    options["metadata"] |= {FILE: str(scene.path.absolute()), SCENE: scene.index}
-    with reading(scene.path):
-        return image_levels(data, options["rgb"], report), options
-
-
 def save_mask(session: Session, path: Path) -> Job[object]:
     """The job that saves the mask that the user sees, with the image's size, field and place."""
     entry = session.data.current
@@ -115,10 +90,6 @@ def save_mask(session: Session, path: Path) -> Job[object]:
     gaps = result.prediction.gaps if result else ()
 
     def work(report: OnProgress) -> Iterator[object]:
-        from ...io.results.edits_file import parse_edits, write_edits
-        from ...io.results.record import ResultRecord
-        from ...io.results.tiff_writing import write_mask
-
         def checked(values: np.ndarray) -> np.ndarray:
             report(Progress("Saving the mask", 0, 0))
             return values
@@ -150,7 +121,7 @@ def open_bank(session: Session, path: Path) -> Job[Bank]:
         session.settings.set_bank(bank)
         session.status.say(f"Opened {path.name}.")
 
-    return one_job("Opening filters", lambda: _archives().load_bank(path), receive)
+    return one_job("Opening filters", lambda: model_file.load_bank(path), receive)
 
 
 def open_model(session: Session, path: Path) -> Job[Model]:
@@ -164,24 +135,17 @@ def open_model(session: Session, path: Path) -> Job[Model]:
         session.models.set_model(model)
         show_model(session, f"Opened {path.name}.")
 
-    return one_job("Opening the model", lambda: _archives().load_model(path), receive)
+    return one_job("Opening the model", lambda: model_file.load_model(path), receive)
 
 
 def save_bank(session: Session, path: Path) -> Job[object]:
     """The job that saves the filters in `path`."""
     bank, done = session.settings.bank, f"Saved {path.name}."
-    return saving_job(session, "Saving filters", lambda: _archives().save_bank(bank, path), done)
+    assert bank is not None
+    return saving_job(session, "Saving filters", lambda: model_file.save_bank(bank, path), done)
 
 
 def save_model(session: Session, path: Path) -> Job[object]:
     """The job that saves the current model in `path`, with its threshold and connecting."""
-    model, done = session.models.current, f"Saved {path.name}."
-    return saving_job(
-        session, "Saving the model", lambda: _archives().save_model(model, path), done
-    )
-
-
-def _archives() -> ModuleType:
-    from ...io.archives import model_file
-
-    return model_file
+    model, done = session.models.required, f"Saved {path.name}."
+    return saving_job(session, "Saving the model", lambda: model_file.save_model(model, path), done)

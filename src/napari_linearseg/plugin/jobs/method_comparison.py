@@ -8,6 +8,7 @@ from typing import Any
 from ...core.errors import require
 from ...core.presets import PRESETS
 from ...core.progress import OnProgress
+from ...io.sources import Source
 from ...workflows.comparison.method_scores import MethodScores, save_comparison
 from ...workflows.comparison.methods import SHARED_OPTIONS, choose_methods
 from ..layers.examples import alike, channel_in
@@ -49,7 +50,6 @@ class MethodComparison(Controller):
         outcomes: list[MethodScores] = []
 
         def work(report: OnProgress) -> Iterator[tuple[list[str], MethodScores]]:
-            from ...io.sources import Source
             from ...workflows.comparison.comparison import Comparison
             from ...workflows.comparison.split import split_sources
 

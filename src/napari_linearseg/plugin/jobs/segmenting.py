@@ -17,6 +17,7 @@ from ...core.metrics.curves import scored_labels
 from ...core.model.model import Model
 from ...core.model.polarity import Say, Vote, vote_among
 from ...core.model.prediction import predict
+from ...core.model.starter import adjusted, starter_model
 from ...core.progress import OnProgress, counted, silent
 from ...io.scratch import blank
 from ...workflows.evaluation.scored import ScoredPrediction
@@ -135,8 +136,6 @@ def find_lines(session: Session, **controls: Any) -> Job[Model]:
     is_live = models.is_live and bool(controls)
 
     def load() -> Model:
-        from ...core.model.starter import adjusted, starter_model
-
         return adjusted(starter or starter_model(), **controls)
 
     def receive(model: Model) -> None:

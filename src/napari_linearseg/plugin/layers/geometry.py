@@ -11,8 +11,10 @@ from napari.layers import Labels, Layer, Shapes
 from ...core.data.arrays import reshaped
 from ...core.data.image import Image
 from ...core.errors import LinearsegError, require
-from ...core.guesses import say_guess
+from ...io.archives.image_links import are_same
 from ...io.images.instruments.orientation import oriented_like
+from ...io.images.reader import read_image
+from ...io.labels import open_drawing
 from ...io.names import IMAGE_SUFFIXES
 from .conversion import (
     AXES,
@@ -32,6 +34,7 @@ from .conversion import (
     size_options,
     transposed,
 )
+from .scenes import first_scene
 
 # A key of `layer.metadata`: the file whose directions the layer has been turned to.
 _LIES_LIKE = "linearseg_lies_like"
@@ -101,16 +104,11 @@ def read_file_facts(layer: Layer, is_image: bool = True) -> Layer:
         or not path.name.lower().endswith(IMAGE_SUFFIXES)
     ):
         return layer
-    from ...io.archives.image_links import are_same
-    from ...io.images.reader import list_scenes, read_image
-
     try:
-        scene, *others = list_scenes([path])
+        scene = first_scene(path)
         image = read_image(scene.path, scene=scene.index)
     except LinearsegError:
         return layer
-    if others:
-        say_guess(f"{path.name} holds {len(others) + 1} scenes. Choose one under More > Images.")
     shown, rgb = pixels_of(layer), is_rgb(layer)
     as_shown = [n for n in image.data.shape if n > 1] == [n for n in shown.shape if n > 1]
     if (
@@ -129,8 +127,6 @@ def read_file_facts(layer: Layer, is_image: bool = True) -> Layer:
         arrange(layer)
         return layer
     if isinstance(layer, Labels) or not is_image:
-        from ...io.labels import open_drawing
-
         image = open_drawing(scene.path, scene.index, on_black=True)[0]
     data, options = image_layer_data(replace(image, name=layer.name))
     options["metadata"] |= {FILE: str(path), SCENE: scene.index}

@@ -1,7 +1,5 @@
-"""Work that is put off, until the event loop's next turn or to a thread."""
+"""Work that is put off until a later turn of the event loop."""
 
-import importlib
-import threading
 from collections.abc import Callable
 
 from qtpy.QtCore import QObject, QTimer
@@ -14,8 +12,3 @@ def single_shot(parent: QObject, slot: Callable[[], object], milliseconds: int =
     timer.setInterval(milliseconds)
     timer.timeout.connect(slot)
     return timer
-
-
-def import_in_background(module: str) -> None:
-    """Import the `module` of that name on a thread, so that the window need not wait for it."""
-    threading.Thread(target=importlib.import_module, args=(module,)).start()

@@ -15,6 +15,7 @@ from ...core.errors import LinearsegError, with_option
 from ...core.guesses import guesses_heard
 from ...core.measuring.settings import ANALYSES, NO_CLEAN_UP, BodySearch, CleanUp
 from ...io.finding import AUTO
+from ...io.images.reader import list_scenes
 from ...io.sources import Source
 from ...workflows.measuring.settings import MeasureSettings, parse_rings
 from ..layers.conversion import SCENE, SOURCE, file_of, image_of
@@ -133,8 +134,6 @@ class Choices(Controller):
 
 def _source_of(layer: Layer) -> Source:
     """The layer's image as a batch would name it, so that the same files pair with it."""
-    from ...io.images.reader import list_scenes
-
     if SOURCE in layer.metadata:
         return layer.metadata[SOURCE]
     file = file_of(layer)

@@ -20,6 +20,7 @@ from ...core.measuring.settings import BodySearch
 from ...core.progress import OnProgress
 from ...core.runtime.cache import checksum
 from ...io.names import EDITS_NOTE
+from ...io.results.journal import Journal
 from ...io.sources import Source
 from ...workflows.plots.branch_plots import colours_of
 from ..actions.image_settings import typed_size
@@ -160,7 +161,6 @@ class Measuring(Controller):
 
         def work(report: OnProgress) -> Iterator[tuple[Subject, History]]:
             from ...core.measuring.editing.history import History
-            from ...io.results.journal import Journal
             from ...workflows.measuring.masks import map_beside, read_mask, with_classes
 
             (drawn, field), mask_file = read(), file_with_edits(file)

@@ -14,6 +14,7 @@ from ...core.data.arrays import Array
 from ...core.data.image import Image
 from ...core.measuring.edits import Edit
 from ...io.names import EDITS_NOTE, MASK_ENDING
+from ...io.results.edits_file import edits_beside, edits_text, parse_edits, read_edits, write_edits
 
 if TYPE_CHECKING:
     from ...core.measuring.editing.history import History
@@ -45,7 +46,6 @@ class Subject:
 
     def keep(self, history: History) -> None:
         """Save the edits in `history` to each place that this subject has for them."""
-        from ...io.results.edits_file import edits_text, write_edits
         from ...io.vectors.swc.centrelines import write_swc
 
         if (layer := self.holder()) is not None:
@@ -63,16 +63,12 @@ def held(layer: Layer | None) -> Callable[[], Layer | None]:
 
 def file_with_edits(file: Path | None) -> Path | None:
     """A mask's file, if it is a batch's result or has edits beside it already."""
-    from ...io.results.edits_file import edits_beside
-
     is_kept = file and (file.name.endswith(MASK_ENDING) or edits_beside(file).exists())
     return file if is_kept else None
 
 
 def earlier_edits(noted: str | None, mask_file: Path | None) -> Sequence[Edit]:
     """The edits beside `mask_file`, or else those `noted` in a project, which may be older."""
-    from ...io.results.edits_file import edits_beside, parse_edits, read_edits
-
     if mask_file is not None and edits_beside(mask_file).exists():
         return read_edits(mask_file)
     return parse_edits(noted) if noted else ()

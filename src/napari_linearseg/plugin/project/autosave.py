@@ -1,7 +1,5 @@
 """Saves strokes as they are made, and offers back those that no running napari owns."""
 
-from __future__ import annotations
-
 import os
 import uuid
 from collections.abc import Callable, Iterator
@@ -10,23 +8,22 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from napari.layers import Labels, Layer, Shapes
 from platformdirs import user_state_path
 from qtpy.QtCore import QLockFile
 
 from ...core.progress import OnProgress
+from ...io.archives.image_links import ImageLink
+from ...io.archives.project_file import Project, save_project
 from ...io.names import EDITS_NOTE
 from ..layers.later import single_shot
 from ..state.runner import Job, Runner
 from ..state.session import Controller, Session
 from ..widgets.file_dialogs import PROJECT
 from .keeper import Change, ProjectKeeper
-
-if TYPE_CHECKING:
-    from ...io.archives.image_links import ImageLink
-    from ...io.archives.project_file import Project
+from .snapshot import snapshot
 
 FOLDER_VARIABLE = "LINEARSEG_AUTOSAVE_DIR"
 DELAY_MILLISECONDS = 1000
@@ -119,8 +116,6 @@ class Autosave(Controller):
 
     def note_change(self, layer: Layer) -> None:
         """Save shortly, because `layer` or its edits have changed."""
-        if not self._edited:
-            self._keeper.prepare()
         self._edited.add(layer.unique_id)
         if not self._timer.isActive():
             self._timer.start()
@@ -147,8 +142,6 @@ class Autosave(Controller):
         self._save()
 
     def _save(self) -> None:
-        from .snapshot import snapshot
-
         self._timer.stop()
         session = self.session
         if session.viewer is None:
@@ -166,8 +159,6 @@ class Autosave(Controller):
         saved, written = self._saved_checksum, self._written_checksum
 
         def work(_: OnProgress) -> Iterator[int]:
-            from ...io.archives.project_file import save_project
-
             project = replace(read(), bank=None, model=None)
             checksum = project.drawings_checksum()
             if checksum == saved:
@@ -188,8 +179,6 @@ class Autosave(Controller):
         return Job("Autosaving", work, receive)
 
     def _link(self, path: Path, pixels: Any, scene: int | None) -> ImageLink | None:
-        from ...io.archives.image_links import ImageLink
-
         if (path, id(pixels)) not in self._links:
             self._links[path, id(pixels)] = ImageLink.to(path, pixels, scene)
         return self._links[path, id(pixels)]

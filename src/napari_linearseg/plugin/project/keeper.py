@@ -1,12 +1,10 @@
 """The jobs that save and open a project."""
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from napari.layers import Layer
 from qtpy.QtCore import Qt, Signal
@@ -14,7 +12,10 @@ from qtpy.QtCore import Qt, Signal
 from ...core.data.arrays import Array
 from ...core.errors import LinearsegError, require
 from ...core.progress import OnProgress, Progress
+from ...io.archives.image_links import are_same, content_checksums
+from ...io.archives.project_file import Drawing, Project, ProjectImage, load_project, save_project
 from ...io.names import EDITS_NOTE
+from ...io.results.edits_file import merged
 from ..actions.brushes import set_classes
 from ..actions.showing import Showing
 from ..layers.conversion import (
@@ -27,15 +28,13 @@ from ..layers.conversion import (
     pixels_of,
     transposed,
 )
-from ..layers.later import import_in_background
 from ..layers.pyramids import image_levels
 from ..state.entries import Entry, Kind, Role
 from ..state.runner import Job
 from ..state.session import Controller, Session
 from ..state.settings import BankOrigin
-
-if TYPE_CHECKING:
-    from ...io.archives.project_file import Drawing, Project, ProjectImage
+from .records import drawing_layer, image_layer, paths_layer
+from .snapshot import snapshot
 
 MAX_COPIED_IMAGE_BYTES = 2**30
 
@@ -60,15 +59,8 @@ class ProjectKeeper(Controller):
         # Queued, since layers cannot be added while napari is announcing another.
         session.data.changed.connect(self._reunite, Qt.ConnectionType.QueuedConnection)
 
-    def prepare(self) -> None:
-        """Load the code that saves, off the GUI thread, shortly before it is needed."""
-        import_in_background(f"{__package__}.snapshot")
-
     def save(self, session: Session, path: Path) -> Job[Change]:
         """The job that saves the labels, settings, model and links to the images in `path`."""
-        from ...io.archives.project_file import save_project
-        from .snapshot import snapshot
-
         read = snapshot(session, session.data.entries, self.waiting, MAX_COPIED_IMAGE_BYTES)
 
         def work(_: OnProgress) -> Iterator[Change]:
@@ -92,10 +84,6 @@ class ProjectKeeper(Controller):
         training_ids: set[Any] = set()
 
         def work(report: OnProgress) -> Iterator[Change]:
-            from ...io.archives.image_links import are_same
-            from ...io.archives.project_file import load_project
-            from . import records as project_layers  # noqa: F401  (so that the window does not wait for it)
-
             project = load_project(path)
             problems = []
             for index, image in enumerate(project.images):
@@ -118,8 +106,6 @@ class ProjectKeeper(Controller):
         def show(
             image: ProjectImage, notes: dict[str, Any], pixels: Any, layer: Layer | None
         ) -> None:
-            from .records import image_layer
-
             if layer is None or layer not in session.viewer.layers:
                 layer = image_layer(image, pixels)
                 layer.metadata.update(notes)
@@ -170,16 +156,12 @@ class ProjectKeeper(Controller):
         return key not in self._refused
 
     def _restore_drawings(self, entry: Entry, image: ProjectImage) -> None:
-        from .records import drawing_layer, paths_layer
-
         viewer, data = self.session.viewer, self.session.data
         for slot, drawing in (("field_of_view", image.field_of_view), ("labels", image.labels)):
             if drawing is not None:
                 purpose = slot if slot != "labels" else image.labels_kind or _purpose(drawing)
                 data.choose(entry, slot, viewer.add_layer(drawing_layer(drawing, purpose)))
         if noted := image.info.notes.get(EDITS_NOTE):
-            from ...io.results.edits_file import merged
-
             entry.image.metadata[EDITS_NOTE] = merged(
                 str(noted), entry.image.metadata.get(EDITS_NOTE)
             )
@@ -195,8 +177,6 @@ class ProjectKeeper(Controller):
         data.describe(entry, kind=kind, role=role)
 
     def _add_spare(self, drawing: Drawing) -> None:
-        from .records import drawing_layer
-
         layer = drawing_layer(drawing, str(drawing.info.notes.get(PURPOSE)))
         layer.visible = layer.metadata.get(PURPOSE) == CORRECTED
         self.session.data.add_aside(layer)
@@ -216,8 +196,6 @@ def _pixels(image: ProjectImage, folder: Path) -> tuple[dict[str, Any], Any]:
 
 
 def _has_content(image: ProjectImage, pixels: Array) -> bool:
-    from ...io.archives.image_links import content_checksums
-
     return all(a == b for a, b in zip(image.checksums, content_checksums(pixels), strict=False))
 
 

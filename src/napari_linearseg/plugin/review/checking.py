@@ -11,6 +11,7 @@ import numpy as np
 
 from ...core.model.model import Model
 from ...core.progress import OnProgress, counted
+from ...io.results.decisions import Decision
 from ..jobs.kinds import one_job
 from ..layers.later import single_shot
 from ..state.runner import Job, Runner
@@ -94,8 +95,6 @@ class Checking(Controller):
 
     def exclude(self, session: Session, reason: str) -> Job[Any]:
         """The job that leaves out the whole image of the field, for a `reason` that is recorded."""
-        from ...io.results.decisions import Decision
-
         check, shown = self.check, self.shown
         assert check is not None and shown is not None
         check.review.decide(shown.place.result, Decision("excluded", reason))

@@ -8,10 +8,12 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qtpy.QtCore import Signal
+from qtpy.QtCore import QUrl, Signal
+from qtpy.QtGui import QDesktopServices
 
 from ...core.errors import LinearsegError
 from ...core.progress import OnProgress, counted
+from ...io.results.decisions import Decision, Verdict
 from ..jobs.kinds import one_job
 from ..layers.later import single_shot
 from ..measuring.measuring import Measuring
@@ -22,7 +24,6 @@ from ..state.status import dock_sentence
 from .shown import Opened, Shown, read_result
 
 if TYPE_CHECKING:
-    from ...io.results.decisions import Verdict
     from ...io.results.listing import Listed
     from ...workflows.review import Review, Standing
 
@@ -104,8 +105,6 @@ class Reviewing(Controller):
 
     def decide(self, verdict: Verdict, reason: str = "") -> None:
         """Record the `verdict` on the result that is shown. Excluding it takes a `reason`."""
-        from ...io.results.decisions import Decision
-
         assert self.review is not None and self.current is not None
         self.save_corrections()
         if verdict == "training" and self.shown is not None:
@@ -123,10 +122,9 @@ class Reviewing(Controller):
             return
         try:
             if self.shown.save(partial(self.review.forget_figures, one)):
+                # It is the mask as corrected that is trained on.
                 if (decision := self.review.decision_on(one)).verdict == "training":
-                    self.review.decide(
-                        one, decision
-                    )  # it is the mask as corrected that is trained on
+                    self.review.decide(one, decision)
                 self._follow()
         except LinearsegError as error:
             self.session.status.warn(f"The corrections are not saved. {dock_sentence(error)}")
@@ -144,7 +142,6 @@ class Reviewing(Controller):
     def _follow(self) -> None:
         if (review := self.review) is None:
             return
-
         decisions = review.decisions
 
         def work(progress: OnProgress) -> Iterator[tuple[list[str], Standing]]:
@@ -169,12 +166,8 @@ def report_job(session: Session, review: Review, per: str) -> Job[Path]:
     def work(progress: OnProgress) -> Iterator[Path]:
         yield review.write_report(per, progress)
 
-    return Job("Writing the report", work, partial(_show_report, session))
+    def receive(path: Path) -> None:
+        session.status.say(f"Wrote {path.name} in {path.parent.name}.")
+        QDesktopServices.openUrl(QUrl.fromLocalFile(str(path.absolute())))
 
-
-def _show_report(session: Session, path: Path) -> None:
-    from qtpy.QtCore import QUrl
-    from qtpy.QtGui import QDesktopServices
-
-    session.status.say(f"Wrote {path.name} in {path.parent.name}.")
-    QDesktopServices.openUrl(QUrl.fromLocalFile(str(path.absolute())))
+    return Job("Writing the report", work, receive)

@@ -20,10 +20,12 @@ from ...core.progress import OnProgress
 from ...core.runtime.cache import checksum
 from ...io.names import EDITS_NOTE
 from ...io.pairing import stem_in
+from ...io.results.journal import Journal
+from ...io.results.record import ResultRecord
+from ...io.results.tiff_writing import write_mask
 from ..actions.brushes import set_classes
 from ..actions.channels import ChannelView
 from ..actions.showing import Showing
-from ..jobs.files import LayerData, layer_data
 from ..layers.conversion import (
     FILE,
     FROM_RESULT,
@@ -33,6 +35,7 @@ from ..layers.conversion import (
     size_options,
 )
 from ..layers.geometry import lay_over
+from ..layers.scenes import LayerData, layer_data
 from ..layers.view import look_at_all
 from ..state.entries import Entry, Kind, Role
 from ..state.session import Session
@@ -40,7 +43,6 @@ from ..state.training_list import SCRIBBLE_BRUSH_PIXELS
 
 if TYPE_CHECKING:
     from ...io.results.listing import Listed
-    from ...io.results.record import ResultRecord
     from ...workflows.review import Review
 
 
@@ -66,8 +68,6 @@ class Opened:
 
 def read_result(review: Review, one: Listed, report: OnProgress) -> Opened:
     """Read the mask of the listed result `one`, and its image if that can be found."""
-    from ...io.results.journal import Journal
-
     source = review.mask_of(one)
     mask, file, name = source.read(), source.file, stem_in(one.name).replace("/", " ")
     context, drawn = mask.context, mask.drawn
@@ -124,9 +124,6 @@ class Shown:
 
     def save(self, before: Callable[[], None]) -> bool:
         """Save any corrections, calling `before` first, and return whether there were any."""
-        from ...io.results.record import ResultRecord
-        from ...io.results.tiff_writing import write_mask
-
         opened, values = self._opened, np.asarray(self.mask.data)
         now = checksum(values), self.mask.metadata.get(EDITS_NOTE)
         if now == self._saved:

@@ -1,16 +1,14 @@
 """The page of images, with the labels and the field of view of each."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from napari.layers import Layer
 from qtpy.QtWidgets import QTreeWidgetItem, QWidget
 
 from ....core.data.drawings import HOW_TO_SAY
+from ....io.images.reader import Scene, list_scenes
 from ...actions import brushes, image_settings
 from ...jobs import correction, drawing_files, files, segmenting
 from ...layers.conversion import SCENE, STRUCTURE_VALUES, TRACING_UNIT, file_of
@@ -21,9 +19,6 @@ from ...widgets.file_dialogs import ask_for_pictures
 from ...widgets.table import Table
 from .project_bar import ProjectBar
 from .step import Step
-
-if TYPE_CHECKING:
-    from ....io.images.reader import Scene
 
 KINDS = [
     ("tell from the values", None),
@@ -195,8 +190,6 @@ class DataStep(Step):
 
 @lru_cache(16)
 def _scenes_of(path: Path) -> tuple[Scene, ...]:
-    from ....io.images.reader import list_scenes
-
     return tuple(list_scenes([path]))
 
 

@@ -1,5 +1,7 @@
 """The page for improving a result: brushes, the threshold, and the filters as they are learned."""
 
+import importlib
+import threading
 from functools import partial
 
 from napari.layers import Layer
@@ -12,7 +14,6 @@ from ...actions.brushes import take_brush, take_pen
 from ...actions.showing import Showing
 from ...jobs import segmenting, training
 from ...layers.conversion import DRAWING_COLOURS
-from ...layers.later import import_in_background
 from ...live.changes import Changes
 from ...state.entries import Kind
 from ...widgets.controls import button, check_box, row, show_ticked, swatch, text_label
@@ -38,7 +39,7 @@ class ImproveStep(Step):
         session = self.session
         self._showing = Showing.of(session)
         # napari imports it at its first labels layer, which would hold the window up.
-        import_in_background("pandas")
+        threading.Thread(target=importlib.import_module, args=("pandas",)).start()
         self._was_stopped = False
         # The dock shows it beside Find lines.
         self.live = check_box(

@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QWidget
 from ....core.model.model import Model
 from ....core.presets import PRESETS
 from ....io.names import MASK_ENDING
+from ....io.results.outputs import distinct_stems
 from ....options import BANK_OPTIONS, CLASSIFIER_OPTIONS, DEEP_OPTIONS
 from ....workflows.plots.curve_plots import draw_landscape, landscape_of
 from ...jobs import files, segmenting
@@ -99,8 +100,6 @@ class ModelStep(Step):
                 self.run(segmenting.segment)
 
     def _save_mask(self) -> None:
-        from ....io.results.outputs import distinct_stems
-
         (stem,) = distinct_stems([self.entry.image.name])
         if path := ask_to_save(self, MASK, Path(stem + MASK_ENDING)):
             self.run(partial(files.save_mask, path=path))

@@ -38,7 +38,6 @@ class ProjectBar(Step):
         self.save_project.setEnabled(self.is_idle and has_content)
 
     def _save(self) -> None:
-        self.keeper.prepare()
         if path := ask_to_save(self, PROJECT, self.keeper.path):
             self.run(partial(self.keeper.save, path=path))
 
