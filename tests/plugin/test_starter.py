@@ -101,4 +101,5 @@ def test_the_open_images_share_one_polarity_and_padding_is_no_field_of_view(user
     user.wait()
     results = user.session.results.by_image
     assert not np.any(results[empty].prediction.mask) and np.any(results[control].prediction.mask)
-    assert np.count_nonzero(results[control].field_of_view) == pixels.size
+    searched = results[control].prediction.probabilities.field_of_view
+    assert np.count_nonzero(searched) == pixels.size

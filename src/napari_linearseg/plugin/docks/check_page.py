@@ -85,9 +85,8 @@ class CheckStep(Step):
             widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         keyed = {_BRUSHES[value][1]: brush for value, brush in self.brushes.items()}
         keyed |= {"H": self.hide_lines, "B": self.back}
-        checking.keys = {key: widget.click for key, widget in keyed.items()} | {
-            "Enter": self._enter
-        }
+        clicks = {key: widget.click for key, widget in keyed.items()}
+        checking.keys = clicks | {"Enter": self._enter}
         self._lay_out(list(self.brushes.values()))
 
     def _lay_out(self, brushes: list[QPushButton]) -> None:
@@ -107,13 +106,8 @@ class CheckStep(Step):
     def refresh(self) -> None:
         checking, check = self.checking, self.checking.check
         is_shown = self.is_idle and checking.shown is not None
-        for widget in (
-            *self.brushes.values(),
-            self.hide_lines,
-            self.right,
-            self.exclude,
-            self.stop,
-        ):
+        on_field = *self.brushes.values(), self.hide_lines, self.right, self.exclude, self.stop
+        for widget in on_field:
             widget.setEnabled(is_shown)
         self.open_results.setEnabled(self.is_idle)
         self.start.setEnabled(self.is_idle and not is_shown)

@@ -6,7 +6,7 @@ from ...core.errors import LinearsegError
 from ..actions.image_settings import channel_layers
 from ..layers.conversion import glance, image_of, pixels_of
 from ..live.update import LiveUpdate, live_preset
-from ..state.entries import Kind
+from ..state.entries import Entry, Kind
 from ..state.session import Session
 
 NO_IMAGE = "Open an image: click Open images, or try File > Open Sample."
@@ -48,9 +48,7 @@ def before_training(session: Session) -> str:
 
 def before_segmenting(session: Session) -> str:
     """What to do before Segment can run, or "" if nothing."""
-    if not session.data.entries:
-        return NO_IMAGE
-    return NO_MODEL if session.models.current is None else ""
+    return before_finding(session) or (NO_MODEL if session.models.current is None else "")
 
 
 def before_evaluating(session: Session) -> str:
@@ -84,13 +82,13 @@ def _next(session: Session) -> tuple[str, str]:
     current, model = session.data.current, session.models.current
     if current is None:
         return "Open", NO_IMAGE
-    if model is None and (question := _about_axes(session)):
+    if model is None and (question := _about_axes(session, current)):
         return "", question
     if session.models.is_live:
         return _while_live(session)
     if model is None:
-        return _before_the_first_model(session) if _has_strokes(session) else ("Find", FIND)
-    if (result := session.results.by_image.get(current.image)) is None:
+        return ("Train", _about_training(session)) if _has_strokes(session) else ("Find", FIND)
+    if (result := session.results.current) is None:
         return "Segment", f"Click Segment to find the lines in {current.image.name}."
     if model.is_starter and _has_strokes(session):
         return (
@@ -122,9 +120,7 @@ def _while_live(session: Session) -> tuple[str, str]:
     truth_pixels = sum(math.prod(truth.shape) for truth in truths)
     if len(truths) == len(entries) or not preset.keeps_head(truth_pixels):
         return "Train", "Paint where it is wrong. Train makes a fuller model from ground truth."
-    current = session.data.current
-    has_result = current is not None and current.image in session.results.by_image
-    if LiveUpdate.of(session).is_partial and not has_result:
+    if LiveUpdate.of(session).is_partial and session.results.current is None:
         return "Segment", "Paint where it is wrong. Once it is right, click Segment."
     return "Measure", "Paint where it is wrong. Once it is right, click Measure it."
 
@@ -137,9 +133,7 @@ def _has_strokes(session: Session) -> bool:
     return False
 
 
-def _about_axes(session: Session) -> str:
-    entry = session.data.current
-    assert entry is not None
+def _about_axes(session: Session, entry: Entry) -> str:
     try:
         image_of(entry.image).settled()
     except LinearsegError:
@@ -149,7 +143,7 @@ def _about_axes(session: Session) -> str:
     return ""
 
 
-def _before_the_first_model(session: Session) -> tuple[str, str]:
+def _about_training(session: Session) -> str:
     if session.settings.preset.has_bank and session.settings.usable_bank is None:
-        return "Train", "Click Train. It learns filters from your images first."
-    return "Train", "Click Train to learn from your labels."
+        return "Click Train. It learns filters from your images first."
+    return "Click Train to learn from your labels."

@@ -116,9 +116,7 @@ class SegmentDock(Dock):
             widget.setVisible(models.current is not None)
         for widget in (self.save_model, self.to_batch):
             widget.setEnabled(is_idle and models.current is not None)
-        entry = session.data.current
-        has_result = entry is not None and entry.image in session.results.by_image
-        self.to_measure.setEnabled(is_idle and has_result)
+        self.to_measure.setEnabled(is_idle and session.results.current is not None)
         named = hints.next_button(session)
         steps = self.find_lines, self.train, self.segment, self.to_measure
         for widget in (self.bar.open_images, *steps):

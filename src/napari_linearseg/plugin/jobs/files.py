@@ -85,8 +85,8 @@ def save_mask(session: Session, path: Path) -> Job[object]:
     )
     layer = masks_of(session, entry)[0]
     read, read_classes = mask_reader(session, entry, layer), classes_of(session, entry, layer)
-    result, noted = session.results.by_image.get(entry.image), entry.image.metadata.get(EDITS_NOTE)
-    is_edited = layer not in session.result_layers or session.result_layers.is_edited(entry.image)
+    result, noted = session.results.current, entry.image.metadata.get(EDITS_NOTE)
+    is_edited = not session.result_layers.is_as_drawn(layer, entry.image)
     gaps = result.prediction.gaps if result else ()
 
     def work(report: OnProgress) -> Iterator[object]:

@@ -5,7 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...core.errors import require
 from ...core.presets import PRESETS
 from ...core.progress import OnProgress
 from ...io.sources import Source
@@ -44,7 +43,6 @@ class MethodComparison(Controller):
         presets, channel = choose_methods(names, **self.changed_options), session.settings.channel
         training = session.data.training
         aside = [entry for entry in session.data.labelled if entry.role is Role.HELD_OUT]
-        require(training, "Every image is held out. Set one to be trained on.")
         training_readers = [entry.reader(classes=session.settings.classes) for entry in training]
         held_out_readers = [entry.reader(classes=session.settings.classes) for entry in aside]
         outcomes: list[MethodScores] = []

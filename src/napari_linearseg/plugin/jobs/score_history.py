@@ -91,7 +91,7 @@ class ScoreHistory(Controller):
         if model.origin.preset:
             name += f" ({model.origin.preset})"
         latest = ModelScores(name, thresholds.pop(), tuple(images)) if images else None
-        if latest != self.current:
+        if latest != self.current:  # An equal one has its images' curves pooled already.
             self.current = latest
         self._score_centrelines(dense)
         self.changed.emit()

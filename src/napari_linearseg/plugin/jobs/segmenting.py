@@ -205,14 +205,8 @@ def _predictor(
         decided = decide(layer.unique_id)
         make = partial(predict, decided, channel=channel, progress=report, zeros=blank)
         prediction = make(example, strokes=strokes)
-        result = Result(
-            layer,
-            model,
-            prediction,
-            field_of_view=prediction.probabilities.field_of_view,
-            channel=channel,
-            strokes_stamp=labels_stamp(strokes),
-        )
+        stamp = labels_stamp(strokes)
+        result = Result(layer, model, prediction, channel=channel, strokes_stamp=stamp)
         if labels is not None:
             # A mask that obeys strokes would score perfectly against them.
             unaided = prediction if strokes is None else make(prediction.probabilities)

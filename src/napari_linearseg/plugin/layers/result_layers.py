@@ -72,6 +72,10 @@ class ResultLayers:
             and checksum(layer.data) != self._checksums.get(image)
         )
 
+    def is_as_drawn(self, mask: Layer, image: Layer) -> bool:
+        """Whether `mask` is the model's own for `image`, and neither a copy nor edited."""
+        return mask in self and not self.is_edited(image)
+
     def note_drawn(self, image: Layer) -> None:
         """Take the mask of `image` as it is now for the model's, and not for someone's edit."""
         if (layer := self._layers.get((image, "mask"))) is not None and not layer.multiscale:

@@ -38,7 +38,6 @@ class Result:
 
     It read that `channel`, and obeys the strokes that have the `strokes_stamp`. `scored` sets what
     the model finds without obeying against the labels, which are ground truth if `is_dense`.
-    `field_of_view` is True where lines were looked for, or None for everywhere.
     """
 
     image: Layer
@@ -46,7 +45,6 @@ class Result:
     prediction: Prediction
     scored: ScoredPrediction | None = None
     is_dense: bool = False
-    field_of_view: Array | None = None
     channel: int | None = None
     strokes_stamp: object = None
 

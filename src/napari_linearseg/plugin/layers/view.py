@@ -13,19 +13,6 @@ PAINTING_ZOOM = 4
 _FILLED = 0.95
 
 
-def unwrapped(viewer: ViewerModel) -> ViewerModel:
-    """The viewer behind the proxy that a dock gets, whose layers are new objects each time."""
-    sources = []
-
-    def note(event: Any) -> None:
-        sources.append(event.source)
-
-    viewer.events.help.connect(note)
-    viewer.events.help(value=viewer.help)
-    viewer.events.help.disconnect(note)
-    return sources[0]
-
-
 def guard_layer_removal(viewer: ViewerModel) -> None:
     """Make the canvas's OpenGL context current before any layer is removed from `viewer`.
 

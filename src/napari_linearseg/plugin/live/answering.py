@@ -149,14 +149,9 @@ class Answering:
                 yield Answer(model, maps, part=(volume, tile))
         if self.is_whole:
             whole = trainer.probabilities(decided, self._key, example, probability, valid)
-            result = Result(
-                self._layer,
-                model,
-                predict(
-                    model, whole, channel, strokes=strokes, progress=report, cache=trainer.cache
-                ),
-                field_of_view=whole.field_of_view,
-                channel=channel,
-                strokes_stamp=labels_stamp(strokes),
+            prediction = predict(
+                model, whole, channel, strokes=strokes, progress=report, cache=trainer.cache
             )
+            stamp = labels_stamp(strokes)
+            result = Result(self._layer, model, prediction, channel=channel, strokes_stamp=stamp)
             yield Answer(model, result.maps(self._with_uncertainty), result=result)

@@ -52,15 +52,10 @@ class Changes(Controller):
             self._elsewhere = change.describe()
             self.changed.emit()
 
-    @property
-    def _result(self) -> Result | None:
-        entry = self.session.data.current
-        return self.session.results.by_image.get(entry and entry.image)
-
     def _note_stroke(self) -> None:
         self._follows_stroke = True
         # With no result, an earlier stroke is still being answered.
-        self._before = self._result or self._before
+        self._before = self.session.results.current or self._before
 
     def _follow_image(self) -> None:
         entry = self.session.data.current
@@ -79,7 +74,7 @@ class Changes(Controller):
         self.changed.emit()
 
     def _compare(self) -> None:
-        before, after = self._before, self._result
+        before, after = self._before, self.session.results.current
         if before is None or after is None or after.strokes_stamp == before.strokes_stamp:
             return
         old, new = before.prediction.mask, after.prediction.mask

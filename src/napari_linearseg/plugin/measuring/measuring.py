@@ -58,7 +58,7 @@ _PICKED = (1, 1, 1, 1)
 class Measuring(Controller):
     """The last measurement, which outlives a closed dock and the layer that was measured."""
 
-    # By another measurement.
+    # The measurement has given way to another.
     replaced = Signal()
 
     def __init__(self, session: Session) -> None:
@@ -144,9 +144,7 @@ class Measuring(Controller):
         read_classes = classes_of(session, entry, layer) if entry else lambda: None
         # A reviewed result has a file, which knows its field of view and keeps its edits.
         is_result = entry is not None and layer in masks_of(session, entry) and not file_of(layer)
-        is_edited = is_result and (
-            layer not in session.result_layers or session.result_layers.is_edited(source)
-        )
+        is_edited = is_result and not session.result_layers.is_as_drawn(layer, source)
         structure = structure or ("nonzero" if is_result else structure_of(layer) or "")
         file = file_of(layer)
         prediction = result.prediction if result and is_result else None
@@ -228,9 +226,8 @@ class Measuring(Controller):
 
     def open_tracing(self, session: Session, path: Path) -> Job[tuple[Subject, History]]:
         """The job that measures the SWC in `path`, on the current image if there is one."""
-        entry = session.data.current
+        entry, result = session.data.current, session.results.current
         source = entry.image if entry else None
-        result = session.results.by_image.get(source)
         image = source and image_of(source, result.grid.axes if result else "").settled("ZYX")
         place = placement(source, image.axes) if source and image else None
         unit = source and source.metadata.get(TRACING_UNIT)
@@ -356,7 +353,7 @@ def _branch_map(subject: Subject, history: History) -> BranchMap:
 
 
 def _state_of(session: Session, mask: weakref.ref[Layer], source: weakref.ref[Layer]) -> object:
-    """Equal while the figures hold, and None once a layer has gone."""
+    """A value that stays equal while the figures hold, and is None once a layer has gone."""
     layer, image = mask(), source()
     if layer is None or image is None or layer not in session.viewer.layers:
         return None

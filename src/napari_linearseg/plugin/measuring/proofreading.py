@@ -190,7 +190,7 @@ class Proofreading(Controller):
         self.measuring.overlay.mark([(branches.segments_of(one), colour) for one, colour in groups])
 
     def _click_of(self, event: Any) -> Click | None:
-        """None while the mouse belongs to a brush or the like."""
+        """Where `event` points, or None while the mouse belongs to a brush or the like."""
         overlay = self.measuring.overlay
         if overlay is None or not self.has_mouse or self.session.runner.busy:
             return None

@@ -70,7 +70,7 @@ class MeasureViews(QTabWidget):
         self._fill()
 
     def _fill(self, _index: int = 0) -> None:
-        """Only the tab in sight, so that an edit is answered at once."""
+        """Fill only the tab in sight, so that an edit is answered at once."""
         branches, column = self._measuring.branches, self._measuring.column
         page = self.currentWidget()
         sholl_step = self._measuring.choices.chosen.sholl

@@ -148,7 +148,7 @@ class ProjectKeeper(Controller):
                     break
 
     def _is_labelled(self, entry: Entry, image: ProjectImage) -> bool:
-        """Another picture is named once, and not read again."""
+        """Whether `entry` shows that very picture. One that does not is read and told of once."""
         key = entry.image.unique_id, id(image)
         if key not in self._refused and not _has_content(image, pixels_of(entry.image)):
             self._refused.add(key)
@@ -159,7 +159,8 @@ class ProjectKeeper(Controller):
         viewer, data = self.session.viewer, self.session.data
         for slot, drawing in (("field_of_view", image.field_of_view), ("labels", image.labels)):
             if drawing is not None:
-                purpose = slot if slot != "labels" else image.labels_kind or _purpose(drawing)
+                noted_purpose = str(drawing.info.notes.get(PURPOSE, ""))
+                purpose = slot if slot != "labels" else image.labels_kind or noted_purpose
                 data.choose(entry, slot, viewer.add_layer(drawing_layer(drawing, purpose)))
         if noted := image.info.notes.get(EDITS_NOTE):
             entry.image.metadata[EDITS_NOTE] = merged(
@@ -183,7 +184,7 @@ class ProjectKeeper(Controller):
 
 
 def _pixels(image: ProjectImage, folder: Path) -> tuple[dict[str, Any], Any]:
-    """With the layer's metadata that comes from the file."""
+    """The layer's metadata that comes from the image's file, and its pixels."""
     if image.link is not None:
         file, stored = image.link.read(image.shape, folder)
         notes = {FILE: str(file.absolute()), PLACE: stored.place, HAS_DATA: stored.has_data}
@@ -197,10 +198,6 @@ def _pixels(image: ProjectImage, folder: Path) -> tuple[dict[str, Any], Any]:
 
 def _has_content(image: ProjectImage, pixels: Array) -> bool:
     return all(a == b for a, b in zip(image.checksums, content_checksums(pixels), strict=False))
-
-
-def _purpose(drawing: Drawing) -> str:
-    return str(drawing.info.notes.get(PURPOSE, ""))
 
 
 def _apply_settings(session: Session, project: Project, training_ids: frozenset[Any]) -> None:

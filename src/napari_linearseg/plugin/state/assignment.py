@@ -113,7 +113,7 @@ def _match(
 
 
 def _name(layer: Layer) -> str:
-    """Without the number that napari gives a repeated one."""
+    """The layer's name, without the number that napari adds to a repeated one."""
     return re.sub(r" \[\d+\]$", "", layer.name)
 
 

@@ -66,7 +66,7 @@ def mask_reader(
     The mask has the axes, pixel size and place of the entry's image.
     """
     result = session.results.by_image.get(entry.image)
-    is_models = layer in session.result_layers and not session.result_layers.is_edited(entry.image)
+    is_models = session.result_layers.is_as_drawn(layer, entry.image)
     # Live update fills only the view of a large image.
     require(
         result or not is_models, f"Click Segment first: {layer.name} is unfinished or out of date."
@@ -82,7 +82,7 @@ def mask_reader(
         if model is not None and result is None:
             example = model.prepared(example)
         image = example.image
-        searched = result.field_of_view if result and model else None
+        searched = result.prediction.probabilities.field_of_view if result and model else None
         values = image.on_grid(drawing_from(data, rgb, on_black=False) if rgb else data, "mask")
         if result and model and read_strokes:
             # The layer may not have caught up with the last stroke or threshold.

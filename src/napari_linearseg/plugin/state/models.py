@@ -137,7 +137,7 @@ def as_seen(model: Model, current: Model | None, starter: Model | None) -> Model
 
 
 def _own_threshold(model: Model) -> float | None:
-    """The one that a starter or a head came with. That of another model says nothing of theirs."""
+    """The threshold that a starter or a head came with, or None for any other model."""
     if model.is_starter:
         return starter_model().threshold
     threshold = model.origin.settings.get("corrections.threshold")

@@ -65,6 +65,12 @@ class Results(QObject):
         viewer().layers.events.removed.connect(self._layer_removed)
 
     @property
+    def current(self) -> Result | None:
+        """The result of the current image, if it has one."""
+        entry = self._data.current
+        return None if entry is None else self.by_image.get(entry.image)
+
+    @property
     def is_settled(self) -> bool:
         """Whether every mask has caught up with the threshold and the strokes."""
         return not (self.runner.busy or self._obeying.isActive())

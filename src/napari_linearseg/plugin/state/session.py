@@ -12,7 +12,7 @@ from qtpy.QtCore import QObject, Signal
 from ...core.errors import LinearsegError
 from ...core.guesses import guesses_heard
 from ..layers.result_layers import ResultLayers
-from ..layers.view import guard_layer_removal, unwrapped
+from ..layers.view import guard_layer_removal
 from .models import Models
 from .results import Results
 from .runner import Job, Runner
@@ -36,7 +36,8 @@ class Session(QObject):
     @classmethod
     def of(cls, viewer: ViewerModel) -> Session:
         """The session of `viewer`, which is made on first use and lasts as long as the viewer."""
-        viewer = unwrapped(viewer)
+        # A dock gets a proxy of the viewer, whose layers are new objects each time.
+        viewer = getattr(viewer, "__wrapped__", viewer)
         if id(viewer) not in _sessions:
             _sessions[id(viewer)] = cls(viewer)
             weakref.finalize(viewer, _sessions.pop, id(viewer))

@@ -1,6 +1,6 @@
 """The list of entries, kept in step with the viewer's layers."""
 
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container
 from typing import Any
 
 from napari.components import ViewerModel
@@ -37,7 +37,8 @@ class TrainingList(QObject):
         self._viewer, self._results = viewer, results
         self.entries: list[Entry] = []
         self.current: Entry | None = None
-        self._purposes: dict[Layer, str] = {}
+        # What each of the `candidates` looked like when it was last changed as a whole.
+        self.purposes: dict[Layer, str] = {}
         self._started_blank: set[Layer] = set()
         self._set_aside: set[Layer] = set()
         # The ids of the labels of held-out images, which stay held out wherever they go.
@@ -58,12 +59,7 @@ class TrainingList(QObject):
     @property
     def candidates(self) -> list[Layer]:
         """The layers that can be chosen as labels or as a mask."""
-        return list(self._purposes)
-
-    @property
-    def purposes(self) -> Mapping[Layer, str]:
-        """What each of the `candidates` looked like when it was last changed as a whole."""
-        return self._purposes
+        return list(self.purposes)
 
     @property
     def training(self) -> list[Entry]:
@@ -114,7 +110,7 @@ class TrainingList(QObject):
 
     def follow_files(self) -> None:
         """Correct what napari's own reader opened, and lay drawings from files over images."""
-        for layer in [layer for layer in self._purposes if layer.unique_id not in self._described]:
+        for layer in [layer for layer in self.purposes if layer.unique_id not in self._described]:
             self._described.add(layer.unique_id)
             was_unplaced = is_unplaced(layer)
             with guesses_heard() as guesses:
@@ -164,16 +160,16 @@ class TrainingList(QObject):
             and layer.metadata.get(PURPOSE) != VIEW
         ]
         for layer in layers:
-            if layer not in self._purposes:
+            if layer not in self.purposes:
                 self._watch(layer)
-        self._purposes = {layer: self._purposes[layer] for layer in layers}
+        self.purposes = {layer: self.purposes[layer] for layer in layers}
         for entry in self.entries:
-            if entry.image not in self._purposes:
+            if entry.image not in self.purposes:
                 # Its labels must not pass to whichever image is left.
                 self._set_aside.update(entry.layers)
         self._set_aside &= set(layers)
         self._started_blank &= set(layers)
-        self.entries = pair(self._purposes, self.entries, self._set_aside)
+        self.entries = pair(self.purposes, self.entries, self._set_aside)
         self._keep_held_out()
         if self.current not in self.entries:
             self.current = next(iter(self.labelled or self.entries), None)
@@ -193,7 +189,7 @@ class TrainingList(QObject):
                 self.guessed.emit([f"{entry.image.name} is held out, because its labels were."])
 
     def _watch(self, layer: Layer) -> None:
-        self._purposes[layer] = purpose_of(layer)
+        self.purposes[layer] = purpose_of(layer)
         layer.events.name.connect(self._look_again)
         layer.events.data.connect(self._look_again)
         if isinstance(layer, Labels):
@@ -212,8 +208,8 @@ class TrainingList(QObject):
         if event.type == "data":
             self._started_blank.discard(layer)
             self.edited.emit(layer)
-        if layer in self._purposes:
-            self._purposes[layer] = purpose_of(layer)
+        if layer in self.purposes:
+            self.purposes[layer] = purpose_of(layer)
             self._pair()
 
     def _note_stroke(self, event: Any) -> None:

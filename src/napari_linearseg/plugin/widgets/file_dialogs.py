@@ -59,13 +59,12 @@ def ask_for_folder(parent: QWidget, title: str, replaced: str) -> Path | None:
 
     A folder that already has a file named `replaced` needs a second yes.
     """
-    if not (name := QFileDialog.getExistingDirectory(parent, title)):
-        return None
+    folder = ask_for_path(parent, title, is_folder=True)
+    if folder is None or not (folder / replaced).exists():
+        return folder
     question = f"This folder already has a {replaced}. Replace it, and the files that go with it?"
-    is_free = not Path(name, replaced).exists()
-    if is_free or QMessageBox.question(parent, title, question) == QMessageBox.StandardButton.Yes:
-        return Path(name)
-    return None
+    is_agreed = QMessageBox.question(parent, title, question) == QMessageBox.StandardButton.Yes
+    return folder if is_agreed else None
 
 
 def ask_to_open(parent: QWidget, kind: FileType) -> Path | None:

@@ -83,11 +83,9 @@ class ModelStep(Step):
         self.open_model.setEnabled(self.is_idle)
         self.restore.setVisible(self.session.models.previous is not None)
         self.restore.setEnabled(self.is_idle)
-        entry = self.session.data.current
-        has_result = entry is not None and (
-            entry.image in session.results.by_image or len(masks_of(session, entry)) > 1
-        )
-        self.save_mask.setEnabled(self.is_idle and has_result)
+        entry = session.data.current
+        has_copy = entry is not None and len(masks_of(session, entry)) > 1
+        self.save_mask.setEnabled(self.is_idle and (has_copy or bool(session.results.current)))
 
     def _set_option(self, name: str, value: object) -> None:
         if not self.session.runner.attempt(partial(self.session.settings.set_option, name, value)):
