@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from napari_linearseg.io.archives.project_file import load_project
+from napari_linearseg.plugin.actions.image_settings import set_structure
 from napari_linearseg.plugin.state.entries import Role
 
 PAINTER = """
@@ -128,6 +129,31 @@ def test_changed_pixels_and_replaced_labels_are_kept(user, another_user, study):
     for layer in user.viewer.layers:
         assert np.array_equal(later.viewer.layers[layer.name].data, layer.data)
     assert later.session.data.entries[1].labels.name == "b scribbles [1]"
+
+
+def test_drawings_in_colours_or_fractions_mean_the_same_in_a_project(
+    user, another_user, lines, tmp_path
+):
+    viewer, data, truth = user.viewer, user.session.data, lines()[1] > 0
+    field = np.ones(truth.shape, bool)
+    field[40:60, 40:60] = False
+    drawings = {
+        "red on white": np.where(truth[..., None], (255, 0, 0), 255).astype(np.uint8),
+        "dark": np.float32(~truth),
+    }
+    for name, drawing in drawings.items():
+        entry = data.entry_of(viewer.add_image(lines()[0], name=name))
+        data.choose(entry, "labels", viewer.add_image(drawing, name=f"{name} truth"))
+    set_structure(entry, "dark")
+    data.choose(entry, "field_of_view", viewer.add_image(np.float32(field), name="dark fov"))
+    user.pick("Save project…", tmp_path / "p")
+
+    later = another_user()
+    later.pick("Open project…", tmp_path / "p.linearproject")
+    coloured, dark = (entry.reader()() for entry in later.session.data.entries)
+    assert np.array_equal(np.asarray(coloured.labels()) == 1, truth)
+    assert np.array_equal(dark.field_of_view, field)
+    assert np.array_equal((np.asarray(dark.labels()) == 1)[field], truth[field])
 
 
 def test_a_damaged_project_changes_nothing(user, study):

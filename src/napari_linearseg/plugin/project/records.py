@@ -8,13 +8,14 @@ import numpy as np
 from napari.layers import Image, Labels, Layer, Shapes
 
 from ...core.data.arrays import mapped
-from ...core.data.drawings import meaning_of
+from ...core.data.drawings import mask_from, meaning_of
 from ...io.archives.project_file import Drawing, LayerInfo, Paths, ProjectImage
 from ..layers.conversion import (
     CORRECTED,
     DRAWING_COLOURS,
     FROM_RESULT,
     PURPOSE,
+    STRUCTURE_VALUES,
     drawing_from,
     drawing_options,
     is_rgb,
@@ -47,10 +48,14 @@ def info_of(layer: Layer) -> LayerInfo:
     )
 
 
-def drawing_reader(layer: Layer | None, corrected: str = "") -> Callable[[], Drawing | None]:
+def drawing_reader(
+    layer: Layer | None, corrected: str = "", *, is_field: bool = False
+) -> Callable[[], Drawing | None]:
     """Notes the layer now; the function returned copies its pixels on any thread.
 
-    A result's mask that was edited is kept under the name `corrected`.
+    A project holds whole numbers, so colours and fractions are read as training reads those of
+    labels, or of a field of view if it `is_field`. A result's mask that was edited is kept under
+    the name `corrected`.
     """
     if layer is None:
         return lambda: None
@@ -60,12 +65,15 @@ def drawing_reader(layer: Layer | None, corrected: str = "") -> Callable[[], Dra
     structure = structure_of(layer)
 
     def read() -> Drawing:
-        values = drawing_from(data, rgb)
-        if values.dtype.kind == "f":
-            values = drawing_from(
-                mapped(meaning_of(values, info.name, structure).mask, values), False
-            )
-        return Drawing(info, values)
+        values = drawing_from(data, rgb, on_black=is_field)
+        if values.dtype.kind != "f":
+            return Drawing(info, values)
+        if is_field:
+            return Drawing(info, drawing_from(mask_from(values), False))
+        mask = mapped(meaning_of(values, info.name, structure).mask, values)
+        # What the user said of the values no longer holds for the mask that was made of them.
+        notes = info.notes | {STRUCTURE_VALUES: "nonzero"}
+        return Drawing(replace(info, notes=notes), drawing_from(mask, False))
 
     return read
 
