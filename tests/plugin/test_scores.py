@@ -11,6 +11,7 @@ from qtpy.QtCore import QPoint, Qt
 from napari_linearseg.core.data.image import Image
 from napari_linearseg.core.data.labels import Example
 from napari_linearseg.core.interactive.response import filter_response
+from napari_linearseg.plugin.actions.image_settings import set_pixel_size
 
 LEFT = Qt.MouseButton.LeftButton
 
@@ -86,6 +87,22 @@ def test_earlier_models_stay_and_everything_exports(evaluated, lines, f1, tmp_pa
         assert iio.imread(tmp_path / name).std() > 0
     evaluated.click("Clear earlier")
     assert len(page.roc.traces) == 2
+
+
+def test_a_dock_that_is_opened_again_shows_the_tolerance_that_is_in_use(user):
+    user.dock.evaluation.within.setValue(7)
+    user.viewer.window.remove_dock_widget(user.frame)
+    _, dock = user.open_dock("Segment lines")
+    assert dock.evaluation.within.value() == dock.evaluation.history.within == 7
+
+
+def test_a_typed_pixel_size_reaches_a_corrected_mask(trained):
+    layers = trained.viewer.layers
+    trained.click("Segment")
+    layers["lines mask"].data[:4] = 1
+    trained.session.result_layers.keep_corrections(layers["lines"])
+    set_pixel_size(trained.session, trained.session.data.entries, "0.5 um")
+    assert list(layers["lines corrected mask"].scale) == [0.5, 0.5]
 
 
 def test_a_click_on_a_filter_shows_its_response(trained, lines, lines_model):

@@ -30,6 +30,7 @@ from ..layers.conversion import (
 )
 from ..layers.geometry import arrange, describe_pixel_size, lay_over
 from ..state.entries import Entry, Role
+from ..state.masks import masks_of
 from ..state.session import Session
 
 
@@ -80,10 +81,8 @@ def _resize(session: Session, entry: Entry, size: PixelSize) -> None:
     if not np.allclose(np.linalg.norm(entry.image.affine.linear_matrix, axis=0), 1):
         entry.image.affine = np.eye(entry.image.ndim + 1)  # or it would multiply the typed size
     entry.image.scale, entry.image.units = options["scale"], options.get("units")
-    for layer in (entry.labels, entry.field_of_view, entry.paths):
-        if layer is not None:
-            lay_over(layer, entry.image)
-    for layer in session.result_layers.of(entry.image).values():
+    made = *masks_of(session, entry), *session.result_layers.of(entry.image).values()
+    for layer in {entry.labels, entry.field_of_view, entry.paths, *made} - {None}:
         lay_over(layer, entry.image)
 
 

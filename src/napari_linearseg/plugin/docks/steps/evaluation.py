@@ -156,7 +156,8 @@ class EvaluationStep(Step):
         self.network.show_rows(_network_rows(groups, threshold))
         _show_rate(self.tpr, scores[0].recall if scores else math.nan)
         _show_rate(self.fpr, scores[0].fpr if scores else math.nan)
-        self.within.setSuffix(f" {image.unit}" if (image := self.image) else "")
+        unit = f" {image.unit}" if (image := self.image) else ""
+        show_number(self.within, self.history.within or 0, unit)
         self.export.setEnabled(self.is_idle and bool(self.history.models))
         self.forget.setEnabled(bool(self.history.earlier))
 
@@ -174,11 +175,9 @@ class EvaluationStep(Step):
 
     def _network_page(self) -> QWidget:
         self.network = Table(["Centrelines", "Against the truth"])
-        self.within = number_field(0, 1e6, 2)
+        tip = "A centreline is right if a true one is this near, in the image's unit."
+        self.within = number_field(0, 1e6, 2, tip)
         self.within.setSpecialValueText("3 pixels")
-        self.within.setToolTip(
-            "A centreline is right if a true one is this near, in the image's unit."
-        )
         self.within.valueChanged.connect(lambda value: self.history.set_within(value or None))
         page = QWidget()
         column = QVBoxLayout(page)
