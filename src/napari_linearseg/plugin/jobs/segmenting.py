@@ -17,6 +17,7 @@ from ...core.metrics.curves import scored_labels
 from ...core.model.model import Model
 from ...core.model.polarity import Say, Vote, vote_among
 from ...core.model.prediction import predict
+from ...core.model.starter import adjusted, starter_model
 from ...core.progress import OnProgress, counted, silent
 from ...io.scratch import blank
 from ...workflows.evaluation.scored import ScoredPrediction
@@ -135,8 +136,6 @@ def find_lines(session: Session, **controls: Any) -> Job[Model]:
     is_live = models.is_live and bool(controls)
 
     def load() -> Model:
-        from ...core.model.starter import adjusted, starter_model
-
         return adjusted(starter or starter_model(), **controls)
 
     def receive(model: Model) -> None:
@@ -206,14 +205,8 @@ def _predictor(
         decided = decide(layer.unique_id)
         make = partial(predict, decided, channel=channel, progress=report, zeros=blank)
         prediction = make(example, strokes=strokes)
-        result = Result(
-            layer,
-            model,
-            prediction,
-            field_of_view=prediction.probabilities.field_of_view,
-            channel=channel,
-            strokes_stamp=labels_stamp(strokes),
-        )
+        stamp = labels_stamp(strokes)
+        result = Result(layer, model, prediction, channel=channel, strokes_stamp=stamp)
         if labels is not None:
             # A mask that obeys strokes would score perfectly against them.
             unaided = prediction if strokes is None else make(prediction.probabilities)

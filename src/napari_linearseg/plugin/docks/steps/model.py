@@ -8,6 +8,7 @@ from qtpy.QtWidgets import QWidget
 from ....core.model.model import Model
 from ....core.presets import PRESETS
 from ....io.names import MASK_ENDING
+from ....io.results.outputs import distinct_stems
 from ....options import BANK_OPTIONS, CLASSIFIER_OPTIONS, DEEP_OPTIONS
 from ....workflows.plots.curve_plots import draw_landscape, landscape_of
 from ...jobs import files, segmenting
@@ -82,11 +83,9 @@ class ModelStep(Step):
         self.open_model.setEnabled(self.is_idle)
         self.restore.setVisible(self.session.models.previous is not None)
         self.restore.setEnabled(self.is_idle)
-        entry = self.session.data.current
-        has_result = entry is not None and (
-            entry.image in session.results.by_image or len(masks_of(session, entry)) > 1
-        )
-        self.save_mask.setEnabled(self.is_idle and has_result)
+        entry = session.data.current
+        has_copy = entry is not None and len(masks_of(session, entry)) > 1
+        self.save_mask.setEnabled(self.is_idle and (has_copy or bool(session.results.current)))
 
     def _set_option(self, name: str, value: object) -> None:
         if not self.session.runner.attempt(partial(self.session.settings.set_option, name, value)):
@@ -99,8 +98,6 @@ class ModelStep(Step):
                 self.run(segmenting.segment)
 
     def _save_mask(self) -> None:
-        from ....io.results.outputs import distinct_stems
-
         (stem,) = distinct_stems([self.entry.image.name])
         if path := ask_to_save(self, MASK, Path(stem + MASK_ENDING)):
             self.run(partial(files.save_mask, path=path))
