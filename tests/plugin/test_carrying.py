@@ -10,6 +10,7 @@ from qtpy.QtWidgets import QFileDialog
 
 from napari_linearseg import measure, samples
 from napari_linearseg.cli import main
+from napari_linearseg.plugin.measuring.marks import new_marks
 from napari_linearseg.plugin.review.reviewing import Reviewing
 
 NEEDS_WINDOW = False
@@ -105,6 +106,26 @@ def test_a_typed_pixel_size_goes_to_the_images_that_state_none(user, lines, tmp_
     type_into(bar.pixel_size, "3")
     assert sizes() == [2, 0.5, 0.5, 3]
     assert user.open_dock("Batch segment")[1].folder.measuring.pixel_size.text() == ""
+
+
+def test_drawn_regions_follow_a_typed_pixel_size_and_figures_follow_the_field(user, lines):
+    image = user.viewer.add_image(lines()[0], name="a")
+    field = user.viewer.add_labels(np.ones(image.data.shape, np.uint8), name="a field of view")
+    user.session.data.choose(user.session.data.current, "field_of_view", field)
+    user.click("Find lines")
+    regions = new_marks(user.session, "regions")
+    regions.add_rectangles([[9.5, 9.5], [49.5, 39.5]])
+    type_into(user.dock.bar.pixel_size, "0.5 µm")
+    user.click("Find lines")
+    dock = user.open_dock("Measure")[1]
+    dock.measuring.choices.change(regions=regions)
+    user.click("Measure", dock)
+    (found,) = dock.measuring.branches.found
+    assert found.regions[0].field == 40 * 30
+
+    assert not dock.measuring.is_stale
+    field.paint((20, 20), 0)
+    assert dock.measuring.is_stale
 
 
 @pytest.mark.parametrize("is_found", [True, False])

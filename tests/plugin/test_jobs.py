@@ -12,6 +12,7 @@ from qtpy.QtCore import Qt
 from scipy import ndimage
 
 from napari_linearseg.core.data.image import Image
+from napari_linearseg.plugin.layers.conversion import NO_DATA
 
 NEEDS_WINDOW = False
 SIZE = {"resolution": (2, 2), "imagej": True}
@@ -106,13 +107,14 @@ def test_a_layer_for_each_channel_is_joined_with_its_scale_and_units(user, lines
     pixels = neuron(lines, 0)[0]
     place = {"scale": (1500, 0.5, 0.5), "units": ("nm", "um", "um"), "translate": (0, 7, 9)}
     parts = user.viewer.add_image(pixels, channel_axis=1, **place)
+    parts[0].metadata[NO_DATA] = "0.0"
     user.start("New scribbles")
     strokes = user.session.data.current.labels
     user.viewer.layers.selection = set(parts)
     user.start("Join channels")
     (entry,) = user.session.data.entries
     example = entry.reader()()
-    assert entry.labels is strokes
+    assert entry.labels is strokes and example.image.no_data == 0
     assert np.array_equal(example.image.data, pixels.swapaxes(0, 1))
     assert (example.image.spacing, example.image.unit) == (pytest.approx((1.5, 0.5, 0.5)), "µm")
 

@@ -7,6 +7,7 @@ import imageio.v3 as iio
 import numpy as np
 import pytest
 
+from napari_linearseg.core.classes import parse_classes
 from napari_linearseg.io.archives.project_file import load_project
 from napari_linearseg.plugin.actions.image_settings import set_structure
 from napari_linearseg.plugin.state.entries import Role
@@ -154,6 +155,32 @@ def test_drawings_in_colours_or_fractions_mean_the_same_in_a_project(
     assert np.array_equal(np.asarray(coloured.labels()) == 1, truth)
     assert np.array_equal(dark.field_of_view, field)
     assert np.array_equal((np.asarray(dark.labels()) == 1)[field], truth[field])
+
+
+def test_classes_in_colours_and_strokes_in_floats_come_back_beside_a_photograph(
+    user, another_user, lines, tmp_path
+):
+    viewer, data, truth = user.viewer, user.session.data, lines()[1] > 0
+    is_left = np.indices(truth.shape)[1] < 50
+    strokes = np.zeros(truth.shape, np.float32)
+    strokes[10, 5:40], strokes[30:33, 5:60] = 1, 2
+    colours = np.where(is_left[..., None], (255, 0, 0), (0, 0, 255)) * truth[..., None]
+    photograph = np.random.default_rng(0).random(truth.shape)
+    user.session.settings.classes = parse_classes("artery=#ff0000,vein=#0000ff")
+    for name, drawing in {"a": np.uint8(colours), "b": strokes, "c": photograph}.items():
+        entry = data.entry_of(viewer.add_image(lines()[0], name=name))
+        layer = viewer.add_image(drawing, name=f"{name} labels")
+        data.choose(entry, "labels", layer)
+    user.pick("Save project…", tmp_path / "p")
+    assert "'c labels' is not saved" in user.dock.status.text()
+
+    later = another_user()
+    later.pick("Open project…", tmp_path / "p.linearproject")
+    entries, classes = later.session.data.entries, later.session.settings.classes
+    coloured, painted, bare = (entry.reader(classes=classes)() for entry in entries)
+    assert np.array_equal(coloured.class_map, truth * (2 - is_left))
+    assert np.array_equal(painted.scribbles, strokes)
+    assert bare.labels() is None
 
 
 def test_a_damaged_project_changes_nothing(user, study):

@@ -24,6 +24,7 @@ from ..layers.conversion import (
     image_of,
     is_rgb,
     lies_over,
+    notes_of,
     pixels_of,
     size_options,
     transposed,
@@ -56,8 +57,10 @@ def name_axes(entry: Entry, axes: str) -> None:
 def set_pixel_size(session: Session, entries: Sequence[Entry], text: str) -> None:
     """Give the images and their layers the pixel size in `text`. With none, go back to pixels."""
     sizes = [typed_size(text, "Z" in image_of(entry.image).axes) for entry in entries]
+    shown = session.data.current
+    marks = _marks_on(session, shown) if shown in entries else []
     for entry, size in zip(entries, sizes, strict=True):
-        _resize(session, entry, size or PixelSize((1, 1), PIXEL))
+        _resize(session, entry, size or PixelSize((1, 1), PIXEL), marks if entry is shown else [])
     session.viewer.reset_view()
 
 
@@ -72,7 +75,20 @@ def sized_alike(session: Session, entry: Entry) -> list[Entry]:
     return [e for e in session.data.entries if size_of(e) in ((has_depth, size), (has_depth, ""))]
 
 
-def _resize(session: Session, entry: Entry, size: PixelSize) -> None:
+def _marks_on(session: Session, entry: Entry) -> list[Layer]:
+    """The points and shapes, such as roots and regions, that were drawn on the entry's image."""
+    paths = [one.paths for one in session.data.entries]
+    return [
+        layer
+        for layer in session.viewer.layers
+        if isinstance(layer, layers.Points | layers.Shapes)
+        and layer not in paths
+        and layer.metadata.get(PURPOSE) != VIEW
+        and lies_over(layer, entry.image)
+    ]
+
+
+def _resize(session: Session, entry: Entry, size: PixelSize, marks: Sequence[Layer]) -> None:
     image = image_of(entry.image)
     options = size_options(image.with_pixel_size(size), entry.image.ndim)
     entry.image.metadata.pop(IS_SIZE_TYPED, None)
@@ -82,7 +98,7 @@ def _resize(session: Session, entry: Entry, size: PixelSize) -> None:
         entry.image.affine = np.eye(entry.image.ndim + 1)  # or it would multiply the typed size
     entry.image.scale, entry.image.units = options["scale"], options.get("units")
     made = *masks_of(session, entry), *session.result_layers.of(entry.image).values()
-    for layer in {entry.labels, entry.field_of_view, entry.paths, *made} - {None}:
+    for layer in {entry.labels, entry.field_of_view, entry.paths, *made, *marks} - {None}:
         lay_over(layer, entry.image)
 
 
@@ -127,7 +143,7 @@ def join_channels(session: Session) -> None:
             min(part.contrast_limits[0] for part in parts),
             max(part.contrast_limits[1] for part in parts),
         ),
-        metadata={PURPOSE: "image", AXES: f"C{axes}"},
+        metadata=notes_of(image_of(first), False) | {PURPOSE: "image", AXES: f"C{axes}"},
         scale=[1, *first.scale],
         translate=[0, *first.translate],
         rotate=first.rotate,

@@ -80,7 +80,7 @@ class Measuring(Controller):
 
     @property
     def is_stale(self) -> bool:
-        """Whether the mask, its model, its pixel size or the choices have changed since."""
+        """Whether the mask, its model, pixel size or field of view, or the choices have changed."""
         return self.branches is not None and self._measured() != self._state
 
     def masks(self) -> list[Layer]:
@@ -197,8 +197,9 @@ class Measuring(Controller):
 
         for event in (layer.events.set_data, layer.events.data, source.events.scale):
             event.connect(self._look_again)
-        if isinstance(layer, Labels):
-            layer.events.paint.connect(self._look_again)
+        for painted in (layer, entry and entry.field_of_view):
+            if isinstance(painted, Labels):
+                painted.events.paint.connect(self._look_again)
         for marked in chosen.layers.values():
             marked.events.data.connect(self._look_again)
         return Job("Measuring", work, receive, [layer, source], places)
@@ -357,9 +358,7 @@ def _state_of(session: Session, mask: weakref.ref[Layer], source: weakref.ref[La
     layer, image = mask(), source()
     if layer is None or image is None or layer not in session.viewer.layers:
         return None
-    data = pixels_of(layer)
     model = session.models.current if layer in session.result_layers else None
-    is_small = isinstance(data, np.ndarray) and not is_large(data.shape)
     made_by = model and (id(model.stages), model.threshold, image in session.results.by_image)
     chosen = Choices.of(session).chosen
     # A Sholl profile follows its step at once.
@@ -368,5 +367,11 @@ def _state_of(session: Session, mask: weakref.ref[Layer], source: weakref.ref[La
         shapes = marks.data if isinstance(marks.data, list) else [marks.data]
         sums = [] if name == "nuclei" else [checksum(shape) for shape in shapes]
         choices[name] = marks.unique_id, sums
-    pixels = checksum(data) if is_small else id(data)
+    fields = (entry.field_of_view for entry in session.data.entries if entry.image is image)
+    pixels = [_pixels_state(one) for one in (layer, *filter(None, fields))]
     return pixels, choices, made_by, tuple(image.scale), image.units
+
+
+def _pixels_state(layer: Layer) -> int:
+    data = pixels_of(layer)
+    return checksum(data) if isinstance(data, np.ndarray) and not is_large(data.shape) else id(data)

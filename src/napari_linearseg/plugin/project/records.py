@@ -7,8 +7,12 @@ from typing import Any
 import numpy as np
 from napari.layers import Image, Labels, Layer, Shapes
 
-from ...core.data.arrays import mapped
+from ...core.classes import Classes
+from ...core.data.arrays import blocks, mapped
+from ...core.data.class_maps import as_strokes, class_map_of
 from ...core.data.drawings import mask_from, meaning_of
+from ...core.errors import LinearsegError
+from ...core.guesses import say_guess
 from ...io.archives.project_file import Drawing, LayerInfo, Paths, ProjectImage
 from ..layers.conversion import (
     CORRECTED,
@@ -49,13 +53,13 @@ def info_of(layer: Layer) -> LayerInfo:
 
 
 def drawing_reader(
-    layer: Layer | None, corrected: str = "", *, is_field: bool = False
+    layer: Layer | None, corrected: str = "", *, is_field: bool = False, classes: Classes = ()
 ) -> Callable[[], Drawing | None]:
     """Notes the layer now; the function returned copies its pixels on any thread.
 
     A project holds whole numbers, so colours and fractions are read as training reads those of
-    labels, or of a field of view if it `is_field`. A result's mask that was edited is kept under
-    the name `corrected`.
+    labels with these `classes`, or of a field of view if it `is_field`. A result's mask that was
+    edited is kept under the name `corrected`.
     """
     if layer is None:
         return lambda: None
@@ -63,19 +67,32 @@ def drawing_reader(
     if corrected:
         info = replace(info, name=corrected, notes={FROM_RESULT: 1, PURPOSE: CORRECTED})
     structure = structure_of(layer)
+    has_colours = rgb and any(isinstance(one.key, str) for one in classes)
 
     def read() -> Drawing:
         values = drawing_from(data, rgb, on_black=is_field)
-        if values.dtype.kind != "f":
+        if values.dtype.kind == "f" and all(np.isin(b, range(256)).all() for b in blocks(values)):
+            values = drawing_from(mapped(np.uint8, values), False)  # as strokes may be stored
+        if values.dtype.kind != "f" and not has_colours:
             return Drawing(info, values)
         if is_field:
             return Drawing(info, drawing_from(mask_from(values), False))
         mask = mapped(meaning_of(values, info.name, structure).mask, values)
+        numbers = class_map_of(values, data, classes, info.name) if has_colours else None
         # What the user said of the values no longer holds for the mask that was made of them.
         notes = info.notes | {STRUCTURE_VALUES: "nonzero"}
-        return Drawing(replace(info, notes=notes), drawing_from(mask, False))
+        painted = drawing_from(as_strokes(mask, numbers, classes), False)
+        return Drawing(replace(info, notes=notes), painted)
 
-    return read
+    def read_picture() -> Drawing | None:
+        """Nobody has painted on an image layer, so it must not keep real work from being saved."""
+        try:
+            return read()
+        except LinearsegError as error:
+            say_guess(f"'{info.name}' is not saved. {error}")
+            return None
+
+    return read if isinstance(layer, Labels) else read_picture
 
 
 def paths_of(layer: Shapes | None) -> Paths | None:

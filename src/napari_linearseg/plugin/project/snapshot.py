@@ -66,7 +66,7 @@ def _image_reader(
 ) -> Callable[[], ProjectImage]:
     layer, data = entry.image, pixels_of(entry.image)
     file, scene = file_of(layer), layer.metadata.get(SCENE)
-    read_labels = drawing_reader(entry.labels)
+    read_labels = drawing_reader(entry.labels, classes=session.settings.classes)
     read_field = drawing_reader(entry.field_of_view, is_field=True)
     info = info_of(layer)
     info.notes.pop(FILE, None)
