@@ -58,7 +58,7 @@ def set_pixel_size(session: Session, entries: Sequence[Entry], text: str) -> Non
     """Give the images and their layers the pixel size in `text`. With none, go back to pixels."""
     sizes = [typed_size(text, "Z" in image_of(entry.image).axes) for entry in entries]
     shown = session.data.current
-    marks = _marks_on(session, shown) if shown in entries else []
+    marks = _marks_on(session, shown) if shown and shown in entries else []
     for entry, size in zip(entries, sizes, strict=True):
         _resize(session, entry, size or PixelSize((1, 1), PIXEL), marks if entry is shown else [])
     session.viewer.reset_view()

@@ -72,7 +72,7 @@ def drawing_reader(
     def read() -> Drawing:
         values = drawing_from(data, rgb, on_black=is_field)
         if values.dtype.kind == "f" and all(np.isin(b, range(256)).all() for b in blocks(values)):
-            values = drawing_from(mapped(np.uint8, values), False)  # as strokes may be stored
+            values = drawing_from(mapped(lambda part: part.astype(np.uint8), values), False)
         if values.dtype.kind != "f" and not has_colours:
             return Drawing(info, values)
         if is_field:
