@@ -165,6 +165,26 @@ def test_the_field_of_view_reaches_the_batch(user, tmp_path, is_found):
     assert len(measure(out).summary) == 2
 
 
+def test_a_round_picture_loses_its_surround_unless_that_is_kept(user, lines, tmp_path):
+    radius = np.hypot(*np.mgrid[-48:48, -56:56])
+    noise = np.random.default_rng(0).integers(1, 6, radius.shape)
+    pixels = np.maximum(samples.branching_lines(0, radius.shape).image.data, 60)
+    file = write(tmp_path / "eyes/eye.tif", np.uint8(np.where(radius < 45, pixels, noise)))
+    user.pick("Open images…", file)
+    measure_dock, batch = user.open_dock("Measure")[1], user.open_dock("Batch segment")[1]
+    for size in (pytest.approx(np.pi * 45**2, rel=0.06), radius.size):
+        user.click("Find lines")
+        user.click("Measure", measure_dock)
+        user.click("Segment folder", batch)
+        seen = measure_dock.measuring.branches.found[0].summary
+        (row,) = pd.read_csv(tmp_path / "eyes_results/summary.csv").to_dict("records")
+        assert seen["field_size"] == row["field_size"] == size
+        assert seen["total_length"] == pytest.approx(row["total_length"])
+        assert not list(tmp_path.glob("eyes_results/*field_of_view*"))
+        user.dock.data.field_choice.setCurrentText("keep it in every image")
+        user.wait()
+
+
 def test_marks_of_one_image_stand_for_their_folder_or_are_refused(user, lines, tmp_path):
     for seed in (0, 1):
         stain = write(tmp_path / f"dapi/t{seed}.tif", nuclei())

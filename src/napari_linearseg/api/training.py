@@ -81,7 +81,8 @@ def train(
     bodies
         The names of those classes that are cell bodies and not lines.
     mask
-        The field of view. One mask may serve every image. "auto" leaves out a dark surround.
+        The field of view. One mask may serve every image. "auto" leaves out a dark surround,
+        as is done unasked for a round picture, and "none" uses every pixel.
     filters
         A bank, or its file, to use instead of learning one.
     from_model

@@ -24,8 +24,8 @@ Mask = Annotated[
     Option(
         metavar="PATH|auto|none",
         help="The field of view: one file for all images, a folder that pairs by name, or `auto` "
-        "to find it in a photograph with a dark surround. A model remembers `auto`, and `none` "
-        "overrides that.",
+        "to leave out a dark surround, which a model remembers. That of a round picture is left "
+        "out unasked. `none` uses every pixel.",
     ),
 ]
 TRUTH_HELP = "Full drawings, or tracings: SWC, ImageJ ROI, RoiSet.zip or GeoJSON."

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.errors import LinearsegError
-from ...io.finding import AUTO
+from ...io.finding import AUTO, NONE
 from ...io.names import stem_of
 from ...io.pairing import owners_by_name
 from ..layers.conversion import (
@@ -15,6 +15,7 @@ from ..layers.conversion import (
     FILE_AXES,
     IS_FOUND,
     IS_SIZE_TYPED,
+    IS_WHOLE,
     SOURCE,
     file_of,
     image_of,
@@ -81,11 +82,13 @@ def _typed_axes(entry: Entry) -> str | None:
 
 
 def origin_of_field(entry: Entry) -> Path | str | None:
-    """The file of an entry's field of view, "auto" if it was found, or None."""
+    """The file of an entry's field of view, "auto" if it was found, "none" if whole, or None."""
     if (layer := entry.field_of_view) is None:
         return None
     if IS_FOUND in layer.metadata:
         return AUTO
+    if IS_WHOLE in layer.metadata:
+        return NONE
     name = layer.metadata.get(FIELD_FILE) or file_of(layer)
     return Path(name) if name and Path(name).exists() else None
 

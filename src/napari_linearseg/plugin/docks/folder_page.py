@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QCheckBox, QSizePolicy, QSpinBox, QVBoxLayout, QWidge
 
 from ...core.data.units import PixelSize
 from ...core.errors import LinearsegError, require
-from ...io.finding import AUTO
+from ...io.finding import AUTO, NONE
 from ...options import MEASURING
 from ..batch.carrying import folder_of_images, settings_in_viewer
 from ..batch.running import Row, segment_folder
@@ -26,7 +26,7 @@ from .steps.step import Step
 
 _BOXES = {
     "recursive": ("Subfolders", MEASURING["recursive"]),
-    "surround": ("Dark surround", "Leave out the dark surround of each photograph."),
+    "surround": ("Dark surround", "Leave out each image's dark surround, even if it is not round."),
     "measure": ("Measure the masks", "Write lengths and widths to summary.csv and branches.csv."),
     "centrelines": ("Save centrelines", "When measuring, write them as SWC, GeoJSON and ROIs."),
     "probability": ("save them", "Write a probability map beside each mask."),
@@ -64,7 +64,7 @@ class FolderStep(Step):
         self.groups.setToolTip(f"<qt>{MEASURING['groups']}</qt>")
         self.fields_of_view = PathField("Fields of view", "", "file, or folder")
         self.fields_of_view.setToolTip(
-            "One picture for all images, or a folder that pairs by name."
+            "One picture for all images, a folder that pairs by name, or none to use every pixel."
         )
         self.table = Table(["File", "Status", "Unlike images"])
         self.table.setSelectionMode(Table.SelectionMode.NoSelection)
@@ -180,7 +180,7 @@ class FolderStep(Step):
             "pixel size": self.measuring.pixel_size.text().strip(),
             "channel": "" if channel == _AS_TRAINED else str(channel),
             "axes": self.measuring.axes.text().strip(),
-            "field of view from": field.name if field else "",
+            "field of view": field and ("whole" if str(field) == NONE else f"from {field.name}"),
         }
         words = [f"{name} {value}" for name, value in facts.items() if value]
         words += self.measuring.in_words

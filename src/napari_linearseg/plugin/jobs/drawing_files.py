@@ -25,6 +25,7 @@ from ..layers.conversion import (
     COLOURED,
     FIELD_FILE,
     IS_FOUND,
+    IS_WHOLE,
     LAYER_WORDS,
     SCENE,
     STRUCTURE_VALUES,
@@ -179,12 +180,16 @@ def _whole_numbers(drawn: Array, path: Path) -> Array:
     return drawn if is_plain else mapped(meaning.mask, drawn)
 
 
-def find_fields_of_view(session: Session, entries: Sequence[Entry]) -> Job[Any]:
-    """The job that gives each entry a field of view that leaves out its dark surround."""
+def find_fields_of_view(session: Session, entries: Sequence[Entry], is_whole: bool) -> Job[Any]:
+    """The job that gives each entry a field of view without its dark surround, or a whole one."""
     images = _images(entries)
 
     def find(entry: Entry, _: OnProgress) -> Opened:
-        inside = find_field_of_view(image := images[entry])
+        image = images[entry]
+        if is_whole:
+            plane = np.ones((image.length("Y"), image.length("X")), np.uint8)
+            return Opened(image.name, plane, "field_of_view", entry, {IS_WHOLE: 1})
+        inside = find_field_of_view(image)
         require(not inside.all(), f"{image.name} has no dark surround.")
         return Opened(image.name, inside.view(np.uint8), "field_of_view", entry, {IS_FOUND: 1})
 

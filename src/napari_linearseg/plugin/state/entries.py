@@ -22,6 +22,7 @@ from ...core.model.model import Model
 from ...io.scratch import blank, sparse
 from ..layers.conversion import (
     IS_FOUND,
+    IS_WHOLE,
     PURPOSE,
     drawing_from,
     file_of,
@@ -34,6 +35,8 @@ from ..layers.conversion import (
     structure_of,
 )
 from ..layers.geometry import arrange, turn_like, vertices_on
+
+_FIELD_RULES = {IS_FOUND: FieldOfViewRule("found"), IS_WHOLE: FieldOfViewRule("whole")}
 
 
 class Kind(StrEnum):
@@ -127,8 +130,8 @@ class Entry:
         read_labels = self._drawing_reader(labels, on_black=False)
         read_field = self._drawing_reader(self.field_of_view)
         paths = vertices_on(self.image, image, self.paths) if with_labels else []
-        is_found = self.field_of_view is not None and IS_FOUND in self.field_of_view.metadata
-        rule = FieldOfViewRule("found") if is_found else None
+        notes = {} if self.field_of_view is None else self.field_of_view.metadata
+        rule = next((rule for key, rule in _FIELD_RULES.items() if key in notes), None)
         structure = None if labels is None else structure_of(labels)
         colours = pixels_of(labels) if labels is not None and is_rgb(labels) else None
         # Strokes were aimed at what was on screen; a file without a pixel size was not.

@@ -41,7 +41,7 @@ def copy_drawings(
 def painted_field(example: Example, origin: Path | str | None) -> Array:
     """Return the example's field of view as 0 and 255, or all 0 if nobody has painted on it.
 
-    `origin` is the file that it came from, "auto" if it was found, or None if it began empty.
+    `origin` is the file that it came from, "auto" or "none" as for `--mask`, or else None.
     """
     image = example.image.settled()
     field = field_on_grid(image, example.field_of_view)
@@ -50,7 +50,8 @@ def painted_field(example: Example, origin: Path | str | None) -> Array:
         with suppress(LinearsegError), guesses_heard():  # The file may have been replaced.
             (source,) = find_sources(image, field_of_view=origin)
             first = field_on_grid(image, source.read().field_of_view)
-            if first is not None and not _any(mapped(np.not_equal, field, first)):
+            first = mapped(np.ones_like, field) if first is None else first
+            if not _any(mapped(np.not_equal, field, first)):
                 field = mapped(np.zeros_like, field)
     return mapped(lambda is_inside: is_inside * np.uint8(255), field)
 

@@ -27,6 +27,7 @@ KINDS = [
 ]
 ROLES = [("train on it", Role.TRAIN), ("hold it out for testing", Role.HELD_OUT)]
 FIND_HERE, FIND_IN_ALL = "leave out the dark surround", "leave it out in every image"
+KEEP_IN_ALL = "keep it in every image"
 
 
 class DataStep(Step):
@@ -56,7 +57,10 @@ class DataStep(Step):
             "In ground truth, 0 is background. In scribbles, 0 is unlabelled, 1 is structure "
             "and 2 is background.",
         )
-        self.field_choice = Choice(self._choose_field, "Pixels outside are ignored.")
+        self.field_choice = Choice(
+            self._choose_field,
+            "Pixels outside are ignored. Automatic is the whole image, or its lit disc.",
+        )
         self.role = Choice(self._set_role, "Only a held-out image gives an honest score.")
         self.axes = self.text_field(
             lambda text: image_settings.name_axes(self.entry, text.upper()),
@@ -113,9 +117,9 @@ class DataStep(Step):
             if entry is not None and layer is not entry.image
         ]
         self.labels.offer([("none", None), *layers], entry and entry.labels)
-        finding = [(text, text) for text in (FIND_HERE, FIND_IN_ALL)]
+        finding = [(text, text) for text in (FIND_HERE, FIND_IN_ALL, KEEP_IN_ALL)]
         self.field_choice.offer(
-            [("whole image", None), *finding, *layers], entry and entry.field_of_view
+            [("automatic", None), *finding, *layers], entry and entry.field_of_view
         )
         self.kind.offer(KINDS, entry and entry.kind)
         self.role.offer(ROLES, entry and entry.role)
@@ -178,7 +182,8 @@ class DataStep(Step):
     def _choose_field(self, choice: Layer | str | None) -> None:
         if isinstance(choice, str):
             entries = [self.entry] if choice == FIND_HERE else self.session.data.entries
-            self.run(partial(drawing_files.find_fields_of_view, entries=entries))
+            find, is_whole = drawing_files.find_fields_of_view, choice == KEEP_IN_ALL
+            self.run(partial(find, entries=entries, is_whole=is_whole))
         else:
             self._choose("field_of_view", choice)
 
