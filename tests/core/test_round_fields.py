@@ -5,9 +5,16 @@ import pytest
 from scipy import ndimage
 
 import napari_linearseg as linearseg
+from napari_linearseg.core.data import arrays
 from napari_linearseg.core.data.field_of_view import ROUND
 from napari_linearseg.core.data.image import as_image
+from napari_linearseg.core.data.labels import Example
+from napari_linearseg.core.interactive.retraining import LiveTrainer
+from napari_linearseg.core.presets import PRESETS
+from napari_linearseg.core.training.training import learn_bank
+from napari_linearseg.io.finding import find_sources
 from napari_linearseg.samples import branching_lines
+from napari_linearseg.workflows.comparison.split import split_sources
 
 SHAPE = 200, 260
 Y, X = np.indices(SHAPE) - np.array([[[98]], [[133]]])
@@ -69,3 +76,27 @@ def test_the_starter_and_a_trained_model_leave_the_surround_out():
         assert not probability[RADIUS > 95].any()
     assert starter.probability(photograph, mask="none")[RADIUS > 95].any()
     assert train(mask="none").probability(photograph)[RADIUS > 95].any()
+
+
+def test_an_image_that_is_too_large_for_memory_is_judged_alike(monkeypatch):
+    pictures = [as_image(seen(light)) for light in (RADIUS < 92, np.ones(SHAPE))]
+    small = ROUND.find(pictures[0])
+    monkeypatch.setattr(arrays, "MEMORY_PIXELS", 1000)
+    assert np.array_equal(ROUND.find(pictures[0]), small)
+    assert ROUND.find(pictures[1]) is None
+
+
+def test_both_parts_of_the_only_labelled_image_keep_its_disc():
+    photograph = seen(RADIUS < 92)
+    split = split_sources(find_sources(photograph, truth=branching_lines(0, SHAPE).truth))
+    parts = [source.read().field_of_view for source in (*split.training, *split.held_out)]
+    assert np.array_equal(np.hstack(parts), ROUND.find(as_image(photograph)))
+
+
+def test_a_stroke_in_the_surround_alone_teaches_nothing():
+    strokes = np.zeros(SHAPE, np.uint8)
+    strokes[5, 5:20] = 2
+    example = Example(as_image(seen(RADIUS < 92)), scribbles=strokes)
+    preset = PRESETS["accurate"]
+    trainer = LiveTrainer(learn_bank([example], preset), preset, None)
+    assert trainer.fit({0: example}).is_starter

@@ -128,6 +128,14 @@ def test_drawn_regions_follow_a_typed_pixel_size_and_figures_follow_the_field(us
     assert dock.measuring.is_stale
 
 
+def test_points_on_an_image_with_channels_follow_a_typed_pixel_size(user, lines):
+    user.viewer.add_image(np.stack([lines()[0]] * 2), name="a")
+    type_into(user.dock.data.axes, "CYX")
+    points = user.viewer.add_points([[0, 20, 30]])
+    type_into(user.dock.bar.pixel_size, "0.5 µm")
+    assert list(points.scale) == [1, 0.5, 0.5]
+
+
 @pytest.mark.parametrize("is_found", [True, False])
 def test_the_field_of_view_reaches_the_batch(user, tmp_path, is_found):
     disc = np.hypot(*np.mgrid[-48:48, -56:56]) < 45
@@ -162,7 +170,12 @@ def test_the_field_of_view_reaches_the_batch(user, tmp_path, is_found):
         assert sizes[0] == before[0] and sizes[1] <= np.count_nonzero(layer.data) < 0.7 * before[1]
         painted = tifffile.imread(folder / "eye1_mask.tif") > 0
         assert painted.any() and not painted[:41].any()
+        assert np.array_equal(painted, user.viewer.layers["eye1 mask"].data)
     assert len(measure(out).summary) == 2
+
+    user.pick("Open…", kept := out / "eye1_field_of_view.tif")
+    user.click("Segment folder", user.open_dock("Batch segment")[1])
+    assert kept.is_file() and pd.read_csv(out / "summary.csv")["field_size"][1] == sizes[1]
 
 
 def test_a_round_picture_loses_its_surround_unless_that_is_kept(user, lines, tmp_path):

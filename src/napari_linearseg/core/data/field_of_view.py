@@ -1,5 +1,6 @@
 """Finding the picture inside a dark surround, as in a fundus photograph."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -63,7 +64,9 @@ def is_round(image: Image, edge: float) -> bool:
     A spheroid, a ragged tissue or dim corners are part of the picture, and do not pass.
     """
     side = min(image.length("Y"), image.length("X"))
-    if is_large(image.data.shape) or side < _GLANCE_SIDE // 2:
+    if math.prod(image.data.shape) > MAX_VALUES or side < _GLANCE_SIDE // 2:
+        return False
+    if is_large(image.data.shape) and not _has_dark_corners(image):
         return False
     brightest = _brightest(image, max(1, side // _GLANCE_SIDE))
     if (level := _level(brightest, edge)) is None:
@@ -97,9 +100,20 @@ def roughly_lit(image: Image, edge: float, step: int) -> np.ndarray:
     return np.ones(brightest.shape, bool) if level is None else brightest > level
 
 
-def _brightest(image: Image, step: int = 1) -> np.ndarray:
+def _has_dark_corners(image: Image) -> bool:
+    """Compare the corners with the middle, which spares reading most large images whole."""
+    side = min(_GLANCE_SIDE, image.length("Y") // 20, image.length("X") // 20)
+    ends = slice(side), slice(-side, None)
+    corners = [_brightest(image, window=(rows, columns)) for rows in ends for columns in ends]
+    rows, columns = (slice(n // 2 - side, n // 2 + side) for n in map(image.length, "YX"))
+    middle = _brightest(image, window=(rows, columns))
+    return bool(np.median(middle) > 2 * max(np.median(corners), 0))
+
+
+def _brightest(image: Image, step: int = 1, window: tuple[slice, ...] = ()) -> np.ndarray:
+    """Return the (Y, X) maximum over all other axes, at every `step`th pixel or in a `window`."""
     parts = {"S": slice(3 if image.length("S") > 2 else 1)}
-    parts |= dict.fromkeys("YX", slice(None, None, step))
+    parts |= zip("YX", window or (slice(None, None, step),) * 2, strict=True)
     pixels = np.asarray(image.data[tuple(parts.get(a, slice(None)) for a in image.axes)])
     others = [index for index, axis in enumerate(image.axes) if axis not in "YX"]
     planes = np.moveaxis(pixels, others, range(len(others)))

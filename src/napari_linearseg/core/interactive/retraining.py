@@ -74,7 +74,8 @@ class LiveTrainer:
         """
         starter = starter or starter_model()
         known = {key: self._known(key, example) for key, example in examples.items()}
-        if self._bank is None or not any(map(_is_labelled, known.values())):
+        framed = (example.with_field(ROUND, self.cache) for example in known.values())
+        if self._bank is None or not any(map(_is_labelled, framed)):
             return starter
         labels = [(key, labels_stamp(example)) for key, example in known.items()]
         stamp = starter.stages, starter.survey, labels

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...core.errors import LinearsegError
 from ...io.finding import AUTO, NONE
-from ...io.names import stem_of
+from ...io.names import FIELD_ENDING, stem_of
 from ...io.pairing import owners_by_name
 from ..layers.conversion import (
     ARE_AXES_TYPED,
@@ -90,7 +90,9 @@ def origin_of_field(entry: Entry) -> Path | str | None:
     if IS_WHOLE in layer.metadata:
         return NONE
     name = layer.metadata.get(FIELD_FILE) or file_of(layer)
-    return Path(name) if name and Path(name).exists() else None
+    # One that a run has kept was painted.
+    is_given = name and Path(name).exists() and not str(name).endswith(FIELD_ENDING)
+    return Path(name or "") if is_given else None
 
 
 def _field_of_view(entry: Entry) -> str | None:

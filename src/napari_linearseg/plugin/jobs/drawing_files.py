@@ -187,11 +187,12 @@ def find_fields_of_view(session: Session, entries: Sequence[Entry], is_whole: bo
     def find(entry: Entry, _: OnProgress) -> Opened:
         image = images[entry]
         if is_whole:
-            plane = np.ones((image.length("Y"), image.length("X")), np.uint8)
-            return Opened(image.name, plane, "field_of_view", entry, {IS_WHOLE: 1})
-        inside = find_field_of_view(image)
-        require(not inside.all(), f"{image.name} has no dark surround.")
-        return Opened(image.name, inside.view(np.uint8), "field_of_view", entry, {IS_FOUND: 1})
+            inside = np.ones((image.length("Y"), image.length("X")), bool)
+        else:
+            inside = find_field_of_view(image)
+            require(not inside.all(), f"{image.name} has no dark surround.")
+        notes: dict[str, object] = {IS_WHOLE if is_whole else IS_FOUND: checksum(inside)}
+        return Opened(image.name, inside.view(np.uint8), "field_of_view", entry, notes)
 
     named = [(entry.image.name, entry) for entry in entries]
     show, needed = partial(_show, session, "field_of_view"), [entry.image for entry in entries]

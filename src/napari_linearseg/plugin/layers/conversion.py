@@ -47,7 +47,8 @@ TRACING = "linearseg_tracing"
 COLOURED = "linearseg_coloured"
 # Set on labels that began as a model's mask.
 FROM_RESULT = "linearseg_from_result"
-# Set on a field of view that was found in its image, and on one that was made to take in all of it.
+# Set on a field of view that was found in its image, or made to take in all of it. The value is its
+# checksum at that time, or in older projects 1.
 IS_FOUND, IS_WHOLE = "linearseg_is_found", "linearseg_is_whole"
 # The purpose of a layer that is only there to be looked at.
 VIEW = "view"

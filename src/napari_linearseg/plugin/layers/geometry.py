@@ -82,9 +82,9 @@ def describe_pixel_size(image: Image) -> str:
 
 
 def lay_over(layer: Layer, image: Layer) -> None:
-    """Give a layer without channels the place of `image`, or of its planes."""
+    """Give a layer the place of `image` without its channels, of its planes, or of all of it."""
     axes = image_of(image).axes
-    for kept in (axes, "".join(axis if axis in "YX" else "C" for axis in axes)):
+    for kept in (axes, "".join(axis if axis in "YX" else "C" for axis in axes), ""):
         options = placement(image, kept)
         if len(options["scale"]) == layer.ndim:
             for key, value in options.items():

@@ -19,6 +19,7 @@ from ...core.data.rasterising import draw_paths
 from ...core.errors import LinearsegError, require
 from ...core.guesses import guesses_heard
 from ...core.model.model import Model
+from ...core.runtime.cache import checksum
 from ...io.scratch import blank, sparse
 from ..layers.conversion import (
     IS_FOUND,
@@ -131,7 +132,7 @@ class Entry:
         read_field = self._drawing_reader(self.field_of_view)
         paths = vertices_on(self.image, image, self.paths) if with_labels else []
         notes = {} if self.field_of_view is None else self.field_of_view.metadata
-        rule = next((rule for key, rule in _FIELD_RULES.items() if key in notes), None)
+        rules = {notes[key]: rule for key, rule in _FIELD_RULES.items() if key in notes}
         structure = None if labels is None else structure_of(labels)
         colours = pixels_of(labels) if labels is not None and is_rgb(labels) else None
         # Strokes were aimed at what was on screen; a file without a pixel size was not.
@@ -140,7 +141,11 @@ class Entry:
             astray = self._astray(labels)
 
         def read() -> Example:
-            values, example = read_labels(), Example(image, None, None, read_field(), rule)
+            values, inside = read_labels(), read_field()
+            # Once it is painted on, a field counts as drawn.
+            state = checksum(inside) if rules and inside is not None else None
+            rule = rules.get(state, rules.get(1))
+            example = Example(image, None, None, inside, rule)
             if values is None and not paths:
                 return example
             kind = Kind.SCRIBBLES if values is None else stated or kind_of(values, image, classes)

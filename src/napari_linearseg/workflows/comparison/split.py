@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...core.data.drawings import BACKGROUND, STRUCTURE
+from ...core.data.field_of_view import ROUND, FieldOfViewRule
 from ...core.data.labels import field_on_grid
 from ...core.data.volume import Layout
 from ...core.errors import require
@@ -72,7 +73,7 @@ def _has_labels(source: Source) -> bool:
 
 def _cut_in_two(source: Source, channel: int | None) -> tuple[Source, Source]:
     """Cut across the longer side, so that the second part has a third of the structure."""
-    example = source.read()
+    example = source.read().with_field(ROUND)
     layout = Layout.of(example.image, channel)
     image = layout.settle(example.image)
     labels = scored_labels(example, layout, channel)
@@ -101,8 +102,8 @@ def _cut_in_two(source: Source, channel: int | None) -> tuple[Source, Source]:
         drawings: dict[str, Any] = (
             {"scribbles": marks} if example.truth is None else {"truth": truth}
         )
-        if field is not None:
-            drawings["field_of_view"] = field[on_grid]
+        # A part of a disc must not be judged afresh.
+        drawings["field_of_view"] = FieldOfViewRule("whole") if field is None else field[on_grid]
         name = f"{source.name}, {'columns' if letter == 'X' else 'rows'} {start} to {stop - 1}"
         return Source(
             name, replace(image, data=image.data[window(image.axes)], has_data=None), drawings
