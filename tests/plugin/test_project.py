@@ -183,6 +183,29 @@ def test_classes_in_colours_and_strokes_in_floats_come_back_beside_a_photograph(
     assert bare.labels() is None
 
 
+def test_roots_and_named_regions_are_kept_and_become_nobodys_paths(
+    user, another_user, lines, tmp_path
+):
+    viewer, place = user.viewer, {"scale": (0.5, 0.5)}
+    viewer.add_image(lines()[0], name="a", **place)
+    viewer.add_shapes([[[5, 5], [5, 40]]], shape_type="line", name="a paths", **place)
+    shapes = [[[0, 0], [0, 30], [20, 30]], [[40, 40], [60, 60]]]
+    features = {"name": ["cortex", ""]}
+    viewer.add_shapes(shapes, shape_type=["polygon", "line"], features=features, name="r", **place)
+    viewer.add_points([[10, 12], [30, 31.5]], name="roots", **place)
+    viewer.add_image(lines(1)[0], name="b")
+    user.pick("Save project…", tmp_path / "p")
+
+    later = another_user()
+    later.pick("Open project…", tmp_path / "p.linearproject")
+    layers = later.viewer.layers
+    assert layers["roots"].data.tolist() == [[10, 12], [30, 31.5]]
+    assert [shape.tolist() for shape in layers["r"].data] == shapes
+    assert list(layers["r"].features["name"]) == features["name"]
+    assert list(layers["roots"].scale) == list(layers["r"].scale) == [0.5, 0.5]
+    assert [e.paths and e.paths.name for e in later.session.data.entries] == ["a paths", None]
+
+
 def test_a_damaged_project_changes_nothing(user, study):
     user.pick("Save project…", study / "p")
     path = study / "p.linearproject"

@@ -127,7 +127,8 @@ def _show_model_or_bank(file: Path, plot: Path | None) -> None:
 
 
 def _model_rows(model: "Model") -> list[tuple[str, str]]:
-    layout, origin, knee = model.layout, model.origin, model.normalisation.plane_knee
+    layout, origin, rule = model.layout, model.origin, model.normalisation
+    knee = rule.stack_knee if layout.ndim == 3 else rule.plane_knee
     size = " × ".join(f"{step:.4g}" for step in layout.spacing or ())
     return [
         ("preset", origin.preset),
@@ -139,7 +140,7 @@ def _model_rows(model: "Model") -> list[tuple[str, str]]:
         ("axes", layout.axes.replace("S", "C")),
         ("channels", "any, as grey" if layout.is_grey else ", ".join(map(str, layout.channels))),
         ("field of view", FIELDS[model.field_of_view.source]),
-        ("brightness", "through a logarithm" if knee or layout.ndim == 3 else "linear"),
+        ("brightness", "through a logarithm" if knee else "linear"),
         ("pixel size", f"{size} {layout.unit}" if size else "not known"),
         *(_bank_rows(model.bank) if model.bank and model.stages[0].kind != "network" else []),
         *_starter_rows(model),

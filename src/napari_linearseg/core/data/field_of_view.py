@@ -71,8 +71,11 @@ def is_round(image: Image, edge: float) -> bool:
     brightest = _brightest(image, max(1, side // _GLANCE_SIDE))
     if (level := _level(brightest, edge)) is None:
         return False
-    lit = brightest > level
-    disc, side = _disc(lit), min(lit.shape)
+    lit, side = brightest > level, min(brightest.shape)
+    # Most images end here, before SciPy is loaded: the middle of a disc is lit nearly all over.
+    if lit[tuple(slice(n // 2 - side // 4, n // 2 + side // 4) for n in lit.shape)].mean() < 0.8:
+        return False
+    disc = _disc(lit)
     rim = np.vstack([np.argwhere(np.diff(disc, axis=a)) + np.eye(2)[a] / 2 for a in (0, 1)])
     if len(rim) < side:
         return False

@@ -62,17 +62,22 @@ class Drawing:
 
 @dataclass(frozen=True, eq=False)
 class Paths:
-    """Paths are a layer of shapes, each with `vertices` (n, axes), a napari type and a width."""
+    """Paths are a layer of shapes, each with `vertices` (n, axes), a napari type and a width.
+
+    The shapes may have `names`. A layer of points is one shape of the type "points".
+    """
 
     info: LayerInfo
     vertices: tuple[np.ndarray, ...]
     types: tuple[str, ...]
     widths: tuple[float, ...]
+    names: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         fits = len(self.vertices) == len(self.types) == len(self.widths) and all(
             shape.shape[1:] == (len(self.info.scale),) for shape in self.vertices
         )
+        fits &= len(self.names) in (0, len(self.types))
         require(fits, f"'{self.info.name}' does not hold shapes.")
 
 
@@ -105,7 +110,8 @@ class ProjectImage:
 class Project:
     """A project is all that the dock saves. `spare` holds the drawings that belong to no image.
 
-    While there is no model, `connects` may say whether the first one is to connect.
+    `marks` are the other points and shapes, such as roots and regions. While there is no model,
+    `connects` may say whether the first one is to connect.
     """
 
     images: tuple[ProjectImage, ...]
@@ -118,6 +124,7 @@ class Project:
     model: Model | None = None
     classes: tuple[StructureClass, ...] = ()
     connects: bool | None = None
+    marks: tuple[Paths, ...] = ()
 
     def drawings_checksum(self) -> int:
         """Compute a number that changes when something is painted, drawn, erased or edited."""
@@ -126,7 +133,8 @@ class Project:
             *(d for i in self.images for d in (i.labels, i.field_of_view) if d),
         ]
         arrays = [drawing.values for drawing in drawings]
-        arrays += [shape for image in self.images if image.paths for shape in image.paths.vertices]
+        paths = [*self.marks, *(image.paths for image in self.images if image.paths)]
+        arrays += [shape for layer in paths for shape in layer.vertices]
         infos = [one.info for layers in (drawings, self.images) for one in layers]
         edits = [info.notes[EDITS_NOTE] for info in infos if EDITS_NOTE in info.notes]
         return hash((*map(checksum, arrays), *edits))

@@ -33,6 +33,7 @@ from ..layers.geometry import arrange, describe_pixel_size, lay_over
 from ..state.entries import Entry, Role
 from ..state.masks import masks_of
 from ..state.session import Session
+from .marks import loose_marks
 
 
 def name_axes(entry: Entry, axes: str) -> None:
@@ -58,7 +59,7 @@ def set_pixel_size(session: Session, entries: Sequence[Entry], text: str) -> Non
     """Give the images and their layers the pixel size in `text`. With none, go back to pixels."""
     sizes = [typed_size(text, "Z" in image_of(entry.image).axes) for entry in entries]
     shown = session.data.current
-    marks = _marks_on(session, shown) if shown and shown in entries else []
+    marks = [layer for layer in loose_marks(session) if shown and lies_over(layer, shown.image)]
     for entry, size in zip(entries, sizes, strict=True):
         _resize(session, entry, size or PixelSize((1, 1), PIXEL), marks if entry is shown else [])
     session.viewer.reset_view()
@@ -73,19 +74,6 @@ def sized_alike(session: Session, entry: Entry) -> list[Entry]:
 
     has_depth, size = size_of(entry)
     return [e for e in session.data.entries if size_of(e) in ((has_depth, size), (has_depth, ""))]
-
-
-def _marks_on(session: Session, entry: Entry) -> list[Layer]:
-    """The points and shapes, such as roots and regions, that were drawn on the entry's image."""
-    paths = [one.paths for one in session.data.entries]
-    return [
-        layer
-        for layer in session.viewer.layers
-        if isinstance(layer, layers.Points | layers.Shapes)
-        and layer not in paths
-        and layer.metadata.get(PURPOSE) != VIEW
-        and lies_over(layer, entry.image)
-    ]
 
 
 def _resize(session: Session, entry: Entry, size: PixelSize, marks: Sequence[Layer]) -> None:

@@ -13,11 +13,12 @@ from qtpy.QtWidgets import QDoubleSpinBox, QLineEdit, QWidget
 from ...core.data.units import HOW_TO_TYPE
 from ...core.measuring.settings import ANALYSES
 from ...options import CLEAN_UP, MEASURING
+from ..actions.marks import mark_layers
 from ..state.session import Session
 from ..widgets.controls import Choice, check_box, number_field, show_number, show_ticked
 from ..widgets.file_dialogs import ask_for_path
 from .choices import FOUND_BODIES, Choices
-from .marks import mark_layers, new_marks, unpair
+from .marks import new_marks, unpair
 
 _CLEAN_UP = {
     "min_size": "Drop pieces under",

@@ -14,8 +14,6 @@ from ...core.data.image import Image
 from ...core.data.rasterising import Shape, segments_along
 from ...core.errors import require
 from ..layers.conversion import (
-    PURPOSE,
-    VIEW,
     drawing_from,
     image_of,
     is_unplaced,
@@ -30,17 +28,6 @@ if TYPE_CHECKING:
     from ...io.marks import Marks
 
 _AREAS = "polygon", "rectangle", "ellipse"
-
-
-def mark_layers(session: Session, *kinds: type[Layer]) -> list[Layer]:
-    """The layers of these `kinds` that are neither results nor for training."""
-    return [
-        layer
-        for layer in session.viewer.layers
-        if isinstance(layer, kinds)
-        and layer not in session.result_layers
-        and layer.metadata.get(PURPOSE) not in ("scribbles", "field_of_view", VIEW)
-    ]
 
 
 def new_marks(session: Session, kind: str) -> Layer:

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from napari.layers import Labels, Layer, Shapes
+from napari.layers import Labels, Layer, Points, Shapes
 from platformdirs import user_state_path
 from qtpy.QtCore import QLockFile
 
@@ -106,7 +106,7 @@ class Autosave(Controller):
         self._watch(event.value)
 
     def _watch(self, layer: Layer) -> None:
-        if isinstance(layer, Labels | Shapes):
+        if isinstance(layer, Labels | Points | Shapes):
             # A result changes by itself, and counts only once it is painted on.
             if layer not in self.session.result_layers:
                 layer.events.data.connect(self._note_edit)
@@ -163,7 +163,7 @@ class Autosave(Controller):
             checksum = project.drawings_checksum()
             if checksum == saved:
                 path.unlink(missing_ok=True)
-            elif (project.images or project.spare) and checksum != written:
+            elif (project.images or project.spare or project.marks) and checksum != written:
                 path.parent.mkdir(parents=True, exist_ok=True)
                 if not lock.isLocked():
                     lock.tryLock(0)

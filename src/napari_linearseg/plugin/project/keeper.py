@@ -13,7 +13,14 @@ from ...core.data.arrays import Array
 from ...core.errors import LinearsegError, require
 from ...core.progress import OnProgress, Progress
 from ...io.archives.image_links import are_same, content_checksums
-from ...io.archives.project_file import Drawing, Project, ProjectImage, load_project, save_project
+from ...io.archives.project_file import (
+    Drawing,
+    Paths,
+    Project,
+    ProjectImage,
+    load_project,
+    save_project,
+)
 from ...io.names import EDITS_NOTE
 from ...io.results.edits_file import merged
 from ..actions.brushes import set_classes
@@ -101,6 +108,8 @@ class ProjectKeeper(Controller):
                     yield partial(show, image, notes, image_levels(pixels, image.rgb, report), None)
             for drawing in project.spare:
                 yield partial(self._add_spare, drawing)
+            for marks in project.marks:
+                yield partial(self._add_paths, marks)
             yield partial(finish, project, tuple(problems))
 
         def show(
@@ -167,15 +176,19 @@ class ProjectKeeper(Controller):
                 str(noted), entry.image.metadata.get(EDITS_NOTE)
             )
         if image.paths is not None:
-            paths = viewer.add_layer(paths_layer(image.paths))
-            for other in data.entries:
-                if other.paths is paths:
-                    other.paths = None
-            entry.paths = paths
+            entry.paths = self._add_paths(image.paths)
         kind = None if image.labels_kind is None else Kind(image.labels_kind)
         # An image that is open already, and held out, stays so whatever the project says.
         role = Role.HELD_OUT if entry.role is Role.HELD_OUT else Role(image.role)
         data.describe(entry, kind=kind, role=role)
+
+    def _add_paths(self, paths: Paths) -> Layer:
+        """Add the layer of `paths`, and keep it from going to the image that is shown."""
+        layer = self.session.viewer.add_layer(paths_layer(paths))
+        for entry in self.session.data.entries:
+            if entry.paths is layer:
+                entry.paths = None
+        return layer
 
     def _add_spare(self, drawing: Drawing) -> None:
         layer = drawing_layer(drawing, str(drawing.info.notes.get(PURPOSE)))

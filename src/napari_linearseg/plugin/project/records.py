@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from napari.layers import Image, Labels, Layer, Shapes
+from napari.layers import Image, Labels, Layer, Points, Shapes
 
 from ...core.classes import Classes
 from ...core.data.arrays import blocks, mapped
@@ -29,6 +29,7 @@ from ..layers.conversion import (
 )
 
 NOTE_PREFIX = "linearseg_"
+POINTS = "points"
 
 
 def info_of(layer: Layer) -> LayerInfo:
@@ -95,13 +96,18 @@ def drawing_reader(
     return read if isinstance(layer, Labels) else read_picture
 
 
-def paths_of(layer: Shapes | None) -> Paths | None:
-    """A copy of the shapes in `layer`, as a project stores them."""
+def paths_of(layer: Shapes | Points | None) -> Paths | None:
+    """A copy of the shapes or points in `layer`, as a project stores them."""
     if layer is None:
         return None
+    if isinstance(layer, Points):
+        return Paths(
+            info_of(layer), (np.array(layer.data),), (POINTS,), (float(layer.current_size),)
+        )
     vertices = tuple(np.array(shape) for shape in layer.data)
     widths = tuple(map(float, layer.edge_width))
-    return Paths(info_of(layer), vertices, tuple(map(str, layer.shape_type)), widths)
+    names = tuple(map(str, layer.features["name"].fillna(""))) if "name" in layer.features else ()
+    return Paths(info_of(layer), vertices, tuple(map(str, layer.shape_type)), widths, names)
 
 
 def image_layer(image: ProjectImage, pixels: Any) -> Image:
@@ -117,12 +123,17 @@ def drawing_layer(drawing: Drawing, purpose: str | None) -> Labels:
     return Labels(drawing_from(drawing.values, False), **{**style, **_options(drawing.info)})
 
 
-def paths_layer(paths: Paths) -> Shapes:
+def paths_layer(paths: Paths) -> Shapes | Points:
     """The layer of stored `paths`."""
+    if paths.types == (POINTS,):
+        look = {"size": paths.widths[0], "face_color": "orange"}
+        return Points(paths.vertices[0], **look, **_options(paths.info))
     layer = Shapes(ndim=len(paths.info.scale), **_options(paths.info))
     layer.current_edge_color, layer.current_face_color = "yellow", "transparent"
     if paths.vertices:
         layer.add(list(paths.vertices), shape_type=list(paths.types), edge_width=list(paths.widths))
+    if paths.names:
+        layer.features = {"name": list(paths.names)}
     return layer
 
 

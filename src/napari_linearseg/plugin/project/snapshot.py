@@ -12,6 +12,7 @@ from napari.layers import Labels
 from ...io.archives.image_links import ImageLink, content_checksums
 from ...io.archives.project_file import Project, ProjectImage
 from ...io.names import EDITS_NOTE
+from ..actions.marks import loose_marks
 from ..layers.conversion import CORRECTED, FILE, SCENE, file_of, is_rgb, pixels_of
 from ..state.entries import Entry
 from ..state.session import Session
@@ -53,6 +54,7 @@ def snapshot(
         model=session.models.current,
         classes=session.settings.classes,
         connects=session.models.first_connects,
+        marks=tuple(filter(None, (paths_of(one) for one in loose_marks(session) if len(one.data)))),
     )
     return lambda: replace(
         settings,
