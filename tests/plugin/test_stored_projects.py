@@ -45,6 +45,8 @@ def test_a_stored_project_opens_whole(user, folder):
             ("root", (0, 1, 2), ""),
             ("class", (0, 3, 4), "vein"),
         ]
+    if folder.name not in ("version-1", "version-2"):
+        assert user.viewer.layers["roots"].data.tolist() == [[4, 6.5]]
     with np.load(folder / "plane-fast.npz") as old:
         probability = session.models.current.probability(
             linked.image.data, field_of_view=old["inside"]

@@ -195,6 +195,7 @@ def store_project():
     viewer.add_labels(np.eye(20, 30, dtype=np.uint8), name="copied truth", **place)
     disc = viewer.add_labels(np.tri(20, 30, 9, np.uint8), name="disc", **place)
     viewer.add_labels(np.full((5, 6), 7, np.uint8), name="notes", units="um")
+    viewer.add_points([[4, 6.5]], name="roots", units="um")
     (entry,) = (entry for entry in dock.session.data.entries if entry.image == copied)
     dock.session.data.choose(entry, "field_of_view", disc)
     dock.session.data.describe(entry, kind=entry.kind, role=Role.HELD_OUT)

@@ -53,6 +53,10 @@ def strokes():
     return painted
 
 
+def field_of_view():
+    return 255 * np.tri(*SHAPE, 120, np.uint8)
+
+
 def write_image(path, seed):
     path.parent.mkdir(parents=True, exist_ok=True)
     size = {"imagej": True, "resolution": (2, 2), "metadata": {"unit": "um"}}
@@ -69,7 +73,8 @@ def store_study(folder, model):
     tables = {"prune": 2, "groups": folder / "groups.csv", "per": "dish"}
     run = SegmentRun(model=None, images=images, output=results, **analyses, **tables)
     run = run.with_model(model)
-    list(run.batch(strokes={(images / "control/b.tif", None): strokes()}).run())
+    painted = {(images / "control/b.tif", None): strokes()}
+    list(run.batch(strokes=painted, fields={(images / "drug/d.tif", None): field_of_view()}).run())
 
     for name in ("control/a", "drug/e"):
         tifffile.imwrite(results / f"{name}_mask.tif", correction())

@@ -17,7 +17,7 @@ from napari_linearseg.io.results.study import StudyRecord
 from napari_linearseg.io.work.checks import CheckRecord
 from napari_linearseg.workflows.checking import check_folder
 from napari_linearseg.workflows.review import Review
-from tests.promises.store_study import DECISIONS, EDITS, HIDDEN, correction, strokes
+from tests.promises.store_study import DECISIONS, EDITS, HIDDEN, correction, field_of_view, strokes
 
 STUDIES = sorted(Path(__file__).parent.glob("version-*/study"))
 RESULTS = Path("results")
@@ -69,6 +69,8 @@ def test_it_is_repeated_with_the_same_answers(stored, linearseg):
     assert linearseg("repeat", RESULTS).status == 0
     for table in sorted(stored.glob("*.csv")):
         assert_same(table.name, stored, but=["status"] if table.name == "batch.csv" else [])
+    sizes = pd.read_csv(RESULTS / "summary.csv", index_col="image")["field_size"]
+    assert sizes["drug/d.tif"] == np.count_nonzero(field_of_view()) / 4
 
 
 def test_its_work_follows_renamed_images(stored, linearseg):

@@ -72,8 +72,8 @@ def is_round(image: Image, edge: float) -> bool:
     if (level := _level(brightest, edge)) is None:
         return False
     lit, side = brightest > level, min(brightest.shape)
-    # Most images end here, before SciPy is loaded: the middle of a disc is lit nearly all over.
-    if lit[tuple(slice(n // 2 - side // 4, n // 2 + side // 4) for n in lit.shape)].mean() < 0.8:
+    # This spares most images the loading of SciPy. One corner may hold a label.
+    if np.mean(_corners(lit)) > 0.25:
         return False
     disc = _disc(lit)
     rim = np.vstack([np.argwhere(np.diff(disc, axis=a)) + np.eye(2)[a] / 2 for a in (0, 1)])
@@ -129,12 +129,16 @@ def _brightest(image: Image, step: int = 1, window: tuple[slice, ...] = ()) -> n
 def _level(brightest: np.ndarray, edge: float) -> float | None:
     """Return the brightness at which the disc ends, or None if there is no dark surround."""
     height, width = brightest.shape
-    side = max(1, min(height, width) // 20)
-    ends = (slice(side), slice(-side, None))
     # A label or a notch may brighten a corner.
-    surround = np.median([brightest[rows, columns] for rows in ends for columns in ends])
+    surround = np.median(_corners(brightest))
     disc = np.median(brightest[height // 4 : height - height // 4, width // 4 : width - width // 4])
     return None if disc <= 2 * max(surround, 0) else surround + edge * (disc - surround)
+
+
+def _corners(plane: np.ndarray) -> list[np.ndarray]:
+    side = max(1, min(plane.shape) // 20)
+    ends = (slice(side), slice(-side, None))
+    return [plane[rows, columns] for rows in ends for columns in ends]
 
 
 def _disc(lit: np.ndarray) -> np.ndarray:
