@@ -156,8 +156,10 @@ def test_skewed_images_are_read_through_a_logarithm_which_finds_dim_lines(tmp_pa
         return Example(Image(np.random.default_rng(seed).poisson(light + 4)), truth)
 
     preset, unseen = choose("fast", steps=12, samples=60_000), glowing(9)
-    model = train_model([glowing(0)], preset)
-    linear = train_model([glowing(0)], replace(preset, reading=ReadingSettings(skewness=None)))
+    presets = preset, replace(preset, reading=ReadingSettings(skewness=None))
+    # One small training varies as much as the two ways of reading differ, so several are pooled.
+    pairs = [[train_model([glowing(s)], one, seed=s) for one in presets] for s in range(4)]
+    model, linear = pairs[0]
     assert (model.normalisation.plane_knee, linear.normalisation.plane_knee) == (0.5, None)
     assert not trained("fast").normalisation.plane_knee
     save_model(model, tmp_path / "m.linearseg")
@@ -169,10 +171,10 @@ def test_skewed_images_are_read_through_a_logarithm_which_finds_dim_lines(tmp_pa
     # Far brighter lines than were trained on would drown the dim ones.
     glaring = [glowing(seed, 2400) for seed in (7, 8, 9)]
     errors = [
-        sum(np.count_nonzero(mask_of(m, one.image) != one.truth) for one in glaring)
-        for m in (model, linear)
+        sum(np.count_nonzero(mask_of(m, one.image) != one.truth) for one in glaring for m in alike)
+        for alike in zip(*pairs, strict=True)
     ]
-    assert errors[0] < errors[1]
+    assert errors[0] < 0.95 * errors[1]
 
 
 def test_dark_lines_need_no_setting():

@@ -34,7 +34,7 @@ from napari_linearseg.io.results.edits_file import edits_text
 from napari_linearseg.samples import branching_lines
 from tests.promises.store_study import store_study
 
-LAST_RELEASED = 2
+LAST_RELEASED = 3
 FOLDER = Path(__file__).parent / f"version-{archive.VERSION}"
 MLP = MlpSettings((6, 4), 300)
 TINY = ContextSettings(
