@@ -11,6 +11,7 @@ from .arrays import is_large
 from .image import Image
 
 MAX_VALUES = 2**28
+# About so many pixels across are looked at to tell whether a picture is round.
 _GLANCE_SIDE = 128
 
 
@@ -18,7 +19,7 @@ _GLANCE_SIDE = 128
 class FieldOfViewRule:
     """How a model's training images were used: `whole`, or in a field `drawn` or `found`.
 
-    With `round`, nobody said, and a field is found in each image that plainly has a round one.
+    With `round`, no field was given, and one is found in each image that `is_round`.
     A found field ends `edge` of the way from the surround's level to the disc's. That is little,
     because a disc's dim side is very dim. A given field that leaves out the share `least_left_out`
     of the picture itself only limits the result; with None, no field does.

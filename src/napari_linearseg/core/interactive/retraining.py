@@ -74,8 +74,8 @@ class LiveTrainer:
         """
         starter = starter or starter_model()
         known = {key: self._known(key, example) for key, example in examples.items()}
-        framed = (example.with_field(ROUND, self.cache) for example in known.values())
-        if self._bank is None or not any(map(_is_labelled, framed)):
+        as_trained = (example.with_field(ROUND, self.cache) for example in known.values())
+        if self._bank is None or not any(map(_is_labelled, as_trained)):
             return starter
         labels = [(key, labels_stamp(example)) for key, example in known.items()]
         stamp = starter.stages, starter.survey, labels

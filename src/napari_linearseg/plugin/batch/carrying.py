@@ -90,9 +90,10 @@ def origin_of_field(entry: Entry) -> Path | str | None:
     if IS_WHOLE in layer.metadata:
         return NONE
     name = layer.metadata.get(FIELD_FILE) or file_of(layer)
-    # One that a run has kept was painted.
-    is_given = name and Path(name).exists() and not str(name).endswith(FIELD_ENDING)
-    return Path(name or "") if is_given else None
+    if not name or not (file := Path(name)).exists():
+        return None
+    # A file that a run kept beside its mask holds paint, so it must stay kept.
+    return None if file.name.endswith(FIELD_ENDING) else file
 
 
 def _field_of_view(entry: Entry) -> str | None:

@@ -124,7 +124,7 @@ class Batch:
         self.summary: list[str] = []
         self.problems: list[str] = []
         self._painted: list[str] = []
-        self._framed: list[str] = []
+        self._with_painted_field: list[str] = []
         # Bridges follow the probability.
         is_bridged = settings.measuring is not None and settings.measuring.clean_up.bridge > 0
         is_wanted = settings.with_probability or is_bridged
@@ -232,14 +232,17 @@ class Batch:
         return fingerprint((model_print, source.name, source.reading, task.channel, inputs, told))
 
     def _with_kept_drawings(self, task: FileTask) -> FileTask:
-        strokes, frame = scribbles_beside(task.mask_path), field_beside(task.mask_path)
+        strokes, field_file = scribbles_beside(task.mask_path), field_beside(task.mask_path)
         if isinstance((source := task.source).image, Scene):
-            for path, drawings in (strokes, self._settings.strokes), (frame, self._settings.fields):
+            for path, drawings in (
+                (strokes, self._settings.strokes),
+                (field_file, self._settings.fields),
+            ):
                 if (painted := made_for(source.image, drawings)) is not None:
                     keep_drawing(path, painted, self.folder)
-        if frame.is_file():
-            self._framed.append(source.name)
-            own = {"field_of_view": Scene(frame, None, frame.name, (frame,))}
+        if field_file.is_file():
+            self._with_painted_field.append(source.name)
+            own = {"field_of_view": Scene(field_file, None, field_file.name, (field_file,))}
             source = replace(source, drawings=source.drawings | own)
         return replace(task, source=source, kept_scribbles=strokes if strokes.is_file() else None)
 
@@ -261,8 +264,8 @@ class Batch:
             self.summary.append(f"Skipped {skipped} that this model had already finished.")
         if self._painted:
             self.summary.append(f"Obeyed the strokes on {counted(len(self._painted), 'image')}.")
-        if self._framed:
-            count = counted(len(self._framed), "image")
+        if self._with_painted_field:
+            count = counted(len(self._with_painted_field), "image")
             self.summary.append(f"Used the field of view that was painted on {count}.")
         if edited := counts[Status.EDITED]:
             kept = f"Kept {counted(edited, 'mask')} that someone edited: see {BATCH}."
@@ -331,7 +334,10 @@ class Batch:
 
     def _write_record(self) -> None:
         if (record := self._settings.record) is not None:
-            painted = {"obeyed_strokes_on": self._painted, "painted_field_on": self._framed}
+            painted = {
+                "obeyed_strokes_on": self._painted,
+                "painted_field_on": self._with_painted_field,
+            }
             model = record.model and record.model | painted
             replace(record, model=model, problems=tuple(self.problems)).write(self.folder)
 

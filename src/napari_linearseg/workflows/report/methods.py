@@ -96,8 +96,8 @@ def _segmenting(run: RunFile) -> Iterator[str]:
             f"On {counted(len(painted), 'image')}, the mask was then made to obey brush strokes "
             "that marked missed lines or false ones."
         )
-    if framed := model.get("painted_field_on"):
-        yield f"On {counted(len(framed), 'image')}, the field of view was painted by hand."
+    if with_field := model.get("painted_field_on"):
+        yield f"On {counted(len(with_field), 'image')}, the field of view was painted by hand."
     if classes := model.get("classes"):
         yield f"Each branch was given one class ({', '.join(classes)}) by a vote along it."
 
